@@ -1,0 +1,1 @@
+"""The nsdt command: argument parsing and printing only."""

@@ -1,0 +1,1 @@
+"""The datasets, their splits and their noise."""

@@ -1,0 +1,1 @@
+"""Each protocol lists the fits that it needs."""

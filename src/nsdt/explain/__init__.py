@@ -1,0 +1,1 @@
+"""One fitted model for its owner: scores, reasons and the HTML page."""

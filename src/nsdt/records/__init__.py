@@ -1,0 +1,1 @@
+"""A fit's record, its key, and the folder that holds them."""

@@ -1,0 +1,1 @@
+"""A fitted rule model as plain data."""

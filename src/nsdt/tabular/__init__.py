@@ -1,0 +1,1 @@
+"""Column types, levels and bins, learned from a frame."""

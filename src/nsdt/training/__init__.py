@@ -1,0 +1,1 @@
+"""The Lightning module, batches and trainer that every network shares."""
