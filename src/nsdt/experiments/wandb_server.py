@@ -1,0 +1,58 @@
+"""Whether this process can reach W&B, and what a project there already holds."""
+
+import functools
+import os
+
+# W&B reports on itself over the network even from offline runs. Read when its service starts.
+os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+
+import wandb
+
+PROBE_SECONDS = 4
+LISTING_SECONDS = 30
+MAX_FAILURES = 3
+
+
+class Server:
+    """The verdict on W&B's server. `obstacle` says why runs stay offline, or is None."""
+
+    def __init__(self) -> None:
+        self.obstacle = _probe()
+        self._n_failures = 0
+
+    def note(self, *, success: bool) -> None:
+        """Give up on a server that keeps failing, rather than wait for it after every fit."""
+        self._n_failures = 0 if success else self._n_failures + 1
+        if self._n_failures >= MAX_FAILURES:
+            self.obstacle = f"{MAX_FAILURES} runs in a row failed online"
+
+
+@functools.cache
+def server() -> Server:
+    return Server()
+
+
+def user_mode() -> str:
+    """W&B's own mode, from WANDB_MODE or from `wandb offline` and `wandb disabled`."""
+    return wandb.setup(wandb.Settings(silent=True)).settings.mode
+
+
+def finished_revisions(project: str, entity: str | None) -> dict[str, str | None]:
+    """Map the id of each finished run of the project to the revision that it shows."""
+    api = wandb.Api(timeout=LISTING_SECONDS)
+    path = f"{entity}/{project}" if entity else project
+    try:
+        runs = list(api.runs(path, filters={"state": "finished"}, per_page=200, lazy=False))
+    except ValueError:  # no such project yet
+        return {}
+    return {run.id: run.summary_metrics.get("revision") for run in runs}
+
+
+def _probe() -> str | None:
+    try:
+        if not wandb.login(prompt=False, verify=False):
+            return "not logged in"
+        wandb.Api(timeout=PROBE_SECONDS)  # asks the server whose key this is
+    except wandb.Error as error:
+        return str(error).partition("\n")[0]
+    return None
