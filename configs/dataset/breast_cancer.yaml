@@ -1,0 +1,2 @@
+_target_: nsdt.datasets.breast_cancer.load
+data_dir: ${data_dir}

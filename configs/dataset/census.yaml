@@ -1,0 +1,2 @@
+_target_: nsdt.datasets.census.load
+data_dir: ${data_dir}

@@ -1,0 +1,2 @@
+_target_: nsdt.datasets.higgs.load
+data_dir: ${data_dir}

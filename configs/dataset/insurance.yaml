@@ -1,0 +1,2 @@
+_target_: nsdt.datasets.insurance.load
+data_dir: ${data_dir}

@@ -1,0 +1,2 @@
+_target_: nsdt.datasets.planted.load
+data_dir: ${data_dir}

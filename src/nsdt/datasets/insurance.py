@@ -1,0 +1,27 @@
+"""Insurance: is a claim among the costliest tenth? Kaggle's Allstate Claims Severity."""
+
+from pathlib import Path
+
+from nsdt.datasets.cleaning import clean, to_dataset
+from nsdt.datasets.dataset import Dataset
+from nsdt.datasets.reading import read_files
+from nsdt.datasets.source import Source
+
+_CATEGORICAL = [f"cat{number}" for number in range(1, 117)]
+
+SOURCE = Source(
+    name="insurance",
+    homepage="https://www.kaggle.com/c/allstate-claims-severity",
+    files={"train.csv": 188_318},
+    columns=(*_CATEGORICAL, *(f"cont{number}" for number in range(1, 15)), "loss"),
+    categorical=frozenset(_CATEGORICAL),
+    target="loss",
+    openml_id=42571,
+)
+
+
+def load(data_dir: str | Path) -> Dataset:
+    (raw,) = read_files(SOURCE, data_dir)
+    table = clean(raw)
+    loss = table[SOURCE.target]
+    return to_dataset(SOURCE, table, positive=loss > loss.quantile(0.9), n_rows_read=len(raw))

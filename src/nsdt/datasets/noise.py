@@ -1,0 +1,73 @@
+"""The feature noise of the paper's robustness test (section 4.4)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nsdt.datasets.dataset import Dataset
+from nsdt.errors import InputError
+
+_SPREAD = 0.15  # the noise's standard deviation, as a share of the feature's maximum
+
+
+def add_noise(
+    dataset: Dataset, *, seed: int, feature_share: float, cell_share: float
+) -> tuple[Dataset, list[dict[str, Any]]]:
+    """Return a noisy copy, and each noised feature's association with the label before and after.
+
+    The shares are rounded to whole features (at least one, unless the share is 0) and cells.
+    """
+    for key, share in {"feature_share": feature_share, "cell_share": cell_share}.items():
+        if not isinstance(share, int | float) or not 0 <= share <= 1:
+            raise InputError(f"{key} must be a number between 0 and 1, not {share!r}")
+    rng = np.random.default_rng(seed)
+    X = dataset.X.copy(deep=False)
+    n_rows, n_features = X.shape
+    n_noised = max(round(feature_share * n_features), int(feature_share > 0))
+    features = []
+    for name in X.columns[np.sort(rng.permutation(n_features)[:n_noised])]:
+        rows = rng.permutation(n_rows)[: round(cell_share * n_rows)]
+        if isinstance(X[name].dtype, pd.CategoricalDtype):
+            X[name] = _replace_levels(X[name], rows, rng)
+            measure, association = "phik", _phik
+        else:
+            X[name] = _shift_numbers(X[name], rows, rng)
+            measure, association = "spearman", _spearman
+        before, after = (association(frame[name], dataset.y) for frame in (dataset.X, X))
+        features.append({"name": str(name), "measure": measure, "before": before, "after": after})
+    return replace(dataset, X=X), features
+
+
+def _shift_numbers(
+    column: pd.Series, rows: NDArray[np.intp], rng: np.random.Generator
+) -> NDArray[np.float64]:
+    values = column.to_numpy(dtype=np.float64, copy=True)
+    values[rows] += column.max() * rng.normal(1, _SPREAD, len(rows))
+    return values
+
+
+def _replace_levels(
+    column: pd.Series, rows: NDArray[np.intp], rng: np.random.Generator
+) -> pd.Categorical:
+    codes = column.cat.codes.to_numpy(copy=True)
+    if n_levels := len(column.cat.categories):
+        codes[rows] = rng.integers(n_levels, size=len(rows))
+    return pd.Categorical.from_codes(codes, dtype=column.dtype)
+
+
+def _spearman(column: pd.Series, y: NDArray[np.int64]) -> float | None:
+    known = column.notna().to_numpy()
+    if column.nunique() < 2 or np.ptp(y[known]) == 0:
+        return None
+    # Ranking two classes only rescales them, so y stands for its own ranks.
+    return float(np.corrcoef(column[known].rank(), y[known])[0, 1])
+
+
+def _phik(column: pd.Series, y: NDArray[np.int64]) -> float | None:
+    from phik.phik import phik_from_hist2d
+
+    counts = pd.crosstab(column, y).to_numpy()  # (levels, classes)
+    return float(phik_from_hist2d(counts)) if min(counts.shape) > 1 else None
