@@ -1,1 +1,27 @@
 """Neural Symbolic Decision Trees."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nsdt.models.nsdt import GNSDTClassifier, NSDTClassifier
+    from nsdt.rules.ruleset import RuleSet
+
+__all__ = ["GNSDTClassifier", "NSDTClassifier", "RuleSet"]
+
+# Imported on first use: the classifiers need torch, which takes seconds to load.
+_HOMES = {
+    "GNSDTClassifier": "nsdt.models.nsdt",
+    "NSDTClassifier": "nsdt.models.nsdt",
+    "RuleSet": "nsdt.rules.ruleset",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nsdt' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

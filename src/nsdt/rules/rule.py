@@ -1,0 +1,30 @@
+"""One weighted rule."""
+
+from dataclasses import dataclass
+
+from nsdt.rules.conditions import Condition
+
+
+@dataclass(frozen=True)
+class Rule:
+    """It adds `weight` times the product of its conditions' truths to the log-odds.
+
+    The other fields describe the training rows, and play no part in prediction.
+    """
+
+    weight: float
+    conditions: tuple[Condition, ...]
+    support: float = 0.0  # the share of rows where every condition's truth is above 0.5
+    positive_rate: float | None = None  # among those rows, if there are any
+    importance: float = 0.0  # the standard deviation of the rule's contribution
+    mean_output: float = 0.0  # the mean product of truths
+
+    def __post_init__(self) -> None:
+        if not self.conditions or not abs(self.weight) < 1e12:
+            raise ValueError("a rule needs a condition, and a weight between -1e12 and 1e12")
+
+    def __str__(self) -> str:
+        rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
+        first, *others = self.conditions
+        lines = [f"{self.weight:+7.2f}  {first}", *(f"    and  {other}" for other in others)]
+        return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{rate})"])

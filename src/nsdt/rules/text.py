@@ -1,0 +1,50 @@
+"""Names, sets and ranges as they appear in a printed rule."""
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+
+_PLAIN = re.compile(r"\w[\w./'&+-]*( [\w./'&+-]+)*")
+_KEYWORDS = re.compile(r"\b(and|or|in|not|above|below|missing|other)\b")
+
+
+def quoted(text: str) -> str:
+    """Quote a name or level that could be mistaken for part of the rule, or steer a terminal.
+
+    >>> print(quoted("Some college"), quoted("a, b"), quoted("black and white"))
+    Some college "a, b" "black and white"
+    """
+    if _PLAIN.fullmatch(text) and not _KEYWORDS.search(text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def set_text(column: CategoricalColumn, inside: Sequence[bool], *, negate: bool) -> str:
+    """Print the levels that are inside or, with `negate`, those that are not."""
+    listed = [level for level, is_in in zip(column.levels, inside, strict=True) if is_in != negate]
+    operator = "not in" if negate else "in"
+    return f"{quoted(column.name)} {operator} {{{', '.join(map(quoted, listed))}}}"
+
+
+def ranges_text(column: NumericColumn, true_bins: Sequence[bool]) -> str:
+    """Print the values that fall into the true bins.
+
+    >>> age = NumericColumn("age", edges=(30, 45, 60), low=18, high=90)
+    >>> ranges_text(age, [True, True, False, False]), ranges_text(age, [False, True, False, True])
+    ('age ≤ 45', '30 < age ≤ 45 or age > 60')
+    """
+    name, edges = quoted(column.name), [column.format(edge) for edge in column.edges]
+    if all(true_bins) or not any(true_bins):
+        return f"{name}: {'always' if true_bins[0] else 'never'}"
+    ranges = []
+    for is_true, run in groupby(range(column.n_bins), key=true_bins.__getitem__):
+        bins = list(run)
+        if is_true and bins[-1] == len(edges):
+            ranges.append(f"{name} > {edges[bins[0] - 1]}")
+        elif is_true:
+            lower = f"{edges[bins[0] - 1]} < " if bins[0] else ""
+            ranges.append(f"{lower}{name} ≤ {edges[bins[-1]]}")
+    return " or ".join(ranges)

@@ -1,0 +1,90 @@
+"""Learning each column's type, bins and levels from training rows."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from nsdt.errors import InputError
+from nsdt.limits import MAX_LEVELS
+from nsdt.tabular.bins import equal_width_gaps, quantile_gaps, round_edge
+from nsdt.tabular.columns import (
+    CategoricalColumn,
+    Codes,
+    Column,
+    NumericColumn,
+    read_levels,
+    read_numbers,
+)
+
+BINNINGS = {"quantile": quantile_gaps, "equal_width": equal_width_gaps}
+
+_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_TYPES = {"date", "datetime", "datetime64"}
+
+
+def learn_columns(
+    frame: pd.DataFrame, *, n_bins: int = 1, binning: str = "quantile"
+) -> tuple[Column, ...]:
+    """Numbers, dates and durations are numeric; text, booleans and categories are categorical."""
+    return tuple(_learn_column(cells, n_bins, binning) for _, cells in frame.items())
+
+
+def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Codes:
+    """Return the code of every cell, as (rows, columns)."""
+    codes = np.empty((len(frame), len(columns)), dtype=np.uint8, order="F")
+    for place, column in enumerate(columns):
+        codes[:, place] = column.encode(column.read(frame[column.name]))
+    return codes
+
+
+def rows_to_learn_from(n_rows: int) -> int:
+    """The fewest rows that give a level, or missing values, a meaning of their own."""
+    return min(10, math.ceil(n_rows / 50))
+
+
+def _learn_column(cells: pd.Series, n_bins: int, binning: str) -> Column:
+    if cells.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: split column {cells.name!r} into two")
+    held = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
+    is_date = cells.dtype.kind == "M" or held in _DATE_TYPES
+    is_numeric = is_date or cells.dtype.kind in "iufm" or held in _NUMBER_TYPES
+    # An empty column has no type yet, and only a categorical one takes whatever comes later.
+    if is_numeric and cells.notna().any():
+        return _numeric_column(cells, is_date, n_bins, binning)
+    return _categorical_column(cells)
+
+
+def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) -> NumericColumn:
+    values = read_numbers(cells, is_date)
+    finite = values[np.isfinite(values)]
+    finite = finite if finite.size else np.zeros(1)
+    gaps = BINNINGS[binning](finite, n_bins) if n_bins > 1 else []
+    edges = {below if is_date else round_edge(below, above) for below, above in gaps}
+    return NumericColumn(
+        name=str(cells.name),
+        edges=tuple(sorted(edge for edge in edges if math.isfinite(edge))),
+        low=float(finite.min()),
+        high=float(finite.max()),
+        missing_share=float(np.isnan(values).mean()),
+        is_date=is_date,
+    )
+
+
+def _categorical_column(cells: pd.Series) -> CategoricalColumn:
+    places, names = read_levels(cells)
+    n_missing, *per_place = np.bincount(places.astype(np.intp) + 1, minlength=len(names) + 1)
+    counts: Counter[str] = Counter()
+    for name, count in zip(names, per_place, strict=True):
+        counts[name] += int(count)  # 1 and "1" are one level
+    fewest = rows_to_learn_from(len(cells))
+    common = sorted((-count, name) for name, count in counts.items() if count >= fewest)
+    levels = sorted(name for _, name in common[:MAX_LEVELS])
+    return CategoricalColumn(
+        name=str(cells.name),
+        levels=tuple(levels),
+        missing_share=float(n_missing / len(cells)),
+        other_share=(counts.total() - sum(counts[level] for level in levels)) / len(cells),
+    )
