@@ -1,0 +1,123 @@
+"""Bring the Makefile's virtual environment up to date; return at once if it is.
+
+Runs before anything is installed, so it uses the standard library alone.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CONSTRAINTS = ROOT / "constraints.txt"
+STAMP = "nsdt-stamp.json"
+OLDEST_PYTHON = [3, 11]
+
+
+def python_version(python):
+    """Return [major, minor], or None if `python` does not run."""
+    if not shutil.which(python):
+        return None
+    code = "import sys; print(list(sys.version_info[:2]))"
+    answer = subprocess.run([python, "-c", code], stdout=subprocess.PIPE)
+    return json.loads(answer.stdout) if answer.returncode == 0 else None
+
+
+def check_python(python):
+    version = python_version(python)
+    if version is None or version < OLDEST_PYTHON:
+        found = f"is Python {version[0]}.{version[1]}" if version else "cannot be run"
+        sys.exit(
+            f"error: '{python}' {found}, and nsdt needs 3.11 or later; "
+            "name another, as in `make setup PYTHON=python3.12`"
+        )
+    return version
+
+
+def run(*command):
+    if subprocess.run(command, cwd=ROOT).returncode != 0:
+        sys.exit("error: the set-up failed, see above; the same command can be run again")
+
+
+def create(venv, python):
+    check_python(python)
+    for entry in venv.iterdir():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        elif entry.name != STAMP:  # it holds the lock
+            entry.unlink()
+    run(python, "-m", "venv", venv)
+
+
+def install(venv, extras, torch_index):
+    print(f"Installing nsdt[{','.join(extras)}] into {venv}", file=sys.stderr)
+    pip = [venv / "bin/python", "-m", "pip", "install", "--no-compile"]
+    if torch_index:
+        (pin,) = [line for line in CONSTRAINTS.read_text().split() if line.startswith("torch==")]
+        run(*pip, "--index-url", torch_index, pin)
+    run(*pip, "--constraint", CONSTRAINTS, "--editable", f".[{','.join(extras)}]")
+
+
+def update(venv, stamp, state, options):
+    def save(**changes):
+        state.update(changes)
+        stamp.truncate(0)
+        stamp.write(json.dumps(state))
+        stamp.flush()
+
+    save()
+    pins = CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
+    inputs = hashlib.sha256(pins + bytes(ROOT) + bytes(venv)).hexdigest()
+    extras = sorted({*state.get("extras", []), *options.extras})
+    torch_index = options.torch_index or state.get("torch_index")
+    version = python_version(str(venv / "bin/python"))
+    # pip trusts a package that it was killed in the middle of, so only a fresh start is safe.
+    start_afresh = (
+        version is None
+        or state.get("installing")
+        or state.get("path") != str(venv)
+        or torch_index != state.get("torch_index")
+        or (options.python and check_python(options.python) != version)
+    )
+    if not start_afresh and inputs == state.get("inputs") and extras == state.get("extras"):
+        return
+    python = options.python or state.get("python") or "python3"
+    rebuild = start_afresh and state["ours"]
+    check_python(python if rebuild else str(venv / "bin/python"))
+    save(installing=True, python=python, torch_index=torch_index, path=str(venv))
+    if rebuild:
+        create(venv, python)
+    install(venv, extras, torch_index)
+    save(installing=False, inputs=inputs, extras=extras)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("venv", type=Path)
+    parser.add_argument("extras", nargs="+")
+    parser.add_argument("--python")
+    parser.add_argument("--torch-index")
+    options = parser.parse_args()
+
+    venv = options.venv.expanduser().resolve()
+    venv.mkdir(parents=True, exist_ok=True)
+    names = {entry.name for entry in venv.iterdir()}
+    if names and not names & {STAMP, "pyvenv.cfg"}:
+        sys.exit(f"error: {venv} holds files but no virtual environment; name another with VENV=")
+    with (venv / STAMP).open("a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        # An environment that someone else made is installed into, but never emptied.
+        state = json.loads(stamp.read() or "{}") or {"ours": names <= {STAMP}}
+        update(venv, stamp, state, options)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
