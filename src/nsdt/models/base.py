@@ -1,0 +1,112 @@
+"""What all our classifiers share: the same checks, the same labels, the same contract."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from nsdt.models.inputs import Inputs, check_inputs
+from nsdt.models.settings import Allowed, check_settings
+from nsdt.tabular.columns import Floats
+from nsdt.tabular.frames import matching_frame
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A two-class classifier that takes a DataFrame and owns its preprocessing."""
+
+    class_weight: Any
+    random_state: Any
+    _allowed: ClassVar[dict[str, Allowed]] = {}
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return one column of probabilities per class, in the order of `classes_`."""
+        if not hasattr(self, "classes_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
+        return self._predict_proba(matching_frame(X, self._names, type(self).__name__))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def check_settings(self) -> None:
+        """Raise an error that names the first constructor argument with a bad value."""
+        check_settings(self.get_params(deep=False), self._allowed)
+
+    def _predict_proba(self, frame: pd.DataFrame) -> Floats:
+        raise NotImplementedError
+
+    def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
+        self.check_settings()
+        source = self.random_state
+        if isinstance(source, np.random.RandomState):
+            source = source.randint(2**31)
+        # None draws from the system, so the caller's global random state is never touched.
+        seed = int(np.random.default_rng(source).integers(2**31))
+        return check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, seed)
+
+    def _fitted(self, X: Any, inputs: Inputs) -> Self:
+        self._names = inputs.rows.frame.columns.tolist()
+        self.n_features_in_ = len(self._names)
+        vars(self).pop("feature_names_in_", None)
+        if isinstance(X, pd.DataFrame) and X.columns.tolist() == self._names:
+            self.feature_names_in_ = np.array(self._names, dtype=object)
+        self.classes_ = inputs.classes
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class NeuralClassifier(Classifier):
+    """A classifier that trains through Lightning and keeps each epoch's losses in `history_`."""
+
+    accelerator: str
+    verbose: bool
+    history_: list[dict[str, float]]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        callbacks: Sequence[Any] | None = None,
+        checkpoint_dir: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Fit to a table X and its two classes y.
+
+        `X_val` and `y_val` choose the best epoch; without them, 15% of the rows are held out.
+        `callbacks` go to Lightning's Trainer. With `checkpoint_dir`, each epoch is saved there,
+        and the same fit resumes from it.
+        """
+        from nsdt.training.trainer import seeded
+
+        inputs = self._check(X, y, sample_weight, X_val, y_val)
+        settings = {
+            k: v for k, v in self.get_params().items() if k not in ("verbose", "accelerator")
+        }
+        options = {
+            "accelerator": self.accelerator,
+            "verbose": self.verbose,
+            "callbacks": callbacks,
+            "checkpoint_dir": checkpoint_dir,
+            "settings": repr(settings),
+        }
+        with seeded(inputs.seed):
+            self._fit(inputs, options)
+        return self._fitted(X, inputs)
+
+    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
+        """Train and set `history_`. `options` are the keyword arguments of `trainer.train`."""
+        raise NotImplementedError

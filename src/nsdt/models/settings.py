@@ -1,0 +1,63 @@
+"""The values that a constructor argument may take, checked when `fit` starts."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nsdt.errors import InputError
+
+
+class Allowed(NamedTuple):
+    wording: str
+    accepts: Callable[[Any], bool]
+
+    def or_none(self) -> "Allowed":
+        return Allowed(f"{self.wording}, or None", lambda v: v is None or self.accepts(v))
+
+
+def whole(low: int, high: float = math.inf) -> Allowed:
+    wording = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+    return Allowed(f"a whole number {wording}", lambda v: _is(v, Integral) and low <= v <= high)
+
+
+def one_of(*options: Any) -> Allowed:
+    return Allowed(" or ".join(map(repr, options)), lambda value: value in options)
+
+
+def _is(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+POSITIVE = Allowed("a number above 0", lambda v: _is(v, Real) and 0 < v < math.inf)
+NON_NEGATIVE = Allowed("a number of at least 0", lambda v: _is(v, Real) and 0 <= v < math.inf)
+SHARE = Allowed("a number from 0 to below 1", lambda v: _is(v, Real) and 0 <= v < 1)
+
+# An argument of one of these names means the same in every classifier that has it.
+COMMON = {
+    "accelerator": one_of("cpu", "gpu", "auto"),
+    "batch_size": whole(1),
+    "class_weight": Allowed(
+        "None, 'balanced' or a weight per label",
+        lambda value: value in (None, "balanced") or isinstance(value, Mapping),
+    ),
+    "dropout": SHARE,
+    "learning_rate": POSITIVE,
+    "majority_ratio": POSITIVE.or_none(),
+    "max_epochs": whole(1),
+    "patience": whole(1),
+    "random_state": Allowed(
+        "None, a RandomState or a whole number from 0 to 2**32 - 1",
+        lambda v: v is None or isinstance(v, np.random.RandomState) or whole(0, 2**32 - 1)[1](v),
+    ),
+    "weight_decay": NON_NEGATIVE,
+}
+
+
+def check_settings(settings: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> None:
+    for name, value in settings.items():
+        rule = allowed.get(name, COMMON.get(name))
+        if rule is not None and not rule.accepts(value):
+            raise InputError(f"{name} must be {rule.wording}, not {value!r}")

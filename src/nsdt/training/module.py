@@ -1,0 +1,100 @@
+"""The one Lightning module that trains every network."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from nsdt.errors import InputError
+from nsdt.training.network import Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    learning_rate: float
+    weight_decay: float
+    max_epochs: int
+    patience: int  # epochs without a better validation loss before training stops
+    cosine_decay: bool = True
+    min_epochs: int = 1  # earlier epochs are never kept as the best
+
+
+class TrainingModule(LightningModule):
+    """Minimises weighted cross-entropy plus the network's penalties, and keeps the best epoch."""
+
+    def __init__(self, network: Network, schedule: Schedule, seed: int) -> None:
+        super().__init__()
+        self.network, self.schedule, self.seed = network, schedule, seed
+        self.history: list[dict[str, float]] = []
+        self.best_state: dict[str, Tensor] = {}
+        self.best_epoch = -1
+        self._terms: dict[str, list[Tensor]] = defaultdict(list)
+
+    @property
+    def out_of_patience(self) -> bool:
+        return self.best_epoch >= 0 and len(self.history) > self.best_epoch + self.schedule.patience
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
+        groups = [group for group in self.network.parameter_groups(rate) if group["params"]]
+        for group in groups:
+            group["initial_lr"] = group.get("lr", rate)
+        return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
+
+    def on_train_epoch_start(self) -> None:
+        # Seeding by epoch makes a resumed run repeat an unbroken one.
+        torch.manual_seed(self.seed + self.current_epoch)
+
+    def training_step(self, batch: list[Tensor], batch_index: int) -> Tensor:
+        *inputs, y, weight = batch
+        epochs_done = self.current_epoch + batch_index / self.trainer.num_training_batches
+        progress = epochs_done / self.schedule.max_epochs
+        if self.schedule.cosine_decay:
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = group["initial_lr"] * (1 + math.cos(math.pi * progress)) / 2
+
+        logits, penalties = self.network.training_output(inputs, self.global_step, progress)
+        loss = binary_cross_entropy_with_logits(logits, y, weight)
+        self._terms["train_loss"].append(loss.detach())
+        for name, penalty in penalties.items():
+            self._terms[f"penalty/{name}"].append(penalty.value.detach())
+            if penalty.weight:
+                loss = loss.add(penalty.value, alpha=penalty.weight)
+        return loss
+
+    def validation_step(self, batch: list[Tensor], batch_index: int) -> None:
+        *inputs, y, weight = batch
+        loss = binary_cross_entropy_with_logits(self.network(*inputs), y, weight)
+        self._terms["val_loss"].append(loss)
+
+    def on_validation_epoch_end(self) -> None:
+        means = {name: torch.stack(values).mean().item() for name, values in self._terms.items()}
+        self._terms.clear()
+        epoch = self.current_epoch
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise InputError(
+                    f"training diverged: {name} is {mean} in epoch {epoch}; "
+                    f"lower learning_rate from {self.schedule.learning_rate}"
+                )
+        self.log_dict(means, prog_bar=False)
+        self.history.append({"epoch": epoch, **means})
+
+        may_keep = epoch + 1 >= min(self.schedule.min_epochs, self.schedule.max_epochs)
+        best_loss = self.history[self.best_epoch]["val_loss"] if self.best_state else math.inf
+        if may_keep and means["val_loss"] < best_loss:
+            self.best_epoch = epoch
+            self.best_state = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}
+        self.trainer.should_stop |= self.out_of_patience
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history, self.best_state, self.best_epoch = checkpoint["progress"]
+        self.trainer.should_stop = self.out_of_patience

@@ -1,0 +1,28 @@
+"""What the Lightning module needs of a network."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor, nn
+
+
+class Penalty(NamedTuple):
+    weight: float
+    value: Tensor
+
+
+class Network(nn.Module):
+    """`forward(*inputs)` returns one logit per row."""
+
+    def training_output(
+        self, inputs: list[Tensor], step: int, progress: float
+    ) -> tuple[Tensor, dict[str, Penalty]]:
+        """Return the logits, and the terms to add to the loss. `progress` runs from 0 to 1."""
+        return self(*inputs), {}
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """Return the optimizer's groups. Biases and norms are spared from weight decay."""
+        parameters = list(self.parameters())
+        return [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
