@@ -1,0 +1,32 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def tables(
+    results_dir: Annotated[Path, typer.Argument(help="The folder of a sweep.")],
+    published: Annotated[
+        Path | None,
+        typer.Option(
+            help="Results to show beside yours, where the data is the same.",
+            show_default="published, beside RESULTS_DIR",
+        ),
+    ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(help="Whose runs to show.", show_default="the one with the most runs"),
+    ] = None,
+) -> None:
+    """Write the paper's tables to RESULTS_DIR/tables/ and RESULTS_DIR/REPORT.md."""
+    from nsdt.reports.report import write_report
+    from nsdt.reports.writers import one_line, to_text
+
+    report = write_report(results_dir, published_dir=published, budget=budget)
+    for notice in report.left_out:
+        print(f"left out: {one_line(notice)}", file=sys.stderr)
+    for table in (report.tables[name] for name in ("table2", "table2b", "claims")):
+        if table.rows:
+            print(f"{table.title}. {one_line(table.caption)}\n\n{to_text(table)}\n")
+    print(f"Wrote {report.path}")

@@ -1,0 +1,69 @@
+"""The figures printed in the paper (arXiv 2305.04518), and its names for things."""
+
+DATASETS = {"higgs": "Higgs", "census": "Census", "credit": "Credit", "insurance": "Insurance"}
+
+MODELS = {
+    "knn": "KNN",
+    "dtree": "DTree",
+    "rforest": "RForest",
+    "snn": "SNN",
+    "autoint": "AutoInt",
+    "ft_transformer": "FT-Transformer",
+    "nsdt": "NSDT",
+    "gnsdt": "G-NSDT",
+}
+
+# Table 1: rows, numeric features, categorical features, negative rows per positive row.
+DATA_FACTS = {
+    "higgs": (98_050, 28, 0, 0.9),
+    "census": (231_633, 7, 33, 13.1),
+    "credit": (150_000, 10, 0, 13.4),
+    "insurance": (188_318, 14, 116, 9.0),
+}
+
+# Table 2, by (dataset, model).
+ACCURACY = {
+    (dataset, model): accuracy
+    for dataset, row in {
+        "higgs": (0.582, 0.684, 0.705, 0.722, 0.725, 0.728, 0.718, 0.725),
+        "census": (0.781, 0.832, 0.848, 0.851, 0.856, 0.858, 0.856, 0.861),
+        "credit": (0.630, 0.755, 0.773, 0.776, 0.778, 0.781, 0.777, 0.781),
+        "insurance": (0.778, 0.823, 0.841, 0.848, 0.852, 0.854, 0.851, 0.855),
+    }.items()
+    for model, accuracy in zip(MODELS, row, strict=True)
+}
+
+# Table 3; with the regularizers, G-NSDT scores as in Table 2.
+ACCURACY_WITHOUT_REGULARIZERS = {
+    "higgs": 0.711,
+    "census": 0.863,
+    "credit": 0.774,
+    "insurance": 0.853,
+}
+
+# Tables 4 and 5: the accuracy after noise, and the drop in percent.
+NOISE_MODELS = ("knn", "dtree", "rforest", "gnsdt")
+AFTER_NOISE = {
+    ("higgs", "knn"): (0.536, 7.90),
+    ("higgs", "dtree"): (0.650, 4.97),
+    ("higgs", "rforest"): (0.661, 6.24),
+    ("higgs", "gnsdt"): (0.694, 4.28),
+    ("insurance", "knn"): (0.750, 3.60),
+    ("insurance", "dtree"): (0.813, 1.22),
+    ("insurance", "rforest"): (0.826, 1.78),
+    ("insurance", "gnsdt"): (0.851, 0.47),
+}
+
+# Tables 6 and 7: one node's outputs on five bins, with the decoded bin in the middle.
+OPERATOR_OUTPUTS = {
+    "le": (0.908, 0.808, 0.486, 0.331, 0.210),
+    "gt": (0.218, 0.358, 0.498, 0.611, 0.774),
+}
+
+# Table 8: the percentage of valid numeric and categorical nodes.
+VALIDITY: dict[str, tuple[float, float | None]] = {
+    "higgs": (91.9, None),
+    "census": (90.3, 99.5),
+    "credit": (92.5, None),
+    "insurance": (91.2, 99.7),
+}
