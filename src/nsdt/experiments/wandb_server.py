@@ -26,6 +26,19 @@ class Server:
         if self._n_failures >= MAX_FAILURES:
             self.obstacle = f"{MAX_FAILURES} runs in a row failed online"
 
+    def finished_revisions(self, project: str, entity: str | None) -> dict[str, str | None]:
+        """Map the id of each finished run of the project to the revision that it shows."""
+        path = f"{entity}/{project}" if entity else project
+        try:
+            api = wandb.Api(timeout=LISTING_SECONDS)
+            runs = api.runs(path, filters={"state": "finished"}, per_page=200, lazy=False)
+            return {run.id: run.summary_metrics.get("revision") for run in runs}
+        except ValueError:  # no such project yet
+            return {}
+        except Exception as error:  # W&B's errors share no base class
+            self.obstacle = f"cannot list the runs of {path}: {_first_line(error)}"
+            return {}
+
 
 @functools.cache
 def server() -> Server:
@@ -37,22 +50,15 @@ def user_mode() -> str:
     return wandb.setup(wandb.Settings(silent=True)).settings.mode
 
 
-def finished_revisions(project: str, entity: str | None) -> dict[str, str | None]:
-    """Map the id of each finished run of the project to the revision that it shows."""
-    api = wandb.Api(timeout=LISTING_SECONDS)
-    path = f"{entity}/{project}" if entity else project
-    try:
-        runs = list(api.runs(path, filters={"state": "finished"}, per_page=200, lazy=False))
-    except ValueError:  # no such project yet
-        return {}
-    return {run.id: run.summary_metrics.get("revision") for run in runs}
-
-
 def _probe() -> str | None:
     try:
         if not wandb.login(prompt=False, verify=False):
             return "not logged in"
         wandb.Api(timeout=PROBE_SECONDS)  # asks the server whose key this is
     except wandb.Error as error:
-        return str(error).partition("\n")[0]
+        return _first_line(error)
     return None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from nsdt.errors import InputError
-from nsdt.experiments.wandb_server import finished_revisions
+from nsdt.experiments.wandb_server import server
 from nsdt.experiments.wandb_views import fit_view, tables_view
 from nsdt.experiments.wandb_writer import Writer
 from nsdt.records.store import read_records
@@ -35,10 +35,9 @@ def upload_results(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | No
     views = [fit_view(record, results_dir) for record in records]
     views += filter(None, [tables_view(results_dir)])
 
-    obstacles = {writer.obstacle(view) for view in views}
-    if writer.mode == "online" and (obstacle := next(filter(None, obstacles), None)):
-        raise InputError(f"cannot upload ({obstacle}); check `wandb login` and WANDB_MODE")
-    on_server = finished_revisions(writer.project, writer.entity) if None in obstacles else {}
+    on_server = {}
+    if any(writer.obstacle(view) is None for view in views):
+        on_server = server().finished_revisions(writer.project, writer.entity)
 
     outcome = Outcome(writer.folder.path, problems)
     for view in tqdm(views, unit="run", leave=False, delay=1, disable=None):
@@ -46,6 +45,8 @@ def upload_results(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | No
             outcome.n_present += 1
             continue
         obstacle = writer.obstacle(view)
+        if obstacle is not None and writer.mode == "online":
+            raise InputError(f"cannot upload ({obstacle}); check `wandb login` and WANDB_MODE")
         if obstacle is None or not writer.has_written(view):
             obstacle = writer.write(view)
         if obstacle is None:

@@ -13,6 +13,7 @@ import pandas as pd
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.records.store import record_path, rules_path
+from nsdt.rules.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
 
@@ -75,13 +76,13 @@ def tables_view(results_dir: Path) -> View | None:
         group="tables",
         job_type="tables",
         private=(results_dir / "runs" / OWN_DATASET).exists(),
-        read_tables=lambda: {f"tables/{file.stem}": pd.read_csv(file) for file in files},
+        read_tables=lambda: {f"tables/{file.stem}": _read_table(file) for file in files},
         tags=["tables"],
     )
 
 
 def _setting_digest(record: Record) -> str:
-    """Equal for the seeds of one experiment and for nothing else, so that groups can be averaged."""
+    """Equal only for the seeds of one experiment, so that a group can be averaged."""
     settings = {key: value for key, value in record.settings.items() if key != "random_state"}
     shares = record.noise and [record.noise.feature_share, record.noise.cell_share]
     setting = [settings, record.overrides, shares, record.data.fingerprint, record.data.split_seed]
@@ -101,13 +102,21 @@ def _final_metrics(record: Record) -> dict[str, float]:
 def _rules_table(path: Path) -> dict[str, pd.DataFrame]:
     if not path.exists():
         return {}
-    from nsdt import RuleSet
-
     try:
-        return {"rules": RuleSet.load(path).to_frame()}
+        frame = RuleSet.load(path).to_frame()
     except InputError as error:
         log.warning("W&B: a run is logged without its rules: %s", error)
         return {}
+    # A W&B column has one type, but a node decodes to a threshold or to a set of levels.
+    decoded = [", ".join(cell) if isinstance(cell, tuple) else cell for cell in frame["decoded"]]
+    return {"rules": frame.assign(decoded=decoded)}
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_csv(path, keep_default_na=False, na_values=[""])  # "None" may be a level
+    except ValueError:
+        raise InputError(f"{path} is not a table; run `nsdt tables` again") from None
 
 
 def _digest(text: str) -> str:

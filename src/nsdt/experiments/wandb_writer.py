@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -67,7 +67,7 @@ class Writer:
         if self.mode == "offline":
             return "as asked"
         if user_mode() in ("offline", "dryrun"):
-            return "W&B's own mode is offline"
+            return "set by WANDB_MODE or `wandb offline`; undo that to sync"
         if view.private and self.mode == "auto":
             return OWN_FILE
         return server().obstacle
@@ -81,13 +81,15 @@ class Writer:
         obstacle = self.obstacle(view)
         if obstacle is None:
             try:
-                self._write(view, tables, "online")
-            except (wandb.Error, TimeoutError) as error:
+                with _restart_on_failure():
+                    self._write(view, tables, "online")
+            except Exception as error:  # W&B's errors share no base class
                 log.warning("W&B: could not send %s: %s", view.name, error)
                 obstacle = "sending failed"
             server().note(success=obstacle is None)
         if obstacle is not None:
-            self._write(view, tables, "offline")
+            with _restart_on_failure():
+                self._write(view, tables, "offline")
         return obstacle
 
     def _write(
@@ -124,7 +126,18 @@ class Writer:
 
 def _table(frame: pd.DataFrame) -> wandb.Table:
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return wandb.Table(columns=list(frame.columns), data=rows, allow_mixed_types=True)
+    return wandb.Table(columns=list(frame.columns), data=rows)
+
+
+@contextmanager
+def _restart_on_failure() -> Iterator[None]:
+    """After a failure W&B's service may be dead, or refuse the run's id as still in use."""
+    try:
+        yield
+    except Exception:
+        with suppress(Exception, SystemExit):  # teardown exits if the service did
+            wandb.teardown()
+        raise
 
 
 @contextmanager
