@@ -57,11 +57,8 @@ def _fetch_checked(source: Source, folder: Path) -> pd.DataFrame:
     try:
         return _conform_whole(source, _fetch(source.openml_id).rename(columns=source.openml_names))
     except Exception as error:  # openml passes on whatever its HTTP, XML and ARFF libraries raise
-        cause: BaseException = error
-        while isinstance(cause, OSError) and cause.__context__:
-            cause = cause.__context__
-        while not isinstance(cause, OSError) and isinstance(cause.__context__, OSError):
-            cause = cause.__context__
+        # A failed connection comes wrapped twice, in so many words that the reason would be cut.
+        cause = getattr(error.args[0], "reason", error) if error.args else error
         raise InputError(
             f"{source.name}: no files, and OpenML's dataset {source.openml_id} could not be "
             f"downloaded ({summarize(cause)}); try again, or {source.remedy(folder)}"

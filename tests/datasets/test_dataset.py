@@ -1,0 +1,23 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nsdt.datasets.dataset import Dataset
+
+
+def test_the_fingerprint_follows_the_content_alone():
+    X = pd.DataFrame({"a": [1.0, 2.0], "b": pd.Categorical(["u", "v"])})
+    dataset = Dataset(X, np.array([0, 1]))
+    same = Dataset(X.set_axis([5, 9]), dataset.y.astype(np.int8), n_rows_full=9)
+    assert same.fingerprint == dataset.fingerprint
+    others = [
+        replace(dataset, X=X.assign(a=[1.0, np.nextafter(2, 3)])),
+        replace(dataset, X=X.assign(b=pd.Categorical(["v", "u"]))),
+        replace(dataset, X=X.assign(b=pd.Categorical(["u", "w"]))),
+        replace(dataset, X=X.rename(columns={"a": "c"})),
+        replace(dataset, y=np.array([1, 0])),
+        replace(dataset, is_test=np.array([False, True])),
+        replace(dataset, is_test=np.array([True, False])),
+    ]
+    assert len({other.fingerprint for other in [dataset, *others]}) == len(others) + 1

@@ -1,0 +1,134 @@
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nsdt.datasets import credit, download, higgs
+from nsdt.errors import InputError
+from tests.datasets.mock_openml import MockOpenML, made_up_table, to_arff, write_files
+
+
+def publish(server, source):
+    server.publish(source, to_arff(source, made_up_table(source)))
+
+
+def kept_files(data_dir):
+    return [path.name for path in data_dir.rglob("*") if path.is_file() and path.suffix != ".lock"]
+
+
+def n_downloads(server):
+    return sum(path.endswith(".arff") for path in server.requested)
+
+
+def test_files_download_and_kept_copy_give_one_table(loader, server, tmp_path):
+    source = loader.SOURCE
+    table = made_up_table(source)
+    table.iloc[7] = table.iloc[3]
+    if source.name != "census":
+        table.iloc[9, -2] = np.nan
+    write_files(source, table, tmp_path / "files")
+    server.publish(source, to_arff(source, table))
+
+    expected = loader.load(tmp_path / "files")
+    assert server.requested == []
+    for _ in range(2):
+        dataset = loader.load(tmp_path / "fetched")
+        pd.testing.assert_frame_equal(dataset.X, expected.X, check_exact=True)
+        np.testing.assert_array_equal(dataset.y, expected.y)
+        np.testing.assert_array_equal(dataset.is_test, expected.is_test)
+        assert (dataset.fingerprint, dataset.partial) == (expected.fingerprint, expected.partial)
+    number = source.openml_id
+    assert server.requested == [f"/api/v1/xml/data/{number}", f"/{number}.arff"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("silent", "timed out"),
+        ("stalls", "timed out"),
+        ("hangs up", "IncompleteRead"),
+        ("corrupt", "Checksum"),
+        ("busy", "server error"),
+    ],
+)
+def test_a_failed_download_says_what_to_do_and_leaves_nothing(
+    fault, cause, server, tmp_path, monkeypatch
+):
+    publish(server, credit.SOURCE)
+    server.fault = fault
+    with monkeypatch.context() as patch:
+        if cause == "timed out":
+            patch.setattr(download, "_SILENCE_SECONDS", 0.2)
+        with pytest.raises(InputError, match=rf"^credit: .*{cause}.*put cs-training\.csv") as error:
+            credit.load(tmp_path)
+    assert str(error.value).endswith(str(tmp_path / "credit"))
+    assert kept_files(tmp_path) == []
+
+    server.fault = None
+    assert len(credit.load(tmp_path).y) == 60
+
+
+def test_an_unreachable_server(tmp_path, monkeypatch):
+    with MockOpenML() as closed:
+        monkeypatch.setenv("NSDT_OPENML_SERVER", closed.url)
+    with pytest.raises(InputError, match=r"Connection refused\).*put higgs\.csv"):
+        higgs.load(tmp_path)
+
+
+def test_another_table_is_not_kept(server, tmp_path):
+    server.publish(credit.SOURCE, to_arff(higgs.SOURCE, made_up_table(higgs.SOURCE)))
+    with pytest.raises(InputError, match="lacks the column 'SeriousDlqin2yrs'"):
+        credit.load(tmp_path)
+    assert kept_files(tmp_path) == []
+
+
+def test_a_census_that_cannot_be_cut_into_its_files_is_refused(small_census, server, tmp_path):
+    source = small_census.SOURCE
+    server.publish(source, to_arff(source, made_up_table(source)[:50]))
+    with pytest.raises(InputError, match="50 rows, not 60"):
+        small_census.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-100], lambda data: data[:600] + bytes(8) + data[608:]],
+    ids=["empty", "cut short", "overwritten"],
+)
+def test_a_damaged_copy_is_fetched_again(damage, server, tmp_path):
+    publish(server, credit.SOURCE)
+    fingerprint = credit.load(tmp_path).fingerprint
+    (copy,) = tmp_path.glob("credit/*.parquet")
+    copy.write_bytes(damage(copy.read_bytes()))
+    assert credit.load(tmp_path).fingerprint == fingerprint
+    assert n_downloads(server) == 2
+
+
+def test_concurrent_jobs_download_once(server, tmp_path):
+    publish(server, credit.SOURCE)
+    with ThreadPoolExecutor(4) as pool:
+        fingerprints = {dataset.fingerprint for dataset in pool.map(credit.load, [tmp_path] * 4)}
+    assert len(fingerprints) == 1
+    assert n_downloads(server) == 1
+    assert kept_files(tmp_path) == ["openml-45577.parquet"]
+
+
+def test_a_folder_that_cannot_be_made_is_refused_before_downloading(server, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="data folder that can be written to"):
+        credit.load(tmp_path / "file")
+    assert server.requested == []
+
+
+def test_a_download_leaves_the_process_as_it_was(server, tmp_path, monkeypatch, capsys):
+    import openml
+
+    publish(server, credit.SOURCE)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    before = dict(os.environ), openml.config.get_config_as_dict()
+    credit.load(tmp_path)
+    assert (dict(os.environ), openml.config.get_config_as_dict()) == before
+    assert logging.root.handlers == []
+    assert capsys.readouterr() == ("", "")

@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nsdt.datasets.dataset import Dataset
+from nsdt.datasets.splits import split_rows
+from nsdt.errors import InputError
+
+
+def with_classes(n_negative, n_positive, is_test=None):
+    y = np.repeat([0, 1], [n_negative, n_positive])
+    return Dataset(pd.DataFrame({"x": np.zeros(len(y))}), y, is_test)
+
+
+def class_counts(dataset, split):
+    return [np.bincount(dataset.y[rows]).tolist() for rows in (split.train, split.val, split.test)]
+
+
+def test_each_class_is_split_70_10_20():
+    dataset = with_classes(900, 100)
+    assert class_counts(dataset, split_rows(dataset, 0)) == [[630, 70], [90, 10], [180, 20]]
+
+
+def test_a_given_test_set_is_kept():
+    dataset = with_classes(400, 200, is_test=np.arange(600) % 2 == 0)
+    split = split_rows(dataset, 0)
+    assert split.test.tolist() == list(range(0, 600, 2))
+    assert class_counts(dataset, split) == [[180, 90], [20, 10], [200, 100]]
+
+
+def test_the_seed_decides():
+    first, again, other = (split_rows(with_classes(50, 50), seed).val for seed in (0, 0, 1))
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+@given(st.integers(3, 80), st.integers(3, 80), st.integers(0, 2**32 - 1))
+def test_every_row_is_in_one_part_and_every_part_has_both_classes(n_negative, n_positive, seed):
+    dataset = with_classes(n_negative, n_positive)
+    split = split_rows(dataset, seed)
+    assert sorted([*split.train, *split.val, *split.test]) == list(range(len(dataset.y)))
+    assert np.min(class_counts(dataset, split)) >= 1
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="class 1 has 2 rows"):
+        split_rows(with_classes(50, 2), 0)
+    with pytest.raises(InputError, match=r"split_seed .* not -1"):
+        split_rows(with_classes(50, 50), -1)
