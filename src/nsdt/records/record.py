@@ -45,6 +45,11 @@ class Noise(_Part):
     features: list[NoisedFeature]
 
 
+class Trial(_Part):
+    number: int  # 0 is the untuned default
+    values: dict[str, Any]  # of the arguments in the model's search space
+
+
 class Scores(_Part):
     balanced_accuracy: float
     auc: float
@@ -105,7 +110,9 @@ class Record(_Part):
     settings: dict[str, Any]
     overrides: dict[str, Any]  # config keys whose value is not the preset's; empty for a preset run
     noise: Noise | None = None
+    trial: Trial | None = None
     fit_seconds: float
+    resumed: bool = False  # then fit_seconds covers only the epochs after the checkpoint
     metrics: Metrics
     rules: RuleFacts | None = None
     test_hits: Hits | None = None

@@ -1,0 +1,2 @@
+# Seconds a run, for tests: see smoke/.
+name: smoke

@@ -1,0 +1,37 @@
+# A model's arguments are layered: its file, tuned values, the budget's, then the command line.
+defaults:
+  - _self_
+  - dataset: credit
+  - model: gnsdt
+  - optional tuned@model: ${dataset}/${model}
+  - budget: cpu
+  - optional budget@model: ${budget}/${model}
+  - optional search: ${model}
+  - protocol: performance
+  - logger: wandb
+  - experiment: null
+  - override hydra/help: nsdt
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0  # of training and noise
+split_seed: 0
+only: null  # one of the protocol's fits, such as random_start or trial_3; null for all
+data_dir: ${oc.env:NSDT_DATA_DIR,data}
+results_dir: results/${budget.name}
+accelerator: auto  # cpu, gpu or auto
+threads: 1  # per run
+force: false  # fit again what has a record
+
+hydra:
+  output_subdir: null  # the record holds the settings
+  run:
+    dir: ${results_dir}/logs
+  sweep:
+    dir: ${results_dir}/logs
+    subdir: .
+  job:
+    name: nsdt
+  callbacks:
+    sweep:
+      _target_: nsdt.experiments.app.ResumingSweep

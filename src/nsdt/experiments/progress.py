@@ -1,0 +1,121 @@
+"""Runs done, runs left and a time estimate, read from the folder, so any launcher will do."""
+
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean
+
+from nsdt.experiments.plan import Run
+from nsdt.records.record import Record
+
+# Rough seconds per 100,000 rows. They order a sweep, and serve until a like run has finished.
+GUESSED_SECONDS = {
+    "dtree": 1,
+    "lightgbm": 3,
+    "rforest": 20,
+    "knn": 20,
+    "nsdt": 25,
+    "gnsdt": 25,
+    "snn": 40,
+    "ebm": 60,
+    "autoint": 150,
+    "ft_transformer": 300,
+}
+POLL_SECONDS = 0.5
+
+
+class Progress:
+    def __init__(self, *, n_workers: int) -> None:
+        self.waiting: dict[Path, Run] = {}
+        self.n_finished = 0
+        self.n_failed = 0
+        self.n_workers = n_workers
+        self._seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        self._stamps: dict[Path, int | None] = {}
+        self._lock = threading.RLock()
+
+    def add(self, run: Run, record: Record | None) -> None:
+        """Count a run as finished if it has a record, else watch for one."""
+        if record is not None:
+            self.n_finished += 1
+            self._seconds[_kind(run)].append(record.fit_seconds)
+        else:
+            self.waiting[run.record_path] = run
+            self._stamps |= {path: _stamp(path) for path in (run.record_path, run.failure_log)}
+
+    def expected_seconds(self, run: Run) -> float:
+        if measured := self._seconds[_kind(run)]:
+            return fmean(measured)
+        return GUESSED_SECONDS.get(run.job.model_name, 25) * run.n_rows / 100_000
+
+    def is_waiting(self, run: Run) -> bool:
+        return run.record_path in self.waiting
+
+    def status(self) -> str:
+        text = f"{self.n_finished} done, {len(self.waiting)} left"
+        if self.n_failed:
+            text += f", {self.n_failed} failed"
+        if self.waiting:
+            seconds = [self.expected_seconds(run) for run in self.waiting.values()]
+            text += f", about {_duration(max(sum(seconds) / self.n_workers, *seconds))}"
+        return text
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def watch() -> None:
+            while not stop.wait(POLL_SECONDS):
+                self.poll()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            self.poll()
+
+    def poll(self) -> None:
+        with self._lock:
+            for run in list(self.waiting.values()):
+                if self._is_new(run.record_path) and (record := run.existing_record()):
+                    del self.waiting[run.record_path]
+                    self.add(run, record)
+                    score = record.metrics.val.balanced_accuracy
+                    result = f"validation balanced accuracy {score:.4f}, {record.fit_seconds:.1f} s"
+                    print(f"[{self.status()}] {run}: {result}", flush=True)
+                elif self._is_new(run.failure_log):
+                    self.fail(run, run.failure_log.read_text(encoding="utf-8").partition("\n")[0])
+
+    def fail(self, run: Run, message: str) -> None:
+        with self._lock:
+            if self.waiting.pop(run.record_path, None):
+                self.n_failed += 1
+                print(f"[{self.status()}] error: {message}", file=sys.stderr, flush=True)
+
+    def _is_new(self, path: Path) -> bool:
+        return _stamp(path) not in (None, self._stamps[path])
+
+
+def _kind(run: Run) -> tuple[str, ...]:
+    return run.job.dataset_name, run.job.model_name, run.job.budget_name
+
+
+def _stamp(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
+
+
+def _duration(seconds: float) -> str:
+    """
+    >>> [_duration(seconds) for seconds in (0.2, 200, 9000)]
+    ['1 s', '3 min', '2.5 h']
+    """
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
