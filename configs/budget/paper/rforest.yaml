@@ -1,0 +1,4 @@
+# @package model
+estimator:
+  n_estimators: 500
+  max_samples: null

@@ -1,0 +1,4 @@
+# @package model
+estimator:
+  interactions: 2
+  max_rounds: 30

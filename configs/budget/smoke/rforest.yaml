@@ -1,0 +1,3 @@
+# @package model
+estimator:
+  n_estimators: 10

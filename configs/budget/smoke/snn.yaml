@@ -1,0 +1,3 @@
+# @package model
+d_layers: [32, 32]
+max_epochs: 2

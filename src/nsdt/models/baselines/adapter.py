@@ -1,0 +1,126 @@
+"""Gives any scikit-learn classifier its encoding, its balancing and its validation rows."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
+
+from nsdt.errors import InputError
+from nsdt.models.base import Classifier
+from nsdt.models.baselines.features import Features
+from nsdt.models.inputs import Rows
+from nsdt.models.settings import Allowed, one_of
+from nsdt.tabular.columns import Floats
+
+MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
+
+
+class Adapter(Classifier):
+    """Fits a copy of `estimator`, kept as `estimator_`, to an encoded table.
+
+    `encoding` is "one_hot", "ordered" or "native": see the methods of `Features`.
+    `balancing` says how class and sample weights reach the estimator: as "weights", or by
+    "oversampling" for one that takes none.
+    `validation` names the library whose way of taking validation rows the estimator follows:
+    "sklearn", "lightgbm" or "ebm". With None it gets none, and trains on all rows.
+    `random_state`, and `n_jobs` unless it is None, replace the estimator's own at any depth.
+    """
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "estimator": Allowed(
+            "a scikit-learn classifier with predict_proba",
+            lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
+        ),
+        "encoding": one_of("one_hot", "ordered", "native"),
+        "balancing": one_of("weights", "oversampling"),
+        "validation": one_of("sklearn", "lightgbm", "ebm").or_none(),
+    }
+
+    def __init__(
+        self,
+        estimator: BaseEstimator,
+        *,
+        encoding: str = "one_hot",
+        balancing: str = "weights",
+        validation: str | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.encoding = encoding
+        self.balancing = balancing
+        self.validation = validation
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Fit to a table X and its two classes y.
+
+        With `validation` set and no `X_val`, 15% of the rows are held out.
+        """
+        inputs = self._check(X, y, sample_weight, X_val, y_val)
+        rows, val = inputs.split() if self.validation else (inputs.rows, None)
+        self._features = Features(rows)
+        if self.balancing == "oversampling":
+            rows = rows.take(oversample(rows.weight, inputs.seed))
+            rows = Rows(rows.frame, rows.y, np.ones(len(rows)))
+
+        estimator = clone(self.estimator)
+        shared = {"random_state": inputs.seed, "n_jobs": self.n_jobs}
+        for path in estimator.get_params():
+            if (value := shared.get(path.rpartition("__")[2])) is not None:
+                estimator.set_params(**{path: value})
+        self.estimator_ = self._fit(estimator, rows, val)
+        return self._fitted(X, inputs)
+
+    def _fit(self, estimator: Any, rows: Rows, val: Rows | None) -> Any:
+        X, y, weight = self._encode(rows.frame), rows.y, rows.weight
+        options: dict[str, Any] = {}
+        if val is not None:
+            X_val = self._encode(val.frame)
+            if self.validation == "sklearn":
+                options = {"X_val": X_val, "y_val": val.y, "sample_weight_val": val.weight}
+            elif self.validation == "lightgbm":
+                options = {"eval_X": X_val, "eval_y": val.y, "eval_sample_weight": [val.weight]}
+            else:  # EBM takes one table, in which each bag marks its validation rows with -1
+                X = pd.concat([X, X_val]) if self.encoding == "native" else np.vstack([X, X_val])
+                y, weight = np.r_[y, val.y], np.r_[weight, val.weight]
+                bag = np.repeat(np.int8([1, -1]), [len(rows), len(val)])
+                options = {"bags": np.tile(bag[:, None], estimator.outer_bags)}
+        if (weight != 1).any():
+            if not has_fit_parameter(estimator, "sample_weight"):
+                raise InputError(
+                    f"{type(estimator).__name__}.fit takes no sample_weight; "
+                    "set balancing to 'oversampling'"
+                )
+            options["sample_weight"] = weight
+        estimator.fit(X, y, **options)
+        return estimator
+
+    def _encode(self, frame: pd.DataFrame) -> Any:
+        return getattr(self._features, self.encoding)(frame)
+
+    def _predict_proba(self, frame: pd.DataFrame) -> Floats:
+        if len(frame) == 0:
+            return np.empty((0, 2))
+        return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+
+
+def oversample(weight: Floats, seed: int) -> NDArray[np.intp]:
+    """Return every row's index at least once, and heavier rows' in proportion to their weight.
+
+    >>> oversample(np.array([0.5, 1.5, 0.5]), seed=0).tolist()
+    [0, 1, 1, 1, 2]
+    """
+    copies = np.maximum(weight / max(weight.min(), weight.mean() / MAX_OVERSAMPLING), 1)
+    # Rounding a running total, in random order, keeps the sum for each weight right.
+    order = np.lexsort((np.random.default_rng(seed).random(len(weight)), weight))
+    whole_copies = np.diff(np.floor(copies[order].cumsum() + 0.5), prepend=0).astype(np.intp)
+    return np.sort(order.repeat(whole_copies))

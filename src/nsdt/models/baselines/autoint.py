@@ -1,0 +1,103 @@
+"""AutoInt (Song et al. 2019, https://arxiv.org/abs/1810.11921).
+
+With the LayerNorm that Gorishniy et al. 2021 add (https://arxiv.org/abs/2106.11959).
+"""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from nsdt.models.baselines.layers import Tokens, attend, check_heads
+from nsdt.models.baselines.neural import NeuralBaseline
+from nsdt.models.settings import SHARE, Allowed, whole
+from nsdt.training.network import Network
+
+
+class InteractingLayer(nn.Module):
+    def __init__(
+        self, d_token: int, n_heads: int, attention_dropout: float, dropout: float
+    ) -> None:
+        super().__init__()
+        self.n_heads, self.attention_dropout = n_heads, attention_dropout
+        self.query, self.key, self.value = (nn.Linear(d_token, d_token) for _ in range(3))
+        self.skip = nn.Linear(d_token, d_token, bias=False)
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(d_token)
+        for linear in (self.query, self.key, self.value):
+            nn.init.zeros_(linear.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        dropout = self.attention_dropout if self.training else 0.0
+        attention = attend(self.query(x), self.key(x), self.value(x), self.n_heads, dropout)
+        return self.norm(self.skip(x) + self.dropout(attention)).relu_()
+
+
+class AutoInt(Network):
+    def __init__(self, tokens: Tokens, layers: list[InteractingLayer], d_token: int) -> None:
+        super().__init__()
+        self.tokens = tokens
+        self.layers = nn.Sequential(*layers)
+        self.head = nn.Linear(tokens.n_tokens * d_token, 1)
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        return self.head(self.layers(self.tokens(numbers, codes)).flatten(1))[:, 0]
+
+
+class AutoIntClassifier(NeuralBaseline):
+    """Self-attention among the columns' tokens, then a linear head on all of them."""
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_layers": whole(1),
+        "d_token": whole(1),
+        "n_heads": whole(1),
+        "attention_dropout": SHARE,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_layers: int = 2,
+        d_token: int = 56,
+        n_heads: int = 2,
+        attention_dropout: float = 0.0,
+        dropout: float = 0.0,
+        learning_rate: float = 2e-3,
+        weight_decay: float = 0.01,
+        cosine_decay: bool = True,
+        batch_size: int = 128,
+        max_epochs: int = 4,
+        patience: int = 16,
+        majority_ratio: float | None = 2,
+        class_weight: Any = None,
+        random_state: Any = None,
+        accelerator: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.n_layers = n_layers
+        self.d_token = d_token
+        self.n_heads = n_heads
+        self.attention_dropout = attention_dropout
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.cosine_decay = cosine_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.majority_ratio = majority_ratio
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.accelerator = accelerator
+        self.verbose = verbose
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_heads(self.d_token, self.n_heads)
+
+    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
+        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=False)
+        layers = [
+            InteractingLayer(self.d_token, self.n_heads, self.attention_dropout, self.dropout)
+            for _ in range(self.n_layers)
+        ]
+        return AutoInt(tokens, layers, self.d_token)

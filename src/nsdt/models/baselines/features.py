@@ -1,0 +1,107 @@
+"""The baselines' preprocessing, learned from training rows alone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import logit, ndtri
+
+from nsdt.models.inputs import Rows
+from nsdt.tabular.columns import CategoricalColumn, Codes, Floats, NumericColumn
+from nsdt.tabular.schema import learn_columns, rows_to_learn_from
+
+Matrix = NDArray[np.float32]
+
+N_QUANTILES = 1000
+PRIOR_ROWS = 20  # a level's target rate is smoothed as if by this many rows at the overall rate
+
+
+class Numbers:
+    """Maps a numeric column to a standard normal, through its quantiles."""
+
+    def __init__(self, column: NumericColumn, rows: Rows) -> None:
+        self.column = column
+        values = self.read(rows.frame)
+        known = np.sort(values[~np.isnan(values)])
+        self.knots = np.unique(known[np.linspace(0, len(known) - 1, N_QUANTILES).astype(int)])
+        # Equal values share their middle rank, so a column of mostly zeros keeps them near 0.
+        twice_rank = known.searchsorted(self.knots) + known.searchsorted(self.knots, "right")
+        self.scores = ndtri(twice_rank / (2 * len(known)))
+
+    def read(self, frame: pd.DataFrame) -> Floats:
+        column = self.column
+        return column.read(frame[column.name]).clip(column.low, column.high)
+
+    def normal(self, frame: pd.DataFrame) -> Iterator[NDArray[Any]]:
+        """Yield the scores, 0 where missing; then where that is, if training had such rows."""
+        values = self.read(frame)
+        yield np.nan_to_num(np.interp(values, self.knots, self.scores))
+        if self.column.missing_share:
+            yield np.isnan(values)
+
+
+class Levels:
+    """Numbers a categorical column's levels from 0.
+
+    Rare and unseen levels share one number, and missing cells have another. Either counts as the
+    commonest level if training had too few such rows to learn from.
+    """
+
+    def __init__(self, column: CategoricalColumn, rows: Rows) -> None:
+        self.column = column
+        codes = column.read(rows.frame[column.name])
+        counts = np.bincount(codes, minlength=column.n_codes)
+        kept = counts >= min(rows_to_learn_from(len(rows)), counts.max())
+        places = kept.cumsum() - 1
+        self.n_levels = int(kept.sum())
+        self.lookup = np.where(kept, places, places[counts.argmax()]).astype(np.uint8)
+
+        levels, weight = self.lookup[codes], rows.weight / rows.weight.mean()
+        prior = np.average(rows.y, weights=weight)
+        positive, total = np.bincount(levels, weight * rows.y), np.bincount(levels, weight)
+        self.log_odds = logit((positive + PRIOR_ROWS * prior) / (total + PRIOR_ROWS)) - logit(prior)
+
+    def read(self, frame: pd.DataFrame) -> Codes:
+        return self.lookup[self.column.read(frame[self.column.name])]
+
+
+class Features:
+    """Turns a frame into what a model reads. Numeric columns come first in each encoding."""
+
+    def __init__(self, rows: Rows) -> None:
+        columns = learn_columns(rows.frame)
+        self.numbers = [Numbers(c, rows) for c in columns if isinstance(c, NumericColumn)]
+        self.levels = [Levels(c, rows) for c in columns if isinstance(c, CategoricalColumn)]
+        self.cardinalities = [levels.n_levels for levels in self.levels]
+
+    def normal(self, frame: pd.DataFrame) -> Matrix:
+        """Return the numeric columns only."""
+        return _stack(self._normal(frame), len(frame), np.float32)
+
+    def codes(self, frame: pd.DataFrame) -> Codes:
+        """Return the categorical columns only."""
+        return _stack([levels.read(frame) for levels in self.levels], len(frame), np.uint8)
+
+    def one_hot(self, frame: pd.DataFrame) -> Matrix:
+        flags = [np.eye(c.n_levels, dtype=np.float32)[c.read(frame)] for c in self.levels]
+        return np.hstack([self.normal(frame), *flags])
+
+    def ordered(self, frame: pd.DataFrame) -> Matrix:
+        """Each level becomes its log-odds in training, so one threshold splits off a set."""
+        log_odds = [levels.log_odds[levels.read(frame)] for levels in self.levels]
+        return _stack(self._normal(frame) + log_odds, len(frame), np.float32)
+
+    def native(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Numbers with their NaN, and `category` columns, under names that any library takes."""
+        numbers = [numbers.read(frame) for numbers in self.numbers]
+        levels = [pd.Categorical.from_codes(c.read(frame), range(c.n_levels)) for c in self.levels]
+        return pd.DataFrame({f"x{i}": cells for i, cells in enumerate(numbers + levels)})
+
+    def _normal(self, frame: pd.DataFrame) -> list[NDArray[Any]]:
+        return [values for numbers in self.numbers for values in numbers.normal(frame)]
+
+
+def _stack(columns: list[NDArray[Any]], n_rows: int, dtype: type) -> NDArray[Any]:
+    return np.array(columns, dtype=dtype).reshape(len(columns), n_rows).T

@@ -1,0 +1,115 @@
+"""FT-Transformer (Gorishniy et al. 2021, https://arxiv.org/abs/2106.11959)."""
+
+from typing import Any, ClassVar
+
+import torch
+from rtdl_revisiting_models import FTTransformerBackbone
+from torch import Tensor
+
+from nsdt.models.baselines.layers import Tokens, attend, check_heads, token_table
+from nsdt.models.baselines.neural import NeuralBaseline
+from nsdt.models.settings import POSITIVE, SHARE, Allowed, whole
+from nsdt.training.network import Network
+
+
+class FTTransformer(Network):
+    """The layers of `rtdl_revisiting_models`, computing the same function with less work.
+
+    Attention runs in a fused kernel, and the last block updates the [CLS] token alone, since the
+    head reads no other.
+    """
+
+    def __init__(self, tokens: Tokens, backbone: FTTransformerBackbone, n_heads: int) -> None:
+        super().__init__()
+        self.tokens, self.backbone, self.n_heads = tokens, backbone, n_heads
+        self.cls = token_table(1, tokens.levels.shape[1])
+
+    def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        x = torch.cat([self.cls.expand(len(codes), 1, -1), self.tokens(numbers, codes)], dim=1)
+        blocks = self.backbone.blocks
+        for block in blocks:
+            keys = block.attention_normalization(x) if block is not blocks[0] else x
+            x, queries = (x[:, :1], keys[:, :1]) if block is blocks[-1] else (x, keys)
+            x = x + self._attend(block.attention, queries, keys)
+            x = x + block.ffn(block.ffn_normalization(x))
+        return self.backbone.output(x).flatten()
+
+    def _attend(self, layer: Any, queries: Tensor, keys: Tensor) -> Tensor:
+        dropout = layer.dropout.p if self.training and layer.dropout else 0.0
+        x = attend(layer.W_q(queries), layer.W_k(keys), layer.W_v(keys), self.n_heads, dropout)
+        return x if layer.W_out is None else layer.W_out(x)
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """As in the library, the tokens too are spared from weight decay."""
+        weights = [p for p in self.backbone.parameters() if p.ndim > 1]
+        rest = [p for p in self.parameters() if not any(p is weight for weight in weights)]
+        return [{"params": weights}, {"params": rest, "weight_decay": 0.0}]
+
+
+class FTTransformerClassifier(NeuralBaseline):
+    """A Transformer over the columns' tokens. `dropout` is that of its feed-forward layers."""
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_blocks": whole(1),
+        "d_token": whole(1),
+        "n_heads": whole(1),
+        "ffn_factor": POSITIVE,
+        "attention_dropout": SHARE,
+    }
+
+    def __init__(
+        self,
+        *,
+        n_blocks: int = 2,
+        d_token: int = 32,
+        n_heads: int = 4,
+        ffn_factor: float = 1.5,
+        attention_dropout: float = 0.0,
+        dropout: float = 0.0,
+        learning_rate: float = 2e-3,
+        weight_decay: float = 0.01,
+        cosine_decay: bool = True,
+        batch_size: int = 128,
+        max_epochs: int = 8,
+        patience: int = 16,
+        majority_ratio: float | None = 2,
+        class_weight: Any = None,
+        random_state: Any = None,
+        accelerator: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.n_blocks = n_blocks
+        self.d_token = d_token
+        self.n_heads = n_heads
+        self.ffn_factor = ffn_factor
+        self.attention_dropout = attention_dropout
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.cosine_decay = cosine_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.majority_ratio = majority_ratio
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.accelerator = accelerator
+        self.verbose = verbose
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_heads(self.d_token, self.n_heads)
+
+    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
+        backbone = FTTransformerBackbone(
+            d_out=1,
+            n_blocks=self.n_blocks,
+            d_block=self.d_token,
+            attention_n_heads=self.n_heads,
+            attention_dropout=self.attention_dropout,
+            ffn_d_hidden_multiplier=self.ffn_factor,
+            ffn_dropout=self.dropout,
+            residual_dropout=0.0,
+        )
+        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=True)
+        return FTTransformer(tokens, backbone, self.n_heads)

@@ -1,0 +1,76 @@
+"""k nearest neighbours (Cover and Hart 1967, https://doi.org/10.1109/TIT.1967.1053964)."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from nsdt.models.baselines.features import Matrix
+from nsdt.models.settings import check_settings, whole
+from nsdt.tabular.columns import Floats
+
+N_QUERIES = 128  # searched at once
+
+
+class NearestNeighbors(ClassifierMixin, BaseEstimator):
+    """The vote of `KNeighborsClassifier` for labels 0 and 1, by a quicker exact search.
+
+    A repeated row is stored once with its count, so oversampling adds nothing to the search.
+    It expects the finite matrix that `Adapter` makes.
+    """
+
+    def __init__(self, *, n_neighbors: int = 5) -> None:
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
+        check_settings(self.get_params(), {"n_neighbors": whole(1)})
+        X = np.ascontiguousarray(X, dtype=np.float32)
+        as_bytes = X.view(f"V{X[0].nbytes}")[:, 0]
+        _, first, place = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self.counts_, self.positives_ = np.bincount(place), np.bincount(place, y)
+        self.classes_ = np.array([0, 1])
+
+        # [q, 1] · [−2x, |x|²] is |q − x|² − |q|², which ranks rows as their distance from q does.
+        points = np.column_stack([-2 * X[first], np.square(X[first]).sum(axis=1)])
+        self.group_size_ = max(1, math.isqrt(len(points) // self.n_neighbors) // 2)
+        padding = np.zeros((-len(points) % self.group_size_, points.shape[1]), dtype=np.float32)
+        padding[:, -1] = np.finfo(np.float32).max
+        self.points_ = np.vstack([points, padding])
+        return self
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        queries = np.column_stack([X, np.ones(len(X))]).astype(np.float32)
+        distances = np.empty((N_QUERIES, len(self.points_)), dtype=np.float32)
+        shares = []
+        for chunk in np.split(queries, range(N_QUERIES, len(queries), N_QUERIES)):
+            np.matmul(chunk, self.points_.T, out=distances[: len(chunk)])
+            shares.append(self._vote(self._nearest(distances[: len(chunk)])))
+        share = np.concatenate(shares)
+        return np.column_stack([1 - share, share])
+
+    def predict(self, X: Matrix) -> NDArray[np.intp]:
+        return self.predict_proba(X).argmax(axis=1)
+
+    def _nearest(self, distances: Matrix) -> NDArray[np.intp]:
+        """Return each query's k nearest distinct rows, nearest first."""
+        n_queries, k = len(distances), min(self.n_neighbors, len(self.counts_))
+        # They lie in the k groups with the smallest minima, and a minimum is cheaper than a sort.
+        minima = distances.reshape(n_queries, self.group_size_, -1).min(axis=1)  # (queries, groups)
+        members = np.arange(self.group_size_)[:, None] * minima.shape[1]
+        candidates = (_smallest(minima, k)[:, None] + members).reshape(n_queries, -1)
+        starts = np.arange(n_queries)[:, None] * distances.shape[1]
+        nearest = np.take_along_axis(
+            candidates, _smallest(distances.take(starts + candidates), k), 1
+        )
+        return np.take_along_axis(nearest, distances.take(starts + nearest).argsort(axis=1), 1)
+
+    def _vote(self, nearest: NDArray[np.intp]) -> Floats:
+        counts = self.counts_[nearest]
+        votes = (self.n_neighbors - (counts.cumsum(axis=1) - counts)).clip(0, counts)
+        return np.asarray((votes * self.positives_[nearest] / counts).sum(1) / votes.sum(1))
+
+
+def _smallest(values: Matrix, k: int) -> NDArray[np.intp]:
+    return values.argpartition(k - 1, axis=1)[:, :k]

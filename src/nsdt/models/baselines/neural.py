@@ -1,0 +1,69 @@
+"""What the three baseline networks share: their inputs, their training and their prediction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from nsdt.models.base import NeuralClassifier
+from nsdt.models.baselines.features import Features
+from nsdt.models.inputs import Inputs, Rows
+from nsdt.tabular.columns import Floats
+from nsdt.training.batches import Batches, ShuffledBatches
+from nsdt.training.module import Schedule
+from nsdt.training.network import Network
+from nsdt.training.trainer import train
+
+MIN_STEPS = 32  # an epoch: a small table gets smaller batches, or few epochs would teach it little
+MIN_BATCH_SIZE = 16
+
+
+class NeuralBaseline(NeuralClassifier):
+    """Trains a network whose `forward` takes normal scores and level codes, a column each."""
+
+    learning_rate: float
+    weight_decay: float
+    cosine_decay: bool
+    batch_size: int
+    max_epochs: int
+    patience: int
+    majority_ratio: float | None
+
+    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
+        raise NotImplementedError
+
+    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
+        rows, val = inputs.split()
+        self._features = Features(rows)
+        tensors, y, weight = self._labelled(rows)
+        self.network_ = self._network(tensors[0].shape[1], self._features.cardinalities)
+        batch_size = min(self.batch_size, max(MIN_BATCH_SIZE, len(rows) // MIN_STEPS))
+        batches = ShuffledBatches(
+            tensors, y, weight, batch_size, seed=inputs.seed, majority_ratio=self.majority_ratio
+        )
+        schedule = Schedule(
+            learning_rate=self.learning_rate,
+            weight_decay=self.weight_decay,
+            max_epochs=self.max_epochs,
+            patience=self.patience,
+            cosine_decay=self.cosine_decay,
+        )
+        val_batches = Batches(*self._labelled(val), self.batch_size)
+        self.history_ = train(self.network_, batches, val_batches, schedule, **options)
+
+    def _predict_proba(self, frame: pd.DataFrame) -> Floats:
+        if len(frame) == 0:
+            return np.empty((0, 2))
+        batches = zip(*(t.split(self.batch_size) for t in self._tensors(frame)), strict=True)
+        with torch.inference_mode():
+            logits = torch.cat([self.network_(*batch) for batch in batches]).double()
+        return torch.stack([-logits, logits], dim=1).sigmoid().numpy()
+
+    def _tensors(self, frame: pd.DataFrame) -> list[Tensor]:
+        arrays = self._features.normal(frame), self._features.codes(frame)
+        return [torch.from_numpy(array).contiguous() for array in arrays]
+
+    def _labelled(self, rows: Rows) -> tuple[list[Tensor], Tensor, Tensor]:
+        return self._tensors(rows.frame), torch.tensor(rows.y), torch.tensor(rows.weight)
