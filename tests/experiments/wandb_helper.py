@@ -42,7 +42,7 @@ def save_record(results_dir, **changes):
             "n_val": 16,
             "n_test": 20,
         },
-        "settings": {"max_leaves": 8, "random_state": changes.get("seed", 0)},
+        "settings": {"max_leaves": 8},
         "overrides": {},
         "fit_seconds": 1.5,
         "metrics": {

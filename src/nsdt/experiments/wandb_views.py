@@ -83,10 +83,9 @@ def tables_view(results_dir: Path) -> View | None:
 
 def _setting_digest(record: Record) -> str:
     """Equal only for the seeds of one experiment, so that a group can be averaged."""
-    settings = {key: value for key, value in record.settings.items() if key != "random_state"}
     shares = record.noise and [record.noise.feature_share, record.noise.cell_share]
-    setting = [settings, record.overrides, shares, record.data.fingerprint, record.data.split_seed]
-    return _digest(json.dumps(setting, sort_keys=True))
+    data = [record.data.fingerprint, record.data.split_seed, shares]
+    return _digest(json.dumps([record.settings, record.overrides, data], sort_keys=True))
 
 
 def _final_metrics(record: Record) -> dict[str, float]:
