@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.records.record import Record
 from nsdt.reports.intervals import Interval, balanced_interval, drop_scores, seed_interval
 from nsdt.reports.results import Results, model_label
 from nsdt.reports.table import MISSING, Blank, Cell, Number, Table, count
@@ -78,7 +77,7 @@ def _loses_least(results: Results, dataset: str) -> list[Evidence]:
 
 
 def _mostly_valid(results: Results, dataset: str) -> list[Evidence]:
-    runs: list[Record] = list(results.runs(dataset, "gnsdt").values())
+    runs = results.runs(dataset, "gnsdt").values()
     evidence = []
     for kind in ("numeric", "categorical"):
         shares = [getattr(run.rules, f"{kind}_validity", None) for run in runs]

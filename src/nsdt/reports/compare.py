@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nsdt.records.record import Record
 from nsdt.reports.results import accuracy, dataset_label
-from nsdt.reports.selection import flat_settings, group_by, require_records
-from nsdt.reports.table import Cell, Number, Table, mean_of
+from nsdt.reports.runs import flat_settings, group_by, require_records
+from nsdt.reports.table import Cell, Table, mean_of, number
 
 HEADER = ["Dataset", "Model", "Variant", "Budget", "Settings", "Seeds"]
 SCORES = ["Val accuracy", "Val AUC", "Test accuracy", "Test AUC", "Fit seconds"]
@@ -48,6 +48,7 @@ def comparison_table(results_dir: Path) -> tuple[Table, list[str]]:
     rows: list[list[Cell]] = []
     for runs in sorted(groups, key=lambda runs: (runs[0].dataset, -_validation_score(runs))):
         first = runs[0]
+        seconds = [run.fit_seconds for run in runs if not run.resumed]  # others count only a part
         scores = [
             mean_of(run.metrics.val.balanced_accuracy for run in runs),
             mean_of(run.metrics.val.auc for run in runs),
@@ -60,7 +61,7 @@ def comparison_table(results_dir: Path) -> tuple[Table, list[str]]:
                 *[first.model, first.variant, first.budget, _differences(first, firsts)],
                 ",".join(map(str, sorted(run.seed for run in runs))),
                 *scores,
-                Number(statistics.fmean(run.fit_seconds for run in runs), digits=1),
+                number(statistics.fmean(seconds) if seconds else None, digits=1),
             ]
         )
     caption = "Balanced accuracy and AUC: mean ± standard deviation over seeds."

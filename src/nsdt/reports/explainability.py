@@ -7,7 +7,7 @@ from nsdt.records.store import rules_path
 from nsdt.reports import paper
 from nsdt.reports.performance import source_rows
 from nsdt.reports.results import Grid, Results, model_label
-from nsdt.reports.selection import relative_to
+from nsdt.reports.runs import relative_to
 from nsdt.reports.table import (
     MISSING,
     NOT_APPLICABLE,

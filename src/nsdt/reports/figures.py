@@ -35,7 +35,7 @@ class Picture:
     caption: str
 
 
-def _short(text: str, limit: int = 52) -> str:
+def _short(text: str, limit: int = 44) -> str:
     text = one_line(text)
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-limit // 2 :]}"
 
@@ -78,7 +78,8 @@ def _operator_panel(axes: Axes, found: list[BinTable]) -> None:
     axes.axhline(0.5, color="black", lw=0.6, ls=":")
     axes.plot(bins, shown.truths, "o-", ms=3, color=BLUE)
     axes.plot(shown.decoded_bin + 1, shown.truths[shown.decoded_bin], "o", color=ORANGE)
-    axes.set(ylim=(-0.03, 1.03), xlabel=f"bin of {_short(shown.column.name)}", ylabel="truth")
+    axes.set(ylim=(-0.03, 1.03), xlabel=f"bin of {_short(shown.column.name)}")
+    axes.set_ylabel(f"output of {OPERATORS[shown.operator]}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 

@@ -15,7 +15,6 @@ ESCAPES = str.maketrans(
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
         "`": r"\textasciigrave{}",
-        "'": r"\textquotesingle{}",
         '"': r"\texttt{\char34}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
@@ -56,7 +55,7 @@ def to_latex(table: Table) -> str:
     n_lines = sum(1 + max(map(len, row)) // MAX_LINE_LENGTH for row in printed_rows(table, str))
     if n_lines > MAX_FLOAT_LINES:
         lines = [
-            r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
+            r"\begingroup\scriptsize\setlength{\tabcolsep}{2pt}\setlength{\LTcapwidth}{\linewidth}",
             rf"\begin{{longtable}}{{{columns}}}",
             caption + r" \\",
             *[*head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"],

@@ -7,7 +7,8 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import DataFacts, Record
 from nsdt.reports import paper
-from nsdt.reports.selection import is_preset, read_folder, require_records, select
+from nsdt.reports.runs import read_folder, require_records
+from nsdt.reports.selection import is_preset, select
 from nsdt.reports.table import Blank, Cell, Number, Table, mean_of
 
 MODEL_LABELS = paper.MODELS | {"lightgbm": "LightGBM", "ebm": "EBM", "ramp_rules": "Ramp rules"}
@@ -113,7 +114,7 @@ def load_results(folder: Path, published_dir: Path | None, budget: str | None) -
     chosen, left_out = select(records, budget)
     if not chosen:
         raise InputError(
-            f"every run in {str(folder)!r} has overrides or is a tuning trial, and only the "
+            f"every run in {str(folder)!r} has overrides or comes from tuning, and only the "
             "presets' runs fill the tables; use `nsdt compare`"
         )
     published: list[Record] = []

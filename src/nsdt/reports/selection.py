@@ -1,85 +1,31 @@
 """Which records fill the tables. Runs that differ in more than their seed are never averaged."""
 
-import json
-import os
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from pathlib import Path
-from typing import Any, TypeVar
-
 from nsdt.errors import InputError
 from nsdt.records.record import Record
-from nsdt.records.store import read_records, record_path
+from nsdt.reports.runs import flat_settings, group_by
 
-Key = TypeVar("Key", bound=Hashable)
-
-
-def group_by(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
-    groups = defaultdict(list)
-    for record in records:
-        groups[key(record)].append(record)
-    return dict(groups)
-
-
-def flat_settings(record: Record) -> dict[str, str]:
-    """The settings but the seed, by dotted name, as they would be typed on the command line."""
-
-    def flatten(settings: dict[str, Any], prefix: str) -> Iterable[tuple[str, str]]:
-        for name, value in sorted(settings.items()):
-            if isinstance(value, dict) and value:
-                yield from flatten(value, f"{prefix}{name}.")
-            elif name not in ("seed", "random_state"):
-                yield prefix + name, value if isinstance(value, str) else json.dumps(value)
-
-    settings = dict(flatten(record.settings, ""))
-    if record.noise is not None:
-        settings["noise.feature_share"] = str(record.noise.feature_share)
-        settings["noise.cell_share"] = str(record.noise.cell_share)
-    return settings
+# The variants that the tables show, with the prefixes of the settings that each one changes.
+CHANGES: dict[str, tuple[str, ...]] = {
+    "default": (),
+    "noise": ("noise.",),
+    "no_regularizers": ("regularizer_weight",),
+    "random_start": ("start",),
+    "random_start_no_regularizers": ("start", "regularizer_weight"),
+    "paper_to_the_letter": ("start", "binning"),
+}
 
 
-def n_runs(records: list[Record]) -> str:
-    return "1 run" if len(records) == 1 else f"{len(records)} runs"
-
-
-def _has_readable_hits(record: Record) -> bool:
-    try:
-        return record.test_hits is None or bool(record.test_hits.unpack())
-    except (ValueError, zlib.error):
-        return False
-
-
-def read_folder(folder: Path) -> tuple[list[Record], list[str]]:
-    """The folder's sound records, oldest first, and a notice for each damaged one."""
-    records, notices = read_records(folder)
-    sound = []
-    for record in sorted(records, key=lambda record: (record.finished_at, record.key)):
-        if _has_readable_hits(record):
-            sound.append(record)
-        else:
-            notices.append(f"{record_path(folder, record)} is damaged (test_hits); delete it")
-    return sound, [relative_to(folder, notice) for notice in notices]
-
-
-def relative_to(folder: Path, message: str) -> str:
-    """The report must not depend on where its folder lies."""
-    return message.replace(f"{folder / 'runs'}{os.sep}", "runs/")
-
-
-def require_records(folder: Path) -> tuple[list[Record], list[str]]:
-    records, notices = read_folder(folder)
-    if not records:
-        cause = f" ({notices[0]})" if notices else ""
-        raise InputError(
-            f"{str(folder)!r} holds no readable record in runs/{cause}; "
-            "give the results_dir of an nsdt-experiment sweep"
-        )
-    return records, notices
+def _changes(variant: str) -> tuple[str, ...] | None:
+    return ("regularizers",) if variant.startswith("without_") else CHANGES.get(variant)
 
 
 def is_preset(record: Record) -> bool:
-    return not record.overrides and record.variant != "tune"
+    return not record.overrides and _changes(record.variant) is not None
+
+
+def _is_variant_of(run: Record, default: Record) -> bool:
+    differences = flat_settings(run).items() ^ flat_settings(default).items()
+    return all(name.startswith(_changes(run.variant) or ()) for name, _ in differences)
 
 
 def select(records: list[Record], budget: str | None = None) -> tuple[list[Record], list[str]]:
@@ -89,36 +35,39 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
     data and settings, those of the newest run win.
     """
     notices = []
-    presets = [record for record in records if is_preset(record)]
-    if own := [record for record in records if not is_preset(record)]:
-        notices.append(f"{n_runs(own)} with overrides or from tuning; `nsdt compare` shows them")
+
+    def keep(kept: list[Record], runs: list[Record], why_not: str) -> list[Record]:
+        if n_left_out := len(runs) - len(kept):
+            notices.append(f"{n_left_out} {'run' if n_left_out == 1 else 'runs'} {why_not}")
+        return kept
+
+    why = "with overrides, or from tuning or another protocol; `nsdt compare` shows them"
+    presets = keep(list(filter(is_preset, records)), records, why)
     if not presets:
         return [], notices
 
-    by_budget = group_by(reversed(presets), lambda record: record.budget)
-    budget = budget or Counter(record.budget for record in reversed(presets)).most_common()[0][0]
+    by_budget = group_by(presets, lambda run: run.budget)
+    if budget is None:
+        budget = max(by_budget.values(), key=lambda runs: (len(runs), runs[-1].finished_at))[
+            0
+        ].budget
     if budget not in by_budget:
-        raise InputError(f"no preset run has the budget {budget!r}; choose from {[*by_budget]}")
+        held = ", ".join(sorted(by_budget))
+        raise InputError(f"no preset run has the budget {budget!r}; choose from {held}")
     for other in sorted(by_budget.keys() - {budget}):
-        notices.append(f"{n_runs(by_budget[other])} at the {other} budget; see --budget")
-
-    def keep_newest(group: list[Record], aspect: Callable[[Record], Any], why: str) -> list[Record]:
-        newest = aspect(group[-1])
-        if older := [record for record in group if aspect(record) != newest]:
-            notices.append(f"{n_runs(older)} {why}")
-        return [record for record in group if aspect(record) == newest]
+        keep([], by_budget[other], f"at the {other} budget; --budget {other} shows them")
 
     chosen = []
-    by_dataset = group_by(reversed(by_budget[budget]), lambda record: record.dataset)
-    for dataset, group in sorted(by_dataset.items()):
+    for dataset, runs in sorted(group_by(by_budget[budget], lambda run: run.dataset).items()):
         why = f"on {dataset} with other data than its newest run"
-        group = keep_newest(group, lambda record: record.data, why)
-        by_cell = group_by(group, lambda record: (record.model, record.variant))
-        for (model, variant), cell in sorted(by_cell.items()):
-            why = f"of {model} ({variant}) on {dataset} with other settings than the newest"
-            cell = keep_newest(cell, flat_settings, why)
-            by_seed = {record.seed: record for record in cell}
-            if repeated := [record for record in cell if by_seed[record.seed] is not record]:
-                notices.append(f"{n_runs(repeated)} of {model} on {dataset} repeated later")
-            chosen += [by_seed[seed] for seed in sorted(by_seed)]
+        runs = keep([run for run in runs if run.data == runs[-1].data], runs, why)
+        cells = group_by(runs, lambda run: (run.model, run.variant))
+        for (model, variant), cell in sorted(cells.items()):
+            default = cells.get((model, "default"), cell)[-1]
+            current = [run for run in cell if _is_variant_of(run, default)]
+            by_seed = {
+                run.seed: run for run in current if flat_settings(run) == flat_settings(current[-1])
+            }
+            why = f"of {model} ({variant}) on {dataset}, superseded by a run with other settings"
+            chosen += keep([by_seed[seed] for seed in sorted(by_seed)], cell, why)
     return chosen, notices

@@ -1,0 +1,162 @@
+import shutil
+
+import pytest
+
+from nsdt.records.store import record_path, rules_path
+from nsdt.reports import report
+from nsdt.reports.report import write_report
+from nsdt.reports.writers import printed_rows
+from tests.reports.made_up import record, rule_set, save, sweep
+
+
+@pytest.fixture
+def render(tmp_path, monkeypatch):
+    """The report of some records, without the figures, which take most of the time."""
+    monkeypatch.setattr(report, "write_figures", lambda *_: [])
+    return lambda records, **options: write_report(save(tmp_path / "mine", records), **options)
+
+
+def lines(written, name):
+    return ["|".join(row) for row in printed_rows(written.tables[name], str, "*{}*".format)]
+
+
+def test_a_whole_sweep_fills_every_cell_and_renders_the_same_anywhere(tmp_path):
+    records = sweep("higgs", data={"partial": True}) + sweep("insurance", validity=(0.9, 0.8))
+    first = save(tmp_path / "first", records, rule_set("$\\frac{ <b>"))
+    second = shutil.copytree(first, tmp_path / "elsewhere" / "second")
+    text = write_report(first).path.read_text(encoding="utf-8")
+    write_report(second)
+
+    names = {path.name for path in (first / "tables").iterdir()}
+    assert {f"table{n}.{kind}" for n in range(1, 10) for kind in ("md", "tex", "csv")} <= names
+    for name in ["REPORT.md", *(f"tables/{name}" for name in names)]:
+        assert (first / name).read_bytes() == (second / name).read_bytes()
+    for figure in ("accuracy", "operator_curves"):
+        assert f"(tables/{figure}.png)" in text
+        assert 5_000 < (first / "tables" / f"{figure}.png").stat().st_size < 150_000
+    assert " missing |" not in text
+    assert "<b>" not in text
+    assert "Runs: seeds 0, 1, 2; cpu budget" in text
+    assert "Higgs is a sample of 10,000 rows." in text
+    assert text.splitlines()[-1].startswith("| Over half the nodes are valid")
+
+
+def test_table_1(render):
+    assert lines(render([record(data={"partial": True})]), "table1")[1:] == [
+        "Higgs (sample)|These runs|10,000|28|0|4.0|7,000|1,000|2,000",
+        "Higgs (sample)|Paper|98,050|28|0|0.9|n/a|n/a|n/a",
+        "Higgs (sample)|Difference|−88,050|0|0|+3.1|n/a|n/a|n/a",
+    ]
+
+
+def test_table_2_sets_other_models_apart(render):
+    written = render(
+        [
+            *[record("credit", "gnsdt", seed=s, accuracy=a) for s, a in enumerate((0.78, 0.8))],
+            record("credit", "dtree", accuracy=0.75),
+            record("credit", "lightgbm", accuracy=0.9),
+            record("toy", "dtree", accuracy=0.6, data={"generated": True}),
+        ]
+    )
+    assert lines(written, "table2") == [
+        "Dataset|Source|DTree|G-NSDT",
+        "Credit|These runs|0.750 (n=1)|*0.790 ± 0.014*",
+        "Credit|Paper|0.755|0.781",
+        "Credit|Difference|−0.005|+0.009",
+        "toy (generated)|These runs|0.600 (n=1)|missing",
+    ]
+    assert "Missing altogether: KNN, RForest" in written.tables["table2"].caption
+    assert lines(written, "table2b")[1] == "Credit|These runs|0.790 ± 0.014|0.900 (n=1)"
+
+
+def test_table_3(render):
+    ablated = record(variant="no_regularizers", accuracy=0.72, validity=(0.1, 0.0))
+    records = [record(), ablated, record(variant="without_ranking"), record("credit")]
+    rows = lines(render(records), "table3")
+    assert rows[1:4] == [
+        "Higgs|Tree start|0.700|90.0|n/a|0.725|−0.025",
+        "Higgs|Tree start, no regularizers|*0.720*|10.0|0.0|0.711|+0.009",
+        "Higgs|Random start|missing|missing|missing|0.725|missing",
+    ]
+    assert "Higgs|Tree start, no ranking|0.700|90.0|n/a|n/a|n/a" in rows
+    assert len(rows) == 1 + (5 + 7) + 5
+
+
+def test_tables_4_and_5(render):
+    scores = {"knn": (0.6, 0.54), "gnsdt": (0.8, 0.76), "ebm": (0.8, 0.8)}
+    written = render(
+        [
+            record(dataset, model, variant, accuracy=accuracy)
+            for dataset in ("higgs", "credit")
+            for model, pair in scores.items()
+            for variant, accuracy in zip(("default", "noise"), pair, strict=True)
+        ]
+    )
+    assert lines(written, "table4")[1:] == [
+        "Higgs|KNN|0.600|0.540|10.00|0.582|0.536|7.90|+2.10",
+        "Higgs|DTree|missing|missing|missing|0.684|0.650|4.97|missing",
+        "Higgs|RForest|missing|missing|missing|0.705|0.661|6.24|missing",
+        "Higgs|G-NSDT|0.800|0.760|*5.00*|0.725|0.694|4.28|+0.72",
+        "Higgs|EBM (not in the paper)|0.800|0.800|0.00|n/a|n/a|n/a|n/a",
+    ]
+    assert written.tables["table5"].rows == []
+    assert lines(written, "table5b")[1] == "Credit|KNN|0.600|0.540|10.00"
+    assert lines(written, "table5c")[1:3] == [
+        "Higgs|Spearman|2|1|0.300|0.200",
+        "Higgs|phi-k|1|1|0.500|0.250",
+    ]
+    assert lines(written, "table5d")[1] == "Higgs|0|age|Spearman|−0.400|−0.100"
+
+
+def test_tables_6_to_9(render):
+    written = render([record("census", validity=(0.9, 0.8))])
+    assert lines(written, "table6")[1:] == [
+        "Census|age ≤ 50|4|7|0.900|0.700|0.550|0.300|0.200|yes",
+        "The paper's example|n/a|n/a|n/a|0.908|0.808|0.486|0.331|0.210|n/a",
+    ]
+    assert lines(written, "table7")[1].endswith("|6|7|0.250|0.350|0.520|0.400|n/a|no")
+    assert lines(written, "table8")[1:] == [
+        "Census|These runs|90.0|80.0|0.700|0.670|88.0",
+        "Census|Paper|90.3|99.5|n/a|n/a|n/a",
+        "Census|Difference|−0.3|−19.5|n/a|n/a|n/a",
+    ]
+    negative, positive, _ = rule_set().rules
+    assert lines(written, "table9")[1:] == [
+        f"Census|+0.750|12.5|60.0|{positive.conditions[0]}",
+        f"Census|−0.500|25.0|10.0|{' and '.join(map(str, negative.conditions))}",
+    ]
+
+
+def test_damaged_files_are_named_and_their_cells_missing(render, tmp_path):
+    folder, gnsdt, knn = tmp_path / "mine", record(), record(model="knn")
+    bad_hits = record(model="snn", test_hits={"n_negative": 1, "n_positive": 1, "bits": "AAAA"})
+    save(folder, [gnsdt, knn, bad_hits])
+    damaged = [record_path(folder, knn), rules_path(folder, gnsdt)]
+    for path in damaged:
+        path.write_text("{")
+    written = render([])
+    text = written.path.read_text(encoding="utf-8")
+    for path in [*damaged, record_path(folder, bad_hits)]:
+        assert f"- {path.relative_to(folder)} is damaged" in text
+    assert lines(written, "table2")[0] == "Dataset|Source|G-NSDT"
+    assert lines(written, "table9")[1] == "Higgs|missing|missing|missing|missing"
+
+
+def test_published_figures_appear_only_beside_the_same_data(render, tmp_path):
+    theirs = [record(seed=seed, accuracy=0.72, budget="paper") for seed in (0, 1)]
+    theirs += [record(model="knn"), record("credit", data={"fingerprint": "other"})]
+    published = save(tmp_path / "published", theirs)
+    written = render([record(), record("credit")])
+    rows = lines(written, "table2")
+    assert rows[:2] == ["Dataset|Source|G-NSDT", "Higgs|These runs|0.700"]
+    assert [row for row in rows if "Published" in row] == ["Higgs|Published|0.720 ± 0.000"]
+    assert "same data: seeds 0, 1; paper budget" in written.tables["table2"].caption
+    assert "Published" not in write_report(published).path.read_text(encoding="utf-8")
+
+
+def test_a_figure_that_no_run_fills_any_more_is_deleted(tmp_path):
+    folder = save(tmp_path / "mine", [record(model="knn", variant="noise")])
+    (folder / "tables").mkdir()
+    (folder / "tables" / "operator_curves.png").touch()
+    write_report(folder)
+    assert list((folder / "tables").glob("*.png")) == []

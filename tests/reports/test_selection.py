@@ -1,0 +1,54 @@
+import pytest
+
+from nsdt.errors import InputError
+from nsdt.reports.selection import select
+from tests.reports.made_up import record
+
+
+def test_overrides_trials_and_unknown_variants_fill_no_table():
+    preset = record()
+    others = [record(overrides={"model.depth": 9}), record(variant="tune"), record(variant="mine")]
+    chosen, (notice,) = select([preset, *others])
+    assert chosen == [preset]
+    assert notice.startswith("3 runs with overrides")
+
+
+def test_the_budget_with_most_runs_wins_unless_one_is_given():
+    cpu, smoke = [record(seed=0), record(seed=1)], [record(seed=2, budget="smoke")]
+    assert select(cpu + smoke) == (cpu, ["1 run at the smoke budget; --budget smoke shows them"])
+    assert select(cpu + smoke, "smoke")[0] == smoke
+    assert select(cpu[:1] + smoke)[0] == smoke  # a tie goes to the newer
+    with pytest.raises(InputError, match="'paper'; choose from cpu, smoke"):
+        select(cpu + smoke, "paper")
+
+
+@pytest.mark.parametrize("data", [{"fingerprint": "new"}, {"split_seed": 1}])
+def test_a_dataset_has_the_data_of_its_newest_run_for_every_model(data):
+    old = [record(model="knn"), record(seed=0), record(seed=1)]
+    credit, new = record("credit"), record(seed=2, data=data)
+    chosen, notices = select([*old, credit, new])
+    assert chosen == [credit, new]
+    assert notices == ["3 runs on higgs with other data than its newest run"]
+
+
+def test_a_cell_has_the_settings_of_its_newest_run():
+    old, new = [record(seed=0), record(seed=1)], record(seed=1, settings={"depth": 5})
+    chosen, (notice,) = select([*old, new])
+    assert chosen == [new]
+    assert notice.startswith("2 runs of gnsdt (default) on higgs")
+
+
+@pytest.mark.parametrize(
+    ("variant", "changes"),
+    [
+        ("noise", {}),
+        ("random_start", {"start": "random"}),
+        ("without_ranking", {"regularizers": {"ranking": 0}}),
+    ],
+)
+def test_a_variant_is_compared_only_with_the_default_it_was_made_from(variant, changes):
+    tuned = {"regularizer_weight": 1, "regularizers": None}
+    default = record(settings=tuned)
+    fresh = record(variant=variant, settings=tuned | changes)
+    stale = record(variant=variant, seed=1, settings=tuned | changes | {"regularizer_weight": 2})
+    assert select([default, fresh, stale])[0] == [default, fresh]
