@@ -32,6 +32,11 @@ def test_other_data_or_another_split_is_another_row(nsdt, tmp_path):
     ]
 
 
+def test_what_a_variant_changes_is_not_listed_again(nsdt, tmp_path):
+    records = [record(), record(variant="random_start", settings={"start": "random"})]
+    assert [row["Settings"] for row in compare(nsdt, tmp_path, records)] == ["preset", "preset"]
+
+
 def test_trials_have_no_test_score_and_resumed_fits_no_time(nsdt, tmp_path):
     trial = record(model="knn", variant="tune", val=0.9, resumed=True)
     first, second = compare(nsdt, tmp_path, [trial, record(overrides={"model.depth": 4})])

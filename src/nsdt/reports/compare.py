@@ -8,7 +8,7 @@ from nsdt.reports.results import accuracy, dataset_label
 from nsdt.reports.runs import flat_settings, group_by, require_records
 from nsdt.reports.table import Cell, Table, mean_of, number
 
-HEADER = ["Dataset", "Model", "Variant", "Budget", "Settings", "Seeds"]
+HEADER = ["Dataset", "Model", "Variant", "Budget", "Seeds"]
 SCORES = ["Val accuracy", "Val AUC", "Test accuracy", "Test AUC", "Fit seconds"]
 
 
@@ -22,16 +22,18 @@ def _validation_score(runs: list[Record]) -> float:
 
 
 def _differences(record: Record, records: list[Record]) -> str:
-    """What tells a run from its model's others on the dataset; failing that, from the preset."""
+    """What tells a run from others of its model and variant; failing that, from the preset."""
     same_data = [other for other in records if other.dataset == record.dataset]
-    same_model = [_setting(other) for other in same_data if other.model == record.model]
+    fit = (record.model, record.variant)
+    siblings = [_setting(other) for other in same_data if (other.model, other.variant) == fit]
     shown = {
         name: value
         for name, value in _setting(record).items()
-        if any(other.get(name) != value for other in same_model)
+        if any(other.get(name) != value for other in siblings)
     }
     if any(other.data.fingerprint != record.data.fingerprint for other in same_data):
         shown["data"] = record.data.fingerprint[:8]
+        shown |= {k: v for k, v in record.overrides.items() if k.startswith("dataset.")}
     if any(other.data.split_seed != record.data.split_seed for other in same_data):
         shown["split_seed"] = str(record.data.split_seed)
     return " ".join(f"{k}={v}" for k, v in (shown or record.overrides).items()) or "preset"
@@ -53,17 +55,20 @@ def comparison_table(results_dir: Path) -> tuple[Table, list[str]]:
             mean_of(run.metrics.val.balanced_accuracy for run in runs),
             mean_of(run.metrics.val.auc for run in runs),
             mean_of(map(accuracy, runs)),
-            mean_of(run.metrics.test and run.metrics.test.auc for run in runs),
+            mean_of(run.metrics.test.auc if run.metrics.test else None for run in runs),
         ]
         rows.append(
             [
                 dataset_label(first.dataset, first.data),
-                *[first.model, first.variant, first.budget, _differences(first, firsts)],
+                first.model,
+                first.variant,
+                first.budget,
                 ",".join(map(str, sorted(run.seed for run in runs))),
                 *scores,
                 number(statistics.fmean(seconds) if seconds else None, digits=1),
+                _differences(first, firsts),
             ]
         )
     caption = "Balanced accuracy and AUC: mean ± standard deviation over seeds."
-    table = Table("compare", "Settings", caption, HEADER + SCORES, rows)
+    table = Table("compare", "Settings", caption, [*HEADER, *SCORES, "Settings"], rows)
     return table.without_unused_columns(), notices

@@ -87,8 +87,12 @@ def operator_table(results: Results, rule_sets: dict[str, RuleSet], operator: st
 def validity_cells(grid: Grid, dataset: str, model: str, variant: str) -> list[Number | Blank]:
     facts = [run.rules for run in grid.runs(dataset, model, variant).values()]
     return [
-        grid.mean((each and each.numeric_validity for each in facts), percent=True, digits=1),
-        grid.mean((each and each.categorical_validity for each in facts), percent=True, digits=1),
+        grid.mean(
+            (each.numeric_validity if each else None for each in facts), percent=True, digits=1
+        ),
+        grid.mean(
+            (each.categorical_validity if each else None for each in facts), percent=True, digits=1
+        ),
     ]
 
 
@@ -98,8 +102,8 @@ def _fidelity(grid: Grid, dataset: str, model: str) -> list[Number | Blank]:
     return [
         *validity_cells(grid, dataset, model, "default"),
         grid.accuracy(dataset, model),
-        grid.mean(each and each.crisp_balanced_accuracy for each in scores),
-        grid.mean((each and each.agreement for each in scores), percent=True, digits=1),
+        grid.mean(each.crisp_balanced_accuracy if each else None for each in scores),
+        grid.mean((each.agreement if each else None for each in scores), percent=True, digits=1),
     ]
 
 

@@ -131,8 +131,12 @@ def noised_features_table(results: Results) -> Table:
         ["Dataset", "Seed", "Feature", "Measure", "Before", "After"],
         [
             [
-                *[results.label(dataset), count(seed), feature.name, MEASURES[feature.measure]],
-                *[number(feature.before), number(feature.after)],
+                results.label(dataset),
+                count(seed),
+                feature.name,
+                MEASURES[feature.measure],
+                number(feature.before),
+                number(feature.after),
             ]
             for dataset in results.datasets
             for seed, features in _noised_features(results, dataset).items()

@@ -31,7 +31,7 @@ def dataset_label(dataset: str, data: DataFacts) -> str:
 
 
 def accuracy(record: Record) -> float | None:
-    return record.metrics.test and record.metrics.test.balanced_accuracy
+    return record.metrics.test.balanced_accuracy if record.metrics.test else None
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,8 @@ class Results(Grid):
         if not rows:
             return Table(name, title, "The folder holds no run for it.", header, [], self.budget)
         table = Table(name, title, caption, header, rows).without_unused_columns()
-        texts = {
-            cell for row in (table.header, *table.rows) for cell in row if isinstance(cell, str)
-        }
+        texts = {cell for row in table.rows for cell in row if isinstance(cell, str)}
+        texts.update(table.header)
         sentences = [caption, f"Runs: {self.conditions()}."]
         for dataset in self.datasets:
             data = self.data(dataset)

@@ -41,7 +41,7 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
             notices.append(f"{n_left_out} {'run' if n_left_out == 1 else 'runs'} {why_not}")
         return kept
 
-    why = "with overrides, or from tuning or another protocol; `nsdt compare` shows them"
+    why = "with overrides, or from tuning or another protocol; nsdt compare shows them"
     presets = keep(list(filter(is_preset, records)), records, why)
     if not presets:
         return [], notices

@@ -35,7 +35,7 @@ def printed_rows(
             text += f" (n={cell.n_seeds})"
         return embolden(escape(text)) if cell.bold else escape(text)
 
-    return [[show(cell) for cell in row] for row in (table.header, *table.rows)]
+    return [list(map(escape, table.header)), *(list(map(show, row)) for row in table.rows)]
 
 
 def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
