@@ -1,5 +1,6 @@
 """Gives any scikit-learn classifier its encoding, its balancing and its validation rows."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from nsdt.models.inputs import Rows
 from nsdt.models.settings import Allowed, one_of
 from nsdt.tabular.columns import Floats
 
+VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
 
 
@@ -36,7 +38,7 @@ class Adapter(Classifier):
         ),
         "encoding": one_of("one_hot", "ordered", "native"),
         "balancing": one_of("weights", "oversampling"),
-        "validation": one_of("sklearn", "lightgbm", "ebm").or_none(),
+        "validation": one_of(*VALIDATION_KEYWORDS).or_none(),
     }
 
     def __init__(
@@ -84,6 +86,8 @@ class Adapter(Classifier):
         X, y, weight = self._encode(rows.frame), rows.y, rows.weight
         options: dict[str, Any] = {}
         if val is not None:
+            keyword = VALIDATION_KEYWORDS[str(self.validation)]
+            _require(estimator, keyword, f"set validation to None, not {self.validation!r}")
             X_val = self._encode(val.frame)
             if self.validation == "sklearn":
                 options = {"X_val": X_val, "y_val": val.y, "sample_weight_val": val.weight}
@@ -95,13 +99,11 @@ class Adapter(Classifier):
                 bag = np.repeat(np.int8([1, -1]), [len(rows), len(val)])
                 options = {"bags": np.tile(bag[:, None], estimator.outer_bags)}
         if (weight != 1).any():
-            if not has_fit_parameter(estimator, "sample_weight"):
-                raise InputError(
-                    f"{type(estimator).__name__}.fit takes no sample_weight; "
-                    "set balancing to 'oversampling'"
-                )
+            _require(estimator, "sample_weight", "set balancing to 'oversampling'")
             options["sample_weight"] = weight
-        estimator.fit(X, y, **options)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")  # EBM
+            estimator.fit(X, y, **options)
         return estimator
 
     def _encode(self, frame: pd.DataFrame) -> Any:
@@ -111,6 +113,11 @@ class Adapter(Classifier):
         if len(frame) == 0:
             return np.empty((0, 2))
         return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+
+
+def _require(estimator: Any, keyword: str, way_out: str) -> None:
+    if not has_fit_parameter(estimator, keyword):
+        raise InputError(f"{type(estimator).__name__}.fit takes no {keyword}; {way_out}")
 
 
 def oversample(weight: Floats, seed: int) -> NDArray[np.intp]:

@@ -11,7 +11,7 @@ from nsdt.models.baselines.features import Matrix
 from nsdt.models.settings import check_settings, whole
 from nsdt.tabular.columns import Floats
 
-N_QUERIES = 128  # searched at once
+MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # at once
 
 
 class NearestNeighbors(ClassifierMixin, BaseEstimator):
@@ -37,15 +37,17 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         self.group_size_ = max(1, math.isqrt(len(points) // self.n_neighbors) // 2)
         padding = np.zeros((-len(points) % self.group_size_, points.shape[1]), dtype=np.float32)
         padding[:, -1] = np.finfo(np.float32).max
-        self.points_ = np.vstack([points, padding])
+        self.points_ = np.ascontiguousarray(np.vstack([points, padding]).T)  # (columns + 1, rows)
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
         queries = np.column_stack([X, np.ones(len(X))]).astype(np.float32)
-        distances = np.empty((N_QUERIES, len(self.points_)), dtype=np.float32)
+        n_points = self.points_.shape[1]
+        n_queries = min(MAX_QUERIES, math.ceil(MAX_DISTANCES / n_points))
+        distances = np.empty((n_queries, n_points), dtype=np.float32)
         shares = []
-        for chunk in np.split(queries, range(N_QUERIES, len(queries), N_QUERIES)):
-            np.matmul(chunk, self.points_.T, out=distances[: len(chunk)])
+        for chunk in np.split(queries, range(n_queries, len(queries), n_queries)):
+            np.matmul(chunk, self.points_, out=distances[: len(chunk)])
             shares.append(self._vote(self._nearest(distances[: len(chunk)])))
         share = np.concatenate(shares)
         return np.column_stack([1 - share, share])
