@@ -3,13 +3,33 @@
 PYTHON ?=#                 Python 3.11 or later to build the environment with (default: python3)
 VENV ?= .venv#             where the environment lives
 TORCH_INDEX ?=#            an index for torch alone, such as https://download.pytorch.org/whl/cpu
+DATASETS ?=#               such as credit,census (default: the paper's four)
+MODELS ?=#                 such as dtree,gnsdt (default: those of each table)
+SEEDS ?=#                  such as 0,1 (default: 0 to 4; for tune, 0)
+BUDGET ?= cpu#             cpu, paper or smoke
+JOBS ?=#                   runs at once (default: one per core; on SLURM, 32)
+LAUNCHER ?= joblib#        joblib, slurm, submitit_local or basic
+LOGGER ?= wandb#           wandb or none
+RESULTS ?= results/$(BUDGET)# where records and tables go
+ARGS ?=#                   more overrides for nsdt-experiment
 
 BIN = $(VENV)/bin
 INSTALL = "$(or $(PYTHON),python3)" scripts/make_venv.py "$(VENV)" \
 	--python "$(PYTHON)" --torch-index "$(TORCH_INDEX)"
 
+comma := ,
+empty :=
+# $(call choose,seed,0 1) is seed=0,1; without values it is nothing, and the preset decides.
+choose = $(if $(strip $2),$1=$(subst $(empty) $(empty),$(comma),$(strip $(subst $(comma), ,$2))))
+JOBS_KEY_joblib = hydra.launcher.n_jobs
+JOBS_KEY_slurm = hydra.launcher.array_parallelism
+SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
+	$(if $(JOBS_KEY_$(LAUNCHER)),$(call choose,$(JOBS_KEY_$(LAUNCHER)),$(JOBS))) \
+	$(call choose,dataset,$(DATASETS)) $(call choose,model,$(MODELS)) $(call choose,seed,$(SEEDS)) \
+	budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
+
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev data lint test
+.PHONY: help setup setup-dev data lint test demo reproduce-tables tune
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -25,6 +45,24 @@ setup-dev:
 
 data: setup ## Fetch and check the datasets
 	"$(BIN)/nsdt" data
+
+demo: DATASETS = breast_cancer,planted
+demo: SEEDS = 0,1
+demo: LOGGER = none
+demo: RESULTS = results/demo
+demo: reproduce-tables ## The same pipeline in minutes, on two datasets that need no download
+
+# What did finish is rendered even if a run failed. The trap passes a signal on to the sweep.
+reproduce-tables: setup ## Train what the paper's nine tables need, and render them
+	@$(SWEEP) experiment=table1,table2,table3,table4,table5,table6,table7,table8,table9 & \
+	trap 'kill $$!; wait; exit 130' INT TERM; wait $$!; status=$$?; trap - INT TERM; \
+	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET) || exit; \
+	$(if $(filter wandb,$(LOGGER)),"$(BIN)/nsdt" upload "$(RESULTS)";) exit $$status
+
+tune: RESULTS = results/tune
+tune: setup ## Search each model's space on validation rows, and write configs/tuned/
+	exec $(SWEEP) experiment=tune
+	"$(BIN)/python" -m nsdt.experiments.choose_tuned "$(RESULTS)" configs/tuned
 
 lint: setup-dev ## Check style, types and the direction of imports
 	"$(BIN)/ruff" check .

@@ -5,7 +5,7 @@ import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,10 @@ from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
 from nsdt.records.environment import describe_environment
 from nsdt.records.record import DataFacts, Hits, Metrics, Noise, Record, RuleFacts, Scores
-
-if TYPE_CHECKING:
-    from nsdt import RuleSet
+from nsdt.rules.ruleset import RuleSet
 
 
-def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, "RuleSet | None"]:
+def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
     job = run.job
     clean = load_dataset(job)
     split = split_rows(clean, job.split_seed)
@@ -46,9 +44,10 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, "RuleSet | None"]
         if run.fit.trial is None:
             test, hits = _score(model, data.X.iloc[split.test], data.y[split.test])
 
-    rules = getattr(model, "rules_", None) if _has_rule_set(model) else None
-    on_gpu = torch and "accelerator" in model.get_params() and job.accelerator != "cpu"
-    gpu = torch.cuda.get_device_name() if torch and on_gpu and torch.cuda.is_available() else None
+    rules = _rule_set(model)
+    environment = describe_environment(
+        source_hash=run.source_hash, threads=job.threads, gpu=_gpu_name(model)
+    )
     record = Record(
         key=run.key,
         dataset=job.dataset_name,
@@ -67,7 +66,7 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, "RuleSet | None"]
         rules=None if rules is None else _rule_facts(rules),
         test_hits=hits,
         history=getattr(model, "history_", []),
-        environment=describe_environment(source_hash=run.source_hash, threads=job.threads, gpu=gpu),
+        environment=environment,
         finished_at=datetime.now(UTC),
     )
     return record, rules
@@ -95,7 +94,8 @@ def _build(run: Run, verbose: bool) -> Any:
     }
     if "accelerator" not in model.get_params():  # elsewhere, verbose is not a progress bar
         del offered["verbose"]
-    accepted = model.get_params().keys() - run.settings.keys()
+    configured = {name for name, value in run.settings.items() if value is not None}
+    accepted = model.get_params().keys() - configured
     return model.set_params(**{name: offered[name] for name in offered.keys() & accepted})
 
 
@@ -112,10 +112,16 @@ def _fit(model: Any, data: Dataset, split: Split, checkpoint_dir: Path) -> float
     return time.perf_counter() - start
 
 
-def _has_rule_set(model: Any) -> bool:
-    from nsdt import RuleSet
+def _rule_set(model: Any) -> RuleSet | None:
+    rules = getattr(model, "rules_", None)  # other libraries use this name too
+    return rules if isinstance(rules, RuleSet) else None
 
-    return isinstance(getattr(model, "rules_", None), RuleSet)
+
+def _gpu_name(model: Any) -> str | None:
+    torch = sys.modules.get("torch")
+    if torch is None or getattr(model, "accelerator", "cpu") == "cpu":
+        return None
+    return torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
 def _score(model: Any, X: pd.DataFrame, y: NDArray[Any]) -> tuple[Scores, Hits]:
@@ -125,14 +131,14 @@ def _score(model: Any, X: pd.DataFrame, y: NDArray[Any]) -> tuple[Scores, Hits]:
         "balanced_accuracy": balanced_accuracy_score(y, predicted),
         "auc": roc_auc_score(y, probabilities[:, 1]),
     }
-    if _has_rule_set(model):
-        crisp = model.rules_.crisp().predict(X)
+    if (rules := _rule_set(model)) is not None:
+        crisp = rules.crisp().predict(X)
         scores["crisp_balanced_accuracy"] = balanced_accuracy_score(y, crisp)
         scores["agreement"] = np.mean(crisp == predicted)
     return Scores(**scores), Hits.pack(y, predicted)
 
 
-def _rule_facts(rules: "RuleSet") -> RuleFacts:
+def _rule_facts(rules: RuleSet) -> RuleFacts:
     validity = rules.validity()
     return RuleFacts(
         n_rules=len(rules),
