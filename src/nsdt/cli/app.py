@@ -1,0 +1,28 @@
+"""The nsdt command. Each command imports its libraries when it runs, so that --help is quick."""
+
+import sys
+
+import typer
+
+from nsdt.cli.compare import compare
+from nsdt.cli.data import data
+from nsdt.cli.tables import tables
+from nsdt.cli.upload import upload
+from nsdt.errors import InputError
+
+app = typer.Typer(
+    help="Neural Symbolic Decision Trees.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (data, tables, compare, upload):
+    app.command(rich_help_panel="The paper's experiments")(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")
