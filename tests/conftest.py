@@ -10,6 +10,8 @@ os.environ.update(
     OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", COLUMNS="200"
 )
 
+os.environ["NSDT_OPENML_SERVER"] = "http://127.0.0.1:9"  # closed: no test reaches the real one
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 

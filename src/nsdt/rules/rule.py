@@ -1,6 +1,7 @@
 """One weighted rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from nsdt.rules.conditions import Condition
 
@@ -22,6 +23,9 @@ class Rule:
     def __post_init__(self) -> None:
         if not self.conditions or not abs(self.weight) < 1e12:
             raise ValueError("a rule needs a condition, and a weight between -1e12 and 1e12")
+
+    def crisp(self) -> Self:
+        return replace(self, conditions=tuple(c.crisp() for c in self.conditions))
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"

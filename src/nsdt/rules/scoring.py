@@ -17,9 +17,14 @@ def rule_outputs(rules: Sequence[Rule], frame: pd.DataFrame) -> Iterator[tuple[s
     for start in range(0, len(frame), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         chunk = frame.iloc[rows]
-        codes = {n: c.encode(c.read(chunk[n])).astype(np.intp) for n, c in columns.items()}
+        values = {n: c.read(chunk[n]) for n, c in columns.items()}
+        codes = {n: c.encode(values[n]).astype(np.intp) for n, c in columns.items()}
         outputs = np.ones((len(rules), len(chunk)))
         for output, rule in zip(outputs, rules, strict=True):
             for condition in rule.conditions:
-                output *= condition.table.take(codes[condition.column.name])
+                name = condition.column.name
+                if condition.kind == "ramp":
+                    output *= condition.truth(values[name])
+                else:
+                    output *= condition.table.take(codes[name])
         yield rows, outputs

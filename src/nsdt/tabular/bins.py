@@ -9,14 +9,15 @@ Floats = NDArray[np.float64]
 
 
 def quantile_gaps(values: Floats, n_bins: int) -> list[tuple[float, float]]:
-    """Return the neighbouring values to cut between, for bins with about equally many rows.
+    """Return the neighbours to cut between in sorted values, for bins of about equal counts.
 
     A heavily repeated value takes one bin, and the other values share the other bins.
 
     >>> quantile_gaps(np.array([0.0] * 90 + [1, 2, 3, 4, 5, 6]), n_bins=3)
     [(0.0, 1.0), (3.0, 4.0)]
     """
-    distinct, counts = np.unique(values, return_counts=True)
+    firsts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    distinct, counts = values[firsts], np.diff(firsts, append=len(values))
     starts = range(1, len(distinct)) if len(distinct) <= n_bins else _bin_starts(counts, n_bins)
     return [(float(distinct[start - 1]), float(distinct[start])) for start in starts]
 

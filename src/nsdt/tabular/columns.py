@@ -27,6 +27,7 @@ class NumericColumn:
     edges: tuple[float, ...]
     low: float  # the finite range in training
     high: float
+    usual: float = 0.0  # the median, rounded
     missing_share: float = 0.0
     is_date: bool = False
     type: Literal["numeric"] = "numeric"
@@ -34,7 +35,9 @@ class NumericColumn:
     def __post_init__(self) -> None:
         if self.n_bins > MAX_BINS or any(a >= b for a, b in pairwise(self.edges)):
             raise ValueError(f"{self.name!r} needs fewer than {MAX_BINS} edges, in rising order")
-        marks = (self.low, *self.edges, self.high)
+        self.check_range(self.low, *self.edges, self.high, self.usual)
+
+    def check_range(self, *marks: float) -> None:
         if self.is_date and not _DATE_RANGE[0] <= min(marks) <= max(marks) <= _DATE_RANGE[1]:
             raise ValueError(f"{self.name!r} has dates outside the years 1 to 9999")
 
@@ -78,6 +81,7 @@ class CategoricalColumn:
 
     name: str
     levels: tuple[str, ...]
+    usual: str | None = None  # the commonest level
     missing_share: float = 0.0
     other_share: float = 0.0  # of training rows whose level was too rare to keep
     type: Literal["categorical"] = "categorical"

@@ -59,15 +59,17 @@ def _learn_column(cells: pd.Series, n_bins: int, binning: str) -> Column:
 
 def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) -> NumericColumn:
     values = read_numbers(cells, is_date)
-    finite = values[np.isfinite(values)]
+    finite = np.sort(values[np.isfinite(values)])
     finite = finite if finite.size else np.zeros(1)
     gaps = BINNINGS[binning](finite, n_bins) if n_bins > 1 else []
     edges = {below if is_date else round_edge(below, above) for below, above in gaps}
+    below, above = (float(finite[int(share * len(finite))]) for share in (0.49, 0.51))
     return NumericColumn(
         name=str(cells.name),
         edges=tuple(sorted(edge for edge in edges if math.isfinite(edge))),
-        low=float(finite.min()),
-        high=float(finite.max()),
+        low=float(finite[0]),
+        high=float(finite[-1]),
+        usual=below if is_date else round_edge(below, above),
         missing_share=float(np.isnan(values).mean()),
         is_date=is_date,
     )
@@ -85,6 +87,7 @@ def _categorical_column(cells: pd.Series) -> CategoricalColumn:
     return CategoricalColumn(
         name=str(cells.name),
         levels=tuple(levels),
+        usual=common[0][1] if common else None,
         missing_share=float(n_missing / len(cells)),
         other_share=(counts.total() - sum(counts[level] for level in levels)) / len(cells),
     )

@@ -1,0 +1,104 @@
+"""The conditions of ramp rules. What each prints is exactly what it computes."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdt.rules.text import quoted, set_text
+from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """Truth runs in a straight line between `low` and `high`: up if above, down if below."""
+
+    column: NumericColumn
+    operator: Literal["above", "below"]
+    low: float
+    high: float  # equal to `low` for a step, which is false at that value
+    missing: float
+    kind: Literal["ramp"] = "ramp"
+    decoded: ClassVar[None] = None
+    valid: ClassVar[None] = None
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.high - self.low < math.inf and 0 <= self.missing <= 1):
+            raise ValueError("a ramp needs low ≤ high, and a truth between 0 and 1 for missing")
+        self.column.check_range(self.low, self.high)
+
+    def truth(self, values: NDArray[Any]) -> Floats:
+        """Return the truth of each value that `column.read` gave."""
+        with np.errstate(over="ignore"):
+            rise = values - self.low if self.operator == "above" else self.high - values
+            rise = rise / (self.high - self.low) if self.high > self.low else np.sign(rise)
+        truths = rise.clip(0, 1, out=rise)
+        truths[np.isnan(values)] = self.missing
+        return truths
+
+    def crisp(self) -> Self:
+        middle = self.low / 2 + self.high / 2
+        return replace(self, low=middle, high=middle, missing=float(self.missing > 0.5))
+
+    @property
+    def reading(self) -> str:
+        ends = "…".join(map(self.column.format, (self.low, self.high)))
+        return f"{quoted(self.column.name)} {self.operator} {ends}"
+
+    @property
+    def softness(self) -> str:
+        return _missing_text(self.missing, self.truth(np.array([self.column.usual]))[0])
+
+    def __str__(self) -> str:
+        return f"{self.reading} [{self.softness}]" if self.softness else self.reading
+
+
+@dataclass(frozen=True)
+class LevelSet:
+    """True or false by whether the level is listed. A rare or unseen level is never listed."""
+
+    column: CategoricalColumn
+    operator: Literal["in", "not in"]
+    levels: tuple[str, ...]
+    missing: float
+    kind: Literal["set"] = "set"
+    decoded: ClassVar[None] = None
+    valid: ClassVar[None] = None
+
+    def __post_init__(self) -> None:
+        if not set(self.levels) <= set(self.column.levels) or self.missing not in (0, 1):
+            raise ValueError("a set needs levels of its column, and 0 or 1 for missing")
+
+    @cached_property
+    def table(self) -> Floats:
+        """One truth per code of the column."""
+        return np.array([*map(self._holds, self.column.levels), self._holds(None), self.missing])
+
+    def truth(self, values: NDArray[Any]) -> Floats:
+        return self.table.take(values)
+
+    def crisp(self) -> Self:
+        return self
+
+    @property
+    def reading(self) -> str:
+        inside = [bool(self._holds(level)) for level in self.column.levels]
+        return set_text(self.column, inside, negate=self.operator == "not in")
+
+    @property
+    def softness(self) -> str:
+        return _missing_text(self.missing, self._holds(self.column.usual))
+
+    def __str__(self) -> str:
+        return f"{self.reading} [{self.softness}]" if self.softness else self.reading
+
+    def _holds(self, level: str | None) -> float:
+        return float((level in self.levels) == (self.operator == "in"))
+
+
+def _missing_text(missing: float, usual_truth: float) -> str:
+    """A missing value counts as the column's usual value, unless the condition says otherwise."""
+    return "" if missing == usual_truth else f"missing {missing!r}".removesuffix(".0")

@@ -1,0 +1,38 @@
+"""How much of a table each rule covers, and how much it matters there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nsdt.rules.rule import Rule
+from nsdt.rules.scoring import rule_outputs
+
+
+def with_statistics(
+    rules: Sequence[Rule], frame: pd.DataFrame, is_positive: NDArray[Any]
+) -> tuple[Rule, ...]:
+    """Return the rules described on these rows, the most important first."""
+    total, squares, covered, positives = np.zeros((4, len(rules)))
+    for _, outputs in rule_outputs(rules, frame):
+        total += outputs.sum(axis=1)
+        squares += np.einsum("ij,ij->i", outputs, outputs)
+    for rows, holds in rule_outputs([rule.crisp() for rule in rules], frame):
+        covered += holds.sum(axis=1)
+        positives += holds @ is_positive[rows].astype(float)
+    mean = total / len(frame)
+    spread = np.sqrt(np.maximum(squares / len(frame) - mean**2, 0))
+    described = [
+        replace(
+            rule,
+            support=float(covered[i] / len(frame)),
+            positive_rate=float(positives[i] / covered[i]) if covered[i] else None,
+            importance=float(abs(rule.weight) * spread[i]),
+            mean_output=float(mean[i]),
+        )
+        for i, rule in enumerate(rules)
+    ]
+    return tuple(sorted(described, key=lambda rule: -rule.importance))
