@@ -1,0 +1,124 @@
+"""How far each feature pushes a row's log-odds from the training average."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nsdt.errors import InputError
+from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import RuleSet
+from nsdt.rules.scoring import CHUNK_ROWS
+from nsdt.tabular.columns import Column, Floats
+from nsdt.tabular.frames import matching_frame
+
+SHARES_NOTE = "training_shares"
+
+
+def average_logit(rules: RuleSet) -> float:
+    """Return the mean log-odds of the training rows."""
+    return rules.intercept + sum(rule.weight * rule.mean_output for rule in rules)
+
+
+def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
+    """Return a rows × features frame. A row's sum plus `average_logit` is its log-odds.
+
+    Each rule's contribution, less its training mean, goes to the rule's features by their Shapley
+    values. Features that no rule uses have no column.
+    """
+    frame = matching_frame(X, [column.name for column in rules.columns])
+    columns = _used_columns(rules)
+    places = {column.name: place for place, column in enumerate(columns)}
+    samples = {column.name: _one_value_per_code(column) for column in columns}
+    shares = {column.name: _shares(rules, column) for column in columns}
+    means = [
+        np.array([shares[name] @ truths for name, truths in _truths(rule, samples).items()])
+        for rule in rules
+    ]
+    effects = np.zeros((len(columns), len(frame)))
+    for start in range(0, len(frame), CHUNK_ROWS):
+        rows = slice(start, start + CHUNK_ROWS)
+        values = {column.name: column.read(frame[column.name].iloc[rows]) for column in columns}
+        for rule, mean in zip(rules, means, strict=True):
+            truths = _truths(rule, values)
+            # Features that go together make the mean product differ from the product of means.
+            dependence = (mean.prod() - rule.mean_output) / len(mean)
+            parts = _shapley_values(np.array([*truths.values()]), mean[:, None]) + dependence
+            effects[[places[name] for name in truths], rows] += rule.weight * parts
+    return pd.DataFrame(effects.T, index=frame.index, columns=list(places))
+
+
+def top_reasons(rules: RuleSet, X: Any, n_reasons: int) -> pd.DataFrame:
+    """Return `reason_1`, `reason_1_effect`, ...: each row's features by the size of their push."""
+    effects = feature_effects(rules, X)
+    names, values = effects.columns.to_numpy(), effects.to_numpy()
+    order = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :n_reasons]
+    reasons: dict[str, Any] = {}
+    for rank, places in enumerate(order.T, start=1):
+        reasons[f"reason_{rank}"] = pd.array(names[places], dtype="str")
+        reasons[f"reason_{rank}_effect"] = values[np.arange(len(values)), places]
+    return pd.DataFrame(reasons, index=effects.index)
+
+
+def training_shares(rules: RuleSet, X: pd.DataFrame) -> dict[str, list[float]]:
+    """Return the share of rows in each bin or level, to keep in `notes[SHARES_NOTE]`."""
+    shares = {}
+    for column in _used_columns(rules):
+        counts = np.bincount(column.encode(column.read(X[column.name])), minlength=column.n_codes)
+        shares[column.name] = (counts / len(X)).round(6).tolist()
+    return shares
+
+
+def _shapley_values(truths: Floats, means: Floats) -> Floats:
+    """Split Π truths − Π means among the factors, as (features, rows).
+
+    Factor j gets (t_j − m_j) ∫ Π_{i≠j} (m_i + s (t_i − m_i)) ds over s from 0 to 1. The integrand
+    is a polynomial, so Gauss–Legendre quadrature is exact and no subset is enumerated.
+    """
+    n_features, change = len(truths), truths - means
+    integral = np.zeros_like(truths)
+    for node, weight in zip(*np.polynomial.legendre.leggauss((n_features + 1) // 2), strict=True):
+        factors = means + (node + 1) / 2 * change
+        before, after = np.ones_like(factors), np.ones_like(factors)
+        for j in range(1, n_features):
+            before[j], after[-j - 1] = before[j - 1] * factors[j - 1], after[-j] * factors[-j]
+        integral += weight / 2 * before * after
+    return change * integral
+
+
+def _truths(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:
+    """Return one truth per feature: two bounds on the same feature count as one."""
+    truths: dict[str, Floats] = {}
+    for condition in rule.conditions:
+        name = condition.column.name
+        truths[name] = truths.get(name, 1.0) * condition.truth(values[name])
+    return truths
+
+
+def _used_columns(rules: RuleSet) -> list[Column]:
+    used = {condition.column.name for rule in rules for condition in rule.conditions}
+    return [column for column in rules.columns if column.name in used]
+
+
+def _one_value_per_code(column: Column) -> NDArray[Any]:
+    if column.type == "categorical":
+        return np.arange(column.n_codes)
+    bounds = np.array([column.low, *column.edges, column.high])
+    return np.append(bounds[:-1] / 2 + bounds[1:] / 2, np.nan)
+
+
+def _shares(rules: RuleSet, column: Column) -> Floats:
+    """Return the noted share of each code. Without the note, bins and levels count alike."""
+    if column.type == "categorical":
+        n_alike, rest = len(column.levels), [column.other_share, column.missing_share]
+    else:
+        n_alike, rest = column.n_bins, [column.missing_share]
+    alike = [(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest
+    try:
+        shares = np.array(rules.notes.get(SHARES_NOTE, {}).get(column.name, alike), dtype=float)
+        if shares.shape == (column.n_codes,) and (np.abs(shares - 0.5) < 0.501).all():
+            return shares
+    except (AttributeError, TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"the model's training shares of {column.name!r} are damaged; fit it again")
