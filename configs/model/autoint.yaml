@@ -4,11 +4,11 @@ d_token: 56
 n_heads: 2
 attention_dropout: 0.0
 dropout: 0.0
-learning_rate: 0.002
+learning_rate: 0.004
 weight_decay: 0.01
 cosine_decay: true
 batch_size: 128
-max_epochs: 4
+max_epochs: 3
 patience: 16
-majority_ratio: 2  # an epoch draws this many rows of the larger class per row of the smaller
+majority_ratio: 1  # rows of the larger class that an epoch draws, per row of the smaller
 class_weight: balanced

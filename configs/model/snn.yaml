@@ -5,7 +5,7 @@ learning_rate: 0.002
 weight_decay: 0.1
 cosine_decay: true
 batch_size: 256
-max_epochs: 15
+max_epochs: 10
 patience: 16
-majority_ratio: 2  # an epoch draws this many rows of the larger class per row of the smaller
+majority_ratio: 1  # rows of the larger class that an epoch draws, per row of the smaller
 class_weight: balanced

@@ -10,4 +10,5 @@ weight_decay: 1.87e-5
 cosine_decay: false
 batch_size: 512
 max_epochs: 1000  # patience ends training
+max_column_epochs: null
 majority_ratio: null

@@ -1,5 +1,6 @@
 from importlib.resources import files
 
+import numpy as np
 import pytest
 import rtdl_revisiting_models as rtdl
 import torch
@@ -63,6 +64,12 @@ def test_ft_transformer_has_the_outputs_and_gradients_of_the_library(n_blocks, n
         return logits, torch.autograd.grad(logits.square().sum(), [*network.backbone.parameters()])
 
     torch.testing.assert_close(outputs_and_gradients(ours), outputs_and_gradients(theirs))
+
+
+@pytest.mark.parametrize(("max_column_epochs", "n_epochs"), [(1, 1), (5, 2), (99, 3), (None, 3)])
+def test_ft_transformer_gives_a_wide_table_fewer_epochs(max_column_epochs, n_epochs):
+    model = FTTransformerClassifier(max_epochs=3, max_column_epochs=max_column_epochs)
+    assert len(model.fit(np.eye(4), [0, 1, 0, 1]).history_) == n_epochs
 
 
 def test_an_autoint_layer_equals_its_formula():

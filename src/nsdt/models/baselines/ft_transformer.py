@@ -1,5 +1,6 @@
 """FT-Transformer (Gorishniy et al. 2021, https://arxiv.org/abs/2106.11959)."""
 
+import math
 from typing import Any, ClassVar
 
 import torch
@@ -47,7 +48,11 @@ class FTTransformer(Network):
 
 
 class FTTransformerClassifier(NeuralBaseline):
-    """A Transformer over the columns' tokens. `dropout` is that of its feed-forward layers."""
+    """A Transformer over the columns' tokens. `dropout` is that of its feed-forward layers.
+
+    Attention makes a wide table's epochs dear, so training runs for at most `max_column_epochs`
+    over the number of columns, rounded up. With None, `max_epochs` alone counts.
+    """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
         "n_blocks": whole(1),
@@ -55,6 +60,7 @@ class FTTransformerClassifier(NeuralBaseline):
         "n_heads": whole(1),
         "ffn_factor": POSITIVE,
         "attention_dropout": SHARE,
+        "max_column_epochs": whole(1).or_none(),
     }
 
     def __init__(
@@ -66,13 +72,14 @@ class FTTransformerClassifier(NeuralBaseline):
         ffn_factor: float = 1.5,
         attention_dropout: float = 0.0,
         dropout: float = 0.0,
-        learning_rate: float = 2e-3,
+        learning_rate: float = 3e-3,
         weight_decay: float = 0.01,
         cosine_decay: bool = True,
         batch_size: int = 128,
-        max_epochs: int = 8,
+        max_epochs: int = 10,
+        max_column_epochs: int | None = 280,
         patience: int = 16,
-        majority_ratio: float | None = 2,
+        majority_ratio: float | None = 1,
         class_weight: Any = None,
         random_state: Any = None,
         accelerator: str = "cpu",
@@ -89,6 +96,7 @@ class FTTransformerClassifier(NeuralBaseline):
         self.cosine_decay = cosine_decay
         self.batch_size = batch_size
         self.max_epochs = max_epochs
+        self.max_column_epochs = max_column_epochs
         self.patience = patience
         self.majority_ratio = majority_ratio
         self.class_weight = class_weight
@@ -99,6 +107,11 @@ class FTTransformerClassifier(NeuralBaseline):
     def check_settings(self) -> None:
         super().check_settings()
         check_heads(self.d_token, self.n_heads)
+
+    def _n_epochs(self, n_columns: int) -> int:
+        if self.max_column_epochs is None:
+            return self.max_epochs
+        return min(self.max_epochs, math.ceil(self.max_column_epochs / n_columns))
 
     def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
         backbone = FTTransformerBackbone(

@@ -34,6 +34,9 @@ class NeuralBaseline(NeuralClassifier):
     def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
         raise NotImplementedError
 
+    def _n_epochs(self, n_columns: int) -> int:
+        return self.max_epochs
+
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val = inputs.split()
         self._features = Features(rows)
@@ -46,7 +49,7 @@ class NeuralBaseline(NeuralClassifier):
         schedule = Schedule(
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
-            max_epochs=self.max_epochs,
+            max_epochs=self._n_epochs(rows.frame.shape[1]),
             patience=self.patience,
             cosine_decay=self.cosine_decay,
         )
