@@ -107,3 +107,12 @@ def test_dropout_acts_in_training_only(kind, setting):
 def test_impossible_sizes_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.check_settings()
+
+
+@pytest.mark.parametrize("kind", [SNNClassifier, AutoIntClassifier, FTTransformerClassifier])
+def test_a_rows_probability_does_not_depend_on_the_rows_beside_it(kind):
+    X = np.random.default_rng(0).normal(size=(150, 3))
+    model = kind(max_epochs=1, random_state=0).fit(X, X[:, 0] > 0)
+    whole = model.predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X[::-1])[::-1], whole, rtol=1e-7)
+    np.testing.assert_allclose(model.predict_proba(X[7:10]), whole[7:10], rtol=1e-7)

@@ -96,7 +96,7 @@ class Adapter(Classifier):
             else:  # EBM takes one table, in which each bag marks its validation rows with -1
                 X = pd.concat([X, X_val]) if self.encoding == "native" else np.vstack([X, X_val])
                 y, weight = np.r_[y, val.y], np.r_[weight, val.weight]
-                bag = np.repeat(np.int8([1, -1]), [len(rows), len(val)])
+                bag = np.repeat(np.array([1, -1], dtype=np.int8), [len(rows), len(val)])
                 options = {"bags": np.tile(bag[:, None], estimator.outer_bags)}
         if (weight != 1).any():
             _require(estimator, "sample_weight", "set balancing to 'oversampling'")

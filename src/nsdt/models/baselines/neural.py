@@ -18,6 +18,7 @@ from nsdt.training.trainer import train
 
 MIN_STEPS = 32  # an epoch: a small table gets smaller batches, or few epochs would teach it little
 MIN_BATCH_SIZE = 16
+BLOCK_ROWS, SCORED_ROWS = 16, 128
 
 
 class NeuralBaseline(NeuralClassifier):
@@ -59,9 +60,12 @@ class NeuralBaseline(NeuralClassifier):
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
             return np.empty((0, 2))
-        batches = zip(*(t.split(self.batch_size) for t in self._tensors(frame)), strict=True)
+        # Rows left over from a kernel's blocks round differently, so fill the last block up.
+        rows = torch.arange(len(frame) + -len(frame) % BLOCK_ROWS).clamp(max=len(frame) - 1)
+        numbers, codes = self._tensors(frame)
         with torch.inference_mode():
-            logits = torch.cat([self.network_(*batch) for batch in batches]).double()
+            parts = [self.network_(numbers[part], codes[part]) for part in rows.split(SCORED_ROWS)]
+        logits = torch.cat(parts)[: len(frame)].double()
         return torch.stack([-logits, logits], dim=1).sigmoid().numpy()
 
     def _tensors(self, frame: pd.DataFrame) -> list[Tensor]:
