@@ -1,6 +1,6 @@
 """One composed config as checked, plain data; and the words in which a protocol answers it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -35,7 +35,7 @@ class Job(BaseModel, frozen=True):
     force: bool
 
     @classmethod
-    def from_config(cls, config: DictConfig, choices: DictConfig) -> Self:
+    def from_config(cls, config: DictConfig, choices: Mapping[str, Any]) -> Self:
         keys = [key for key in cls.model_fields if key in config]
         values: dict[str, Any] = {}
         for key in keys:

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from nsdt.experiments.plan import Run
 from nsdt.experiments.progress import Progress
-from nsdt.experiments.runner import RunError
+from nsdt.experiments.runner import RunError, first_line
 
 JOBLIB, LOCAL, SLURM = "JoblibLauncher", "LocalLauncher", "SlurmLauncher"
 
@@ -63,7 +63,7 @@ class Dispatcher:
 
     def _recover(self, runs: list[Run], error: Exception) -> None:
         self.progress.poll()
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        cause = first_line(error)
         left = [run for run in runs if self.progress.is_waiting(run)]
         started = [run for run in left if run.work_dir.exists()]
         # On a cluster the other jobs are still in the queue, and must not be submitted twice.

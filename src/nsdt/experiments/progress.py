@@ -24,6 +24,7 @@ GUESSED_SECONDS = {
     "autoint": 150,
     "ft_transformer": 300,
 }
+OVERHEAD_SECONDS = 1  # of a run, beside its fit: composing, scoring and logging
 POLL_SECONDS = 0.5
 
 
@@ -59,7 +60,9 @@ class Progress:
         if self.n_failed:
             text += f", {self.n_failed} failed"
         if self.waiting:
-            seconds = [self.expected_seconds(run) for run in self.waiting.values()]
+            seconds = [
+                OVERHEAD_SECONDS + self.expected_seconds(run) for run in self.waiting.values()
+            ]
             text += f", about {_duration(max(sum(seconds) / self.n_workers, *seconds))}"
         return text
 

@@ -42,6 +42,11 @@ def execute(run: Run, *, verbose: bool) -> tuple[Record, bool]:
     return record, True
 
 
+def first_line(error: Exception) -> str:
+    line = str(error).strip().partition("\n")[0]
+    return line if isinstance(error, InputError) else f"{type(error).__name__}: {line}"
+
+
 def _lock(run: Run) -> FileLock:
     """The operating system holds this lock, and frees it when its owner dies."""
     run.lock_path.parent.mkdir(parents=True, exist_ok=True)
@@ -69,10 +74,7 @@ def _train(run: Run, verbose: bool) -> Record:
 
 
 def _report(run: Run, error: Exception) -> str:
-    cause = str(error).strip().partition("\n")[0]
-    if not isinstance(error, InputError):
-        cause = f"{type(error).__name__}: {cause}"
-    message = f"{run}: {cause}"
+    message = f"{run}: {first_line(error)}"
     pointer = "" if isinstance(error, InputError) else f" (traceback in {run.failure_log})"
     with suppress(OSError):  # the disk may be full
         write_text(run.failure_log, f"{message}{pointer}\n\n{traceback.format_exc()}")

@@ -23,7 +23,7 @@ def sweep(context: HydraContext, config: DictConfig, task: TaskFunction) -> None
     runs, commands, n_missing = _plan(context, config)
     threads = max((run.job.threads for run in runs), default=1)
     progress = _take_stock(runs, n_workers=share_cores(config.hydra.launcher, threads))
-    print(f"{len(runs)} runs: {progress.status()}", flush=True)
+    print(f"{len(runs)} {'run' if len(runs) == 1 else 'runs'}: {progress.status()}", flush=True)
 
     # A run that was cut short may have been killed for memory: it must not block the others.
     waiting = sorted(

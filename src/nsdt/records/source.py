@@ -39,8 +39,8 @@ def _module_file(name: str) -> Path | None:
     origin = Path(spec.origin)
     if package != "nsdt" and {"site-packages", "dist-packages"} & set(origin.parts):
         return None
-    if not inner:
-        return origin
+    if not inner or origin.name != "__init__.py":
+        return None if inner else origin
     base = origin.parent.joinpath(*inner)
     return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
 

@@ -29,7 +29,8 @@ def _draw(space: dict[str, list[Any]], first: dict[str, Any], n: int) -> list[di
     """Return `first`, then distinct points of the space. A larger n only adds to the list."""
     rng = random.Random(0)
     n_points = math.prod(map(len, space.values()))
-    trials, seen = [first], set()
+    trials = [first]
+    seen: set[tuple[int, ...]] = set()
     while len(trials) < n and len(seen) < n_points:
         # random() is the one method whose sequence Python promises to keep.
         indices = {name: int(rng.random() * len(space[name])) for name in sorted(space)}

@@ -1,0 +1,100 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hydra.core.hydra_config import HydraConfig
+
+from nsdt.experiments import plan
+from nsdt.experiments.app import main
+from nsdt.records.store import read_records
+from tests.conftest import Outcome
+
+OWN_CONFIGS = {
+    "model/cut.yaml": "_target_: own_code.Cut\ncut: 0.0\nfate: live\n",
+    "dataset/line.yaml": "_target_: own_code.load\n",
+    "protocol/cuts.yaml": "_target_: own_code.cuts\nvalues: [0, 1]\n",
+    "search/cut.yaml": "n_trials: 4\nspace:\n  cut: [-1.0, 0.0, 0.5, 2.0]\n",
+}
+
+
+class Lab:
+    """A user's working folder, with configs of their own in conf/."""
+
+    def __init__(self, monkeypatch, capsys):
+        self.monkeypatch, self.capsys, self.processes = monkeypatch, capsys, []
+        for name, text in OWN_CONFIGS.items():
+            self.write(name, text)
+
+    def write(self, name, text):
+        path = Path("conf", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def arguments(self, line):
+        """Flags come first in `line`. Its keys replace these defaults."""
+        words = line.split()
+        defaults = ["dataset=line", "model=cut", "logger=none", "results_dir=out"]
+        given = {word.partition("=")[0] for word in words}
+        return ["-cd", "conf", *words, *(d for d in defaults if d.partition("=")[0] not in given)]
+
+    def run(self, line=""):
+        """Run nsdt-experiment in this process."""
+        plan._preset.cache_clear()
+        self.monkeypatch.setattr(sys, "argv", ["nsdt-experiment", *self.arguments(line)])
+        code = 0
+        try:
+            main()
+        except SystemExit as stop:
+            code = stop.code
+        HydraConfig.instance().cfg = None
+        out, err = self.capsys.readouterr()
+        return Outcome(1, out, err + code) if isinstance(code, str) else Outcome(code, out, err)
+
+    def start(self, line, before=""):
+        """Start nsdt-experiment as a process group of its own."""
+        program = f"{before}\nfrom nsdt.experiments.app import main\nmain()"
+        with Path(f"output{len(self.processes)}.txt").open("w") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-c", program, *self.arguments(line)],
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        process.output = Path(output.name).read_text
+        self.processes.append(process)
+        return process
+
+    def wait_for(self, condition, process):
+        deadline = time.monotonic() + 300
+        while not condition():
+            assert process.poll() is None, process.output()
+            assert time.monotonic() < deadline, process.output()
+            time.sleep(0.02)
+
+    def records(self, folder="out"):
+        records, problems = read_records(folder)
+        assert problems == []
+        return records
+
+    def fits(self):
+        """A (fate, seed, threads, pid) for each fit of the model `cut` that began."""
+        path = Path("fits.txt")
+        return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+    lab = Lab(monkeypatch, capsys)
+    yield lab
+    for process in lab.processes:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

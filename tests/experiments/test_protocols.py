@@ -1,0 +1,142 @@
+from pathlib import Path
+
+import pytest
+from hydra import compose, initialize_config_module
+from omegaconf import OmegaConf
+
+from nsdt.errors import InputError
+from nsdt.experiments import plan
+from nsdt.experiments.choose_tuned import choose_tuned
+from nsdt.experiments.job import Job, flatten, with_changes
+from nsdt.models.regularizers import REGULARIZERS
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+def planned(*overrides):
+    """The runs of a job on planted, by name."""
+    plan._preset.cache_clear()
+    with initialize_config_module("nsdt.configs", version_base="1.3"):
+        config = compose("config", ["dataset=planted", *overrides], return_hydra_config=True)
+        runs = plan.plan_runs(Job.from_config(config, config.hydra.runtime.choices))
+    return {run.fit.name: run for run in runs}
+
+
+def test_the_ablation_changes_one_thing_at_a_time():
+    runs = planned("protocol=ablation", "protocol.leave_out_on=[planted]")
+    default = dict(flatten(runs.pop("default").settings))
+    changes = {
+        name: {key: value for key, value in flatten(run.settings) if default.get(key) != value}
+        for name, run in runs.items()
+    }
+    assert changes == {
+        "no_regularizers": {"regularizer_weight": 0},
+        "random_start": {"start": "random"},
+        "random_start_no_regularizers": {"start": "random", "regularizer_weight": 0},
+        "paper_to_the_letter": {"start": "random", "binning": "equal_width"},
+        **{f"without_{f.__name__}": {f"regularizers.{f.__name__}": 0} for f in REGULARIZERS},
+    }
+    assert all(run.overrides == {} for run in runs.values())
+
+
+def test_protocols_share_the_default_fit():
+    names = ["performance", "ablation", "noise", "explainability"]
+    assert len({planned(f"protocol={name}")["default"].key for name in names}) == 1
+
+
+def test_an_override_marks_only_the_fits_that_it_changes():
+    runs = planned("protocol=ablation", "model.regularizer_weight=7")
+    assert runs["default"].overrides == {"model.regularizer_weight": 7}
+    assert runs["no_regularizers"].overrides == {}
+    runs = planned("protocol=noise", "protocol.cell_share=0.1")
+    assert runs["default"].overrides == {}
+    assert runs["noise"].overrides == {"protocol.cell_share": 0.1}
+
+
+@pytest.mark.parametrize("protocol", ["ablation", "explainability"])
+def test_a_combination_that_makes_no_sense_is_a_notice(lab, protocol):
+    outcome = lab.run(f"model=knn protocol={protocol}")
+    assert outcome.status == 0
+    assert outcome.out.startswith(f"skipped model=knn protocol={protocol}")
+    assert lab.records() == []
+
+
+def test_every_model_sees_the_same_noise_for_a_seed(lab):
+    lab.run("-m dataset=planted model=dtree,knn seed=0,1 protocol=noise only=noise")
+    records = {(record.model, record.seed): record for record in lab.records()}
+    assert records["dtree", 0].noise == records["knn", 0].noise != records["knn", 1].noise
+    lab.run("dataset=planted model=dtree")
+    [clean] = [record for record in lab.records() if record.noise is None]
+    assert clean.data == records["dtree", 0].data
+    assert clean.metrics != records["dtree", 0].metrics
+
+
+def test_a_protocol_of_ones_own(lab):
+    lab.run("protocol=cuts")
+    assert [(r.variant, r.settings["cut"]) for r in lab.records()] == [("cut_0", 0), ("cut_1", 1)]
+
+
+def test_tuning_never_sees_test_rows_and_its_choice_is_used(lab, monkeypatch):
+    import own_code
+
+    n_scored = set()
+    predict = own_code.Cut.predict_proba
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            own_code.Cut, "predict_proba", lambda m, X: n_scored.add(len(X)) or predict(m, X)
+        )
+        lab.run("-m protocol=tune search.n_trials=9")
+    trials = sorted(lab.records(), key=lambda record: record.trial.number)
+    assert trials[0].settings["cut"] == 0
+    assert sorted(record.settings["cut"] for record in trials) == [-1, 0, 0.5, 2]
+    assert all(record.metrics.test is None and record.test_hits is None for record in trials)
+    assert n_scored == {trials[0].data.n_val}
+
+    choose_tuned(Path("out"), Path("conf/tuned"), budget="cpu", metric="balanced_accuracy")
+    assert "4 done, 0 left" in lab.run("-m protocol=tune").out  # the search ignores its own result
+    assert len(lab.fits()) == 4
+    lab.run("results_dir=tuned")
+    [record] = lab.records("tuned")
+    assert (record.settings["cut"], record.overrides) == (0.5, {})
+
+
+def test_trials_with_overrides_choose_nothing(lab):
+    lab.run("protocol=tune only=trial_0 model.cut=0.5")
+    with pytest.raises(InputError, match="no trial"):
+        choose_tuned(Path("out"), Path("conf/tuned"), budget="cpu", metric="auc")
+
+
+def test_the_budget_beats_tuned_values_and_the_command_line_beats_both(lab):
+    lab.write("tuned/line/cut.yaml", "# @package model\ncut: 1\nfate: tuned\n")
+    lab.write("budget/smoke/cut.yaml", "# @package model\ncut: 2\n")
+    for folder, line, expected in [
+        ("a", "budget=cpu", (1, "tuned")),
+        ("b", "budget=smoke", (2, "tuned")),
+        ("c", "budget=smoke model.cut=3 model.fate=live", (3, "live")),
+    ]:
+        lab.run(f"{line} results_dir={folder}")
+        [record] = lab.records(folder)
+        assert (record.settings["cut"], record.settings["fate"]) == expected
+
+
+@pytest.mark.parametrize("model", ["snn", "autoint", "ft_transformer"])
+def test_tuning_cannot_change_a_published_network(model):
+    searched = dict(
+        flatten(OmegaConf.to_container(OmegaConf.load(CONFIGS / f"search/{model}.yaml").space))
+    )
+    published = OmegaConf.load(CONFIGS / f"budget/paper/{model}.yaml")
+    assert searched.keys() <= published.keys()
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("search/*.yaml")), ids=lambda path: path.stem)
+def test_each_search_has_its_distinct_trials_of_real_arguments(path):
+    search = OmegaConf.load(path)
+    try:
+        runs = planned(f"model={path.stem}", "protocol=tune")
+    except plan.Skip as reason:
+        pytest.skip(str(reason))
+    assert len({str(run.settings) for run in runs.values()}) == search.n_trials
+    untuned = runs["trial_0"].settings
+    for run in runs.values():
+        assert run.settings == with_changes(untuned, run.fit.trial.values)
+        assert dict(flatten(run.settings)).keys() == dict(flatten(untuned)).keys()
