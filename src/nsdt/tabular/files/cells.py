@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from nsdt.errors import InputError
 from nsdt.tabular.files.names import name_key
@@ -25,7 +26,7 @@ def prepare(raw: pd.Series, name: str) -> pd.Series:
     """Return the cells as trimmed text, unless Parquet has typed them as numbers or dates."""
     if isinstance(raw.dtype, pd.ArrowDtype):
         raw = _from_arrow(raw, name)
-    return (raw.fillna("").str.strip() if is_text(raw) else raw).rename(name)
+    return (raw.str.strip() if is_text(raw) else raw).rename(name)
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -34,6 +35,10 @@ def is_text(cells: pd.Series) -> bool:
 
 def is_nested(raw: pd.Series) -> bool:
     return isinstance(raw.dtype, pd.ArrowDtype) and pa.types.is_nested(raw.dtype.pyarrow_dtype)
+
+
+def is_declared_categorical(raw: pd.Series) -> bool:
+    return isinstance(raw.dtype, pd.ArrowDtype) and pa.types.is_dictionary(raw.dtype.pyarrow_dtype)
 
 
 def _from_arrow(raw: pd.Series, name: str) -> pd.Series:
@@ -49,7 +54,7 @@ def _from_arrow(raw: pd.Series, name: str) -> pd.Series:
         elif pa.types.is_floating(kind):
             cells = values.cast(pa.float64()).to_pandas()
         else:  # integers too: as floats, long codes would lose their last digits
-            cells = pd.Series(pd.array(values.cast(pa.large_string()), "str"))
+            cells = pd.Series(pd.array(values.cast(pa.large_string()).fill_null(""), "str"))
     except pa.ArrowException:
         raise InputError(
             f"column {name!r} holds {kind}, not numbers, dates or text; leave it out with --drop"
@@ -64,7 +69,9 @@ def without_missing(cells: pd.Series, codes: Collection[str]) -> pd.Series:
     if not is_text(cells):
         return cells.dropna()
     spellings = [*MISSING, *(code.strip().lower() for code in codes)]
-    return cells[~cells.str.lower().isin(spellings)]
+    lower = pc.utf8_lower(pa.array(cells.array))
+    is_missing = pc.is_in(lower, pa.array(spellings, lower.type)).to_numpy(zero_copy_only=False)
+    return cells[~is_missing] if is_missing.any() else cells
 
 
 def blank_codes(values: pd.Series, codes: Collection[str]) -> pd.Series:

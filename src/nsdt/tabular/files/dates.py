@@ -15,6 +15,7 @@ _IN_WORDS = (
     rf"(?:[A-Za-z]{{3,9}},? )?(?:\d\d?[- ]?{_MONTH},?[- ]?(?:\d\d){{1,2}}"
     rf"|{_MONTH}[- ](?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}){_TIME}"
 )
+DATE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS})"
 _PARTS = r"^(\d+)\D(\d+)\D(\d+),?(.*)$"
 
 
@@ -33,16 +34,16 @@ class DateReader:
             return pd.Series(pd.NaT, cells.index, "datetime64[us]")
         places, _ = pd.factorize(cells)
         distinct = cells.drop_duplicates()
-        text = distinct.where(like_dates(distinct) | distinct.str.fullmatch(r"[12]\d{7}"))
+        text = distinct.where(distinct.str.fullmatch(rf"(?:{DATE}|[12]\d{{7}})"))
         year_last = distinct[distinct.str.fullmatch(_YEAR_LAST)]
         if len(year_last):
-            text[year_last.index] = self._year_first(year_last)
+            text.loc[year_last.index] = self._year_first(year_last)
         moments = _parse(text, "ISO8601")
         # What is left for the slow parser has its year first or its month in words.
-        is_iso = text.str.fullmatch(r"[-/.\d]+")
-        is_valid_day = _parse(text.str.replace("[T ].*", "", regex=True), "ISO8601").notna()
-        left = moments.isna() & ~is_iso & (is_valid_day | text.str.fullmatch(_IN_WORDS))
-        moments[left] = _parse(text[left], "mixed")
+        left = text[moments.isna()].dropna()
+        is_valid_day = _parse(left.str.replace("[T ].*", "", regex=True), "ISO8601").notna()
+        left = left[is_valid_day | left.str.fullmatch(_IN_WORDS)]
+        moments.loc[left.index] = _parse(left, "mixed")
         return moments.take(places).set_axis(cells.index)
 
     def _year_first(self, cells: pd.Series) -> pd.Series:
@@ -68,10 +69,6 @@ class DateReader:
                 )
             self.day_first[cells.name] = bool(n_for > n_against)
         return self.day_first[cells.name]
-
-
-def like_dates(cells: pd.Series) -> pd.Series:
-    return cells.str.fullmatch(f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS})")
 
 
 def _parse(text: pd.Series, form: str) -> pd.Series:

@@ -23,8 +23,10 @@ from nsdt.tabular.files.names import tidy
 from nsdt.tabular.files.options import ReadOptions
 from nsdt.tabular.frames import quote_all
 
-N_BATCH_CELLS = 1_000_000
+N_BATCH_CELLS = 4_000_000
 
+_MAX_BATCH_ROWS = 100_000
+_N_BLOCK_CELLS = 100_000  # held as Python strings, which take several times the room
 _SEPARATORS = ",;\t| "
 _MAX_CELL_CHARACTERS = 10_000_000
 
@@ -103,8 +105,11 @@ def _delimited(file: IO[bytes], wanted: Collection[str], options: ReadOptions) -
         raise InputError(f"--encoding {options.encoding!r} is unknown; try cp1252") from None
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     head = list(islice(text, N_HEAD_ROWS + (options.header_line or 0)))
-    if any("\0" in line for line in head):
-        raise InputError("this is binary, not a table; for UTF-16 text give --encoding utf-16-le")
+    if n_line := next((n for n, line in enumerate(head, 1) if "\0" in line), 0):
+        raise InputError(
+            f"line {n_line} has a NUL byte, so the file is binary or damaged; "
+            "if it is UTF-16 text, give --encoding utf-16-le"
+        )
     headers = {}
     for separator in options.separator or _SEPARATORS:
         rows = list(_split(head, separator, strict=False))
@@ -159,7 +164,9 @@ def _workbook(file: IO[bytes], wanted: Collection[str], options: ReadOptions) ->
 def _no_header(options: ReadOptions) -> InputError:
     if options.header_line:
         return InputError(f"--header-line {options.header_line} is an empty line or past the end")
-    return InputError("the file is empty")
+    return InputError(
+        f"it is empty (if the table starts past line {N_HEAD_ROWS}, give --header-line)"
+    )
 
 
 def _from_rows(rows: Iterable[Row], header: Header) -> Source:
@@ -170,13 +177,16 @@ def _from_rows(rows: Iterable[Row], header: Header) -> Source:
 
 def _text_batches(rows: Iterator[Row], width: int) -> Iterator[pd.DataFrame]:
     while True:
-        lines, cells = [], []
+        lines, blocks, cells = [], [], []
         for line, row in islice(rows, _n_batch_rows(width)):
             lines.append(line)
             cells += row
+            if len(cells) > _N_BLOCK_CELLS:
+                blocks.append(pa.array(cells, pa.large_string()))
+                cells = []
         if not lines:
             return
-        flat = pa.array(cells, pa.large_string())
+        flat = pa.concat_arrays([*blocks, pa.array(cells, pa.large_string())])
         starts = np.arange(len(lines)) * width
         columns = {place: pd.array(flat.take(starts + place), "str") for place in range(width)}
         yield pd.DataFrame(columns, index=pd.Index(lines, name="line"))
@@ -201,4 +211,4 @@ def _parquet(file: IO[bytes]) -> Source:
 
 
 def _n_batch_rows(width: int) -> int:
-    return max(N_BATCH_CELLS // max(width, 1), 1)
+    return min(N_BATCH_CELLS // max(width, 1), _MAX_BATCH_ROWS)

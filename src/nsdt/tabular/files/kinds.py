@@ -1,6 +1,7 @@
 """Deciding what a training column is: numbers, dates, categories, or nothing to learn from."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -8,9 +9,10 @@ import pandas as pd
 
 from nsdt.errors import InputError
 from nsdt.tabular.files.cells import blank_codes, first_of, is_text, without_missing
-from nsdt.tabular.files.dates import DateReader, like_dates
+from nsdt.tabular.files.dates import DATE, DateReader
 from nsdt.tabular.files.levels import learn_levels
-from nsdt.tabular.files.numbers import NumberReader, like_numbers
+from nsdt.tabular.files.names import name_key
+from nsdt.tabular.files.numbers import NumberReader, possible_marks
 from nsdt.tabular.frames import quote_all
 
 _ID_NAME = re.compile(
@@ -18,6 +20,8 @@ _ID_NAME = re.compile(
     r"|patient|user|member|phone)\W*$|^id[^a-z]|^(customer|client|user|cust|row)(id|no|number)$"
     r"|^unnamed: 0$|^column 1$|^__index_level_)|[a-z](Id|ID|Key|No|Number)$"
 )
+_TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
+_ZERO_FIRST = re.compile(r"0\d{3,}")
 _N_SAMPLED = 1000
 
 
@@ -33,7 +37,7 @@ class ColumnTaker:
             return None, "empty"
         values = self._ordered_values(present)
         if values is None:
-            return _unless_unique(cells, present, codes)
+            return self._text(cells, present, codes)
         values = blank_codes(values, codes)
         if values.isna().all():
             return None, "empty"
@@ -47,18 +51,19 @@ class ColumnTaker:
         """Return the cells as numbers or dates, or None if they are text."""
         if not is_text(present):
             return present
-        sample = present.iloc[:: len(present) // _N_SAMPLED + 1].drop_duplicates()
-        if like_dates(sample).mean() >= 0.5:
+        spread = present.iloc[:: len(present) // _N_SAMPLED + 1].tolist()
+        sample = list(dict.fromkeys(spread))[:40]
+        if sum(bool(re.fullmatch(DATE, cell)) for cell in sample) >= len(sample) / 2:
             values, kind = self._dates.read(present), "date"
-        elif like_numbers(sample).mean() >= 0.5:
-            if sample.str.fullmatch(r"0\d{3,}").any() and sample.str.isdigit().all():
-                return None  # leading zeros mark codes, such as postcodes
+        elif all(map(str.isdigit, sample)) and any(map(_ZERO_FIRST.fullmatch, spread)):
+            return None  # leading zeros mark codes, such as postcodes
+        elif sum(bool(possible_marks(cell)) for cell in sample) >= len(sample) / 2:
             values, kind = self._numbers.read(present), "number"
         else:
             return None
-        strays = present[values.isna()]
-        if strays.empty:
+        if not values.hasnans:
             return values
+        strays = present[values.isna()]
         words = strays.unique().tolist()
         # A scale such as 0, 1, 2, 3+ has few values; a measurement with stray words has many.
         is_measurement = values.nunique() > min(10, len(present) / 3)
@@ -67,13 +72,32 @@ class ColumnTaker:
         self.notices.append(f"{first_of(strays)}, so it is taken as text, not as {kind}s")
         return None
 
+    def _text(
+        self, cells: pd.Series, present: pd.Series, codes: Collection[str]
+    ) -> tuple[pd.Series | None, str]:
+        n_distinct = present.nunique()
+        is_unique = n_distinct == len(cells) and (n_distinct >= 5 or _ID_NAME.search(cells.name))
+        if is_unique or n_distinct > max(len(present) / 2, 20):
+            counts = f"{n_distinct:,} different values in {len(present):,} cells"
+            return None, f"an id or free text ({counts})"
+        levels, detail = as_categories(cells, codes)
+        seen: dict[str, str] = {}
+        for level in levels.cat.categories.tolist():
+            look = name_key(unicodedata.normalize("NFKC", level)).rstrip(".")
+            if (other := seen.setdefault(look, level)) != level:
+                self.notices.append(
+                    f"column {cells.name!r} has both {other!r} and {level!r}, as different levels"
+                )
+                break
+        return levels, detail
+
     def _describe(self, present: pd.Series, values: pd.Series) -> str:
         if values.dtype.kind == "M":
             orders = {None: "", True: "day first", False: "month first"}
             return orders[self._dates.day_first.get(present.name)]
         if not is_text(present):
             return ""
-        for cell, value in zip(present.head(_N_SAMPLED), values, strict=False):
+        for cell, value in zip(present.iloc[:100].tolist(), values.to_numpy(), strict=False):
             if "," in cell or "%" in cell or ("." in cell and abs(value) >= 1000 > _float(cell)):
                 return f"{cell!r} is {value:.10g}"
         return ""
@@ -85,16 +109,6 @@ def as_categories(cells: pd.Series, codes: Collection[str]) -> tuple[pd.Series, 
     return levels, f"{n_levels:,} level{'s' * (n_levels != 1)}{_missing_note(cells, levels)}"
 
 
-def _unless_unique(
-    cells: pd.Series, present: pd.Series, codes: Collection[str]
-) -> tuple[pd.Series | None, str]:
-    n_distinct = present.nunique()
-    if n_distinct > max(len(present) / 2, 20) or n_distinct == len(cells) >= 5:
-        kind = "free text" if present.str.contains(" ").mean() > 0.5 else "an id"
-        return None, f"{kind} ({n_distinct:,} different values in {len(present):,} cells)"
-    return as_categories(cells, codes)
-
-
 def _is_numeric_id(values: pd.Series) -> bool:
     """Whole numbers that hardly repeat, and are named like an id, count rows or look like codes."""
     numbers = values.to_numpy()
@@ -103,7 +117,7 @@ def _is_numeric_id(values: pd.Series) -> bool:
     low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
     if _ID_NAME.search(str(values.name)):
         return share_distinct > (0.5 if len(numbers) > 100 else 0.9)
-    if share_distinct < 0.99 or len(numbers) < 20 or low < 0:
+    if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
         return False
     n_digits = len(f"{high:.0f}")
     is_moment = (n_digits in (10, 13, 16, 19) and f"{high:.0f}" < "3") or (
@@ -125,9 +139,9 @@ def _stray_message(strays: pd.Series, present: pd.Series, kind: str) -> str:
 
 
 def _missing_note(cells: pd.Series, values: pd.Series) -> str:
-    missing = cells[values.isna()]
-    if missing.empty:
+    if not values.hasnans:
         return ""
+    missing = cells[values.isna()]
     spellings = [word for word in missing.unique() if word] if is_text(cells) else []
     return f", {len(missing):,} missing" + f" ({quote_all(spellings, 3)})" * bool(spellings)
 

@@ -123,7 +123,7 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: list[str]) -> Itera
         if held:
             yield held
         held = row
-    if held and _TOTAL.fullmatch(held[1][0]):
+    if held and _TOTAL.fullmatch(next((cell for cell in held[1] if cell.strip()), "")):
         skipped.append(f"line {held[0]} (a total)")
     elif held:
         yield held
@@ -133,4 +133,4 @@ def _is_remark(cells: list[str], width: int) -> bool:
     """A comment, or a lone phrase: a lone word or number is more likely a row cut short."""
     first = cells[0].strip()
     is_phrase = len(cells) == 1 < width and " " in first and not first[0].isdigit()
-    return is_phrase or (first.startswith("# ") or first == "#")
+    return is_phrase or first.startswith(("# ", "```")) or first == "#"

@@ -1,6 +1,7 @@
 """Reading cells as levels, and as the labels of a target."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
@@ -9,7 +10,6 @@ import pandas as pd
 
 from nsdt.tabular.columns import read_levels
 from nsdt.tabular.files.cells import MISSING, NEVER_LEVELS, level_key
-from nsdt.tabular.files.names import tidy
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0{4,})?", re.ASCII)
 _SHORT_CODE = re.compile(r"[A-Z]{2,5}")
@@ -60,7 +60,7 @@ def read_labels(cells: pd.Series, codes: Collection[str], known: Sequence[str] =
 def _plain(spelling: str) -> str:
     if whole := _WHOLE.fullmatch(spelling):
         return whole[1]
-    return _BOOLEANS.get(spelling.lower()) or tidy(spelling)
+    return _BOOLEANS.get(spelling.lower()) or unicodedata.normalize("NFC", spelling)
 
 
 def _categories(

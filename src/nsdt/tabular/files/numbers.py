@@ -1,7 +1,10 @@
 """Reading numbers as people write them: 1,234.5 and 1.234,5 and $12 and 12% and (12)."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
@@ -13,15 +16,26 @@ _GAP = "[ '’\u00a0\u202f\u2009]"
 _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a thousand times more with one mark than with the other
 _OTHER_MARK = {".": ",", ",": "."}
+_N_LOOKED_AT = 50
+
+# In turn, these remove a currency or percent sign and put a plain minus before a negative number.
+_TO_BARE = [
+    (f"{_GAP}?(?:{_CURRENCY}|%$){_GAP}?", ""),
+    ("[−–]", "-"),
+    ("∞", "inf"),
+    (r"^\((.+)\)$|^(.*\d)-$", r"-\1\2"),
+]
 
 
 def _pattern(mark: str) -> str:
-    groups = "|".join(
-        rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" for gap in (f"[{_OTHER_MARK[mark]}]", _GAP)
-    )
+    gaps = f"[{_OTHER_MARK[mark]}]", _GAP
+    groups = "|".join(rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" for gap in gaps)
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (mark == ".")
     digits = rf"(?:\d+|{groups}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+"
     return rf"(?i)[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)"
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in ".,"}
 
 
 class NumberReader:
@@ -35,7 +49,7 @@ class NumberReader:
         """Look at the top of every column first, since one can settle the mark of another."""
         for cells in columns:
             if is_text(cells) and cells.name not in self.marks:
-                self._look(cells.head(1000))
+                self._look(cells.name, cells.iloc[:1000].tolist())
 
     def read(self, cells: pd.Series) -> pd.Series:
         """Return the cells, none of them missing, as floats with NaN for what is no number."""
@@ -47,30 +61,31 @@ class NumberReader:
                 return _floats(cells)
         bare = _bare(cells)
         mark = self._mark(cells, bare)
-        digits = bare.where(bare.str.fullmatch(_pattern(mark)))
+        digits = bare.where(bare.str.fullmatch(_PATTERNS[mark]))
         digits = digits.str.replace(f"{_GAP}|[{_OTHER_MARK[mark]}]", "", regex=True)
         digits = digits.str.replace(mark, ".", regex=False)
+        if bare is cells:
+            return _floats(digits)
         is_percent = cells.str.endswith("%") & digits.str.fullmatch(r"[-+.\d]+")
         values = _floats(digits.mask(is_percent, digits + "e-2"))
         _check_units(cells[values.notna() & (values != 0)])
         return values
 
-    def _look(self, cells: pd.Series) -> None:
-        marked = cells[cells.str.contains("[.,]")]
-        if marked.empty:
-            return
-        bare = _bare(marked)
-        with_point, with_comma = (bare.str.fullmatch(_pattern(mark)) for mark in ".,")
-        n_points, n_commas = (with_point & ~with_comma).sum(), (with_comma & ~with_point).sum()
-        if (n_points or n_commas) and (with_point | with_comma).mean() > 0.5:
-            self.marks[cells.name] = "." if n_points >= n_commas else ","
+    def _look(self, name: str, cells: list[str]) -> None:
+        marked = islice((cell for cell in cells if "." in cell or "," in cell), _N_LOOKED_AT)
+        votes = Counter(map(possible_marks, marked))
+        if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
+            self.marks[name] = "." if votes["."] >= votes[","] else ","
 
     def _mark(self, cells: pd.Series, bare: pd.Series) -> str:
-        if not self._decimal and cells.name not in self.marks:
-            self._look(cells)
         if mark := self._decimal or self.marks.get(cells.name):
             return mark
-        unclear = cells[bare.str.fullmatch(_EITHER)]
+        is_unclear = bare.str.fullmatch(_EITHER)
+        clear = bare[~is_unclear & bare.str.fullmatch(r"[-+\d].*[.,].*\d|[.,]\d+")]
+        self._look(cells.name, clear.iloc[:_N_LOOKED_AT].tolist())
+        if cells.name in self.marks:
+            return self.marks[cells.name]
+        unclear = cells[is_unclear]
         elsewhere = set(self.marks.values())
         if unclear.empty:
             return "."
@@ -85,19 +100,23 @@ class NumberReader:
         )
 
 
-def like_numbers(cells: pd.Series) -> pd.Series:
-    """Whether each cell is a number with one decimal mark or the other."""
-    bare = _bare(cells)
-    return bare.str.fullmatch(_pattern(".")) | bare.str.fullmatch(_pattern(","))
+def possible_marks(cell: str) -> str:
+    """Return the decimal marks with which this cell is a number.
+
+    >>> [possible_marks(cell) for cell in ("1.5", "1,5 €", "1,500", "many")]
+    ['.', ',', '.,', '']
+    """
+    if cell.strip("0123456789.,"):
+        for pattern, replacement in _TO_BARE:
+            cell = re.sub(pattern, replacement, cell)
+    return "".join(mark for mark in ".," if re.fullmatch(_PATTERNS[mark], cell))
 
 
 def _bare(cells: pd.Series) -> pd.Series:
-    """Remove currency and percent signs, and put a plain minus in front of negative numbers."""
-    if not cells.str.contains(r"[^\d.,]").any():
-        return cells
-    bare = cells.str.replace(f"{_GAP}?(?:{_CURRENCY}|%$){_GAP}?", "", n=1, regex=True)
-    bare = bare.str.replace("[−–]", "-", regex=True).str.replace("∞", "inf", regex=False)
-    return bare.str.replace(r"^\((.+)\)$|^(.*\d)-$", r"-\1\2", regex=True)
+    if cells.str.contains(r"[^-\d.,]|-$").any():
+        for pattern, replacement in _TO_BARE:
+            cells = cells.str.replace(pattern, replacement, regex=True)
+    return cells
 
 
 def _floats(text: pd.Series) -> pd.Series:

@@ -3,13 +3,14 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from nsdt.errors import InputError
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
+@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class ReadOptions:
     """None leaves the matter to the file."""

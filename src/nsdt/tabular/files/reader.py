@@ -13,6 +13,7 @@ from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn, level
 from nsdt.tabular.files.cells import (
     blank_codes,
     first_of,
+    is_declared_categorical,
     is_nested,
     is_text,
     prepare,
@@ -88,6 +89,7 @@ def read_training(
         raw = raw.loc[y.index]
 
     left_out = {place: "lists or records" for place, cells in raw.items() if is_nested(cells)}
+    forced |= {place for place, cells in raw.items() if is_declared_categorical(cells)}
     left_out |= dict.fromkeys(dropped, "by --drop")
     columns = {
         place: prepare(raw[place], name)

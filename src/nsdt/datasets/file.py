@@ -1,0 +1,76 @@
+"""A user's own table, read as `nsdt fit` reads it."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nsdt.datasets.dataset import Dataset
+from nsdt.errors import InputError
+from nsdt.tabular.columns import level_name, read_numbers
+from nsdt.tabular.files.cells import level_key
+from nsdt.tabular.files.reader import ReadOptions, read_training
+from nsdt.tabular.frames import quote_all
+
+log = logging.getLogger(__name__)
+
+_FLAG = re.compile(
+    r"(?<!\S)--(separator|decimal|encoding|header-line|sheet|drop|categorical|missing)\b"
+)
+
+
+def load(
+    path: str | Path,
+    target: Any,
+    positive: Any = None,
+    data_dir: str | Path | None = None,
+    **options: Any,
+) -> Dataset:
+    """The options are those of ReadOptions. Dates become seconds since 1970."""
+    try:
+        table = read_training(str(path), str(target), ReadOptions.from_dict(_as_text(options)))
+    except InputError as error:
+        raise InputError(_in_config_terms(str(error))) from None
+    left_out = [f"left out {c.name!r}: {c.detail}" for c in table.taken if c.kind == "left out"]
+    for notice in [*table.notices, *left_out]:
+        log.warning("%s: %s", Path(str(path)).name, notice)
+    X = table.X.copy(deep=False)
+    for name in X.select_dtypes("datetime"):
+        X[name] = read_numbers(X[name], is_date=True)
+    return Dataset(X, (table.y == _positive_label(table.y, positive)).to_numpy(dtype="int64"))
+
+
+def _positive_label(y: pd.Series, positive: Any) -> Any:
+    labels = sorted(y.unique().tolist())
+    if len(labels) != 2:
+        raise InputError(
+            f"the target {y.name!r} must have two classes, but has {quote_all(labels)}"
+        )
+    if positive is None:
+        return labels[1]
+    for label in labels:
+        if level_key(str(label)) == level_key(level_name(positive)):
+            return label
+    raise InputError(f"dataset.positive is {positive!r}, but the labels are {quote_all(labels)}")
+
+
+def _as_text(options: dict[str, Any]) -> dict[str, Any]:
+    """YAML turns -999 and 2024 into numbers, and allows one value in place of a list."""
+
+    def texts(values: Any) -> list[str]:
+        return [level_name(value) for value in (values if isinstance(values, list) else [values])]
+
+    given = {key: value for key, value in options.items() if value is not None}
+    given |= {key: texts(given[key]) for key in ("drop", "categorical") if key in given}
+    given |= {key: str(given[key]) for key in ("sheet", "encoding") if key in given}
+    if isinstance(given.get("missing"), dict):
+        given["missing"] = {str(name): texts(codes) for name, codes in given["missing"].items()}
+    return given
+
+
+def _in_config_terms(message: str) -> str:
+    message = message.replace("--day-first or --month-first", "dataset.day_first=true or false")
+    message = re.sub(r"--missing '(.*?)=(.*)', ", r'"+dataset.missing={\1:[\2]}", ', message)
+    return _FLAG.sub(lambda flag: "dataset." + flag[1].replace("-", "_"), message)
