@@ -68,5 +68,10 @@ def roc_curve(y: NDArray[Any], probability: Floats) -> tuple[Floats, Floats]:
     return negatives / max(negatives[-1], 1), positives / max(positives[-1], 1)
 
 
+def confusion(y: NDArray[Any], predicted: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Count rows, as (actual label, predicted label)."""
+    return np.bincount(2 * y.astype(np.intp) + predicted, minlength=4).reshape(2, 2)
+
+
 def _share(holds: NDArray[np.bool_]) -> float | None:
     return float(holds.mean()) if holds.size else None

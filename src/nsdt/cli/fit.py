@@ -1,0 +1,143 @@
+"""nsdt fit: learn rules from a file, and score them on rows that they have not seen."""
+
+import sys
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nsdt
+from nsdt.cli.options import TableFile, check_out, reads_a_table
+from nsdt.cli.printing import outcome, print_rules, print_scores, print_table, say, warn
+from nsdt.errors import InputError
+from nsdt.limits import MAX_RULES
+
+if TYPE_CHECKING:
+    from nsdt.explain.scores import Scores
+    from nsdt.rules.ruleset import RuleSet
+    from nsdt.tabular.files.reader import ReadOptions, TrainingTable
+
+# --model -> its class in nsdt, and the argument that --max-rules sets
+_MODELS = {"gnsdt": ("GNSDTClassifier", "max_leaves"), "nsdt": ("NSDTClassifier", "max_leaves")}
+_CLASS_WEIGHTS = {"none": None, "balanced": "balanced"}
+_N_RULES_SHOWN = 3
+_MAX_COLUMNS_SHOWN = 60
+_FEW_ROWS = 20
+
+
+def _columns(help: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=f"{help} Repeatable.")
+
+
+@reads_a_table
+def fit(
+    file: TableFile,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column of two classes.")],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help=" or ".join(_MODELS))] = "gnsdt",
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The label that rules speak of.")
+    ] = None,
+    test: Annotated[
+        Path | None, typer.Option(help="Score on this file, not on a random fifth of the rows.")
+    ] = None,
+    drop: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Read a column as levels.")] = None,
+    max_rules: Annotated[
+        int | None, typer.Option(min=2, max=MAX_RULES, metavar="N", help="Make at most N rules.")
+    ] = None,
+    class_weight: Annotated[
+        str, typer.Option(metavar="NAME", help="none, or balanced to weigh both classes alike.")
+    ] = "none",
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the split and training.")
+    ] = 0,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Learn rules from a table, score them on held-out rows, and save them."""
+    from nsdt.explain.inputs import read_labelled, two_labels
+    from nsdt.explain.leaks import leak_warnings
+    from nsdt.explain.reasons import SHARES_NOTE, training_shares
+    from nsdt.explain.scores import score
+    from nsdt.tabular.files.reader import read_training
+    from nsdt.tabular.schema import learn_columns
+
+    class_name, size_argument = _choose("--model", model, _MODELS)
+    weighting = _choose("--class-weight", class_weight, _CLASS_WEIGHTS)
+    check_out(out, file, test)
+    reading = replace(reading, drop=tuple(drop or ()), categorical=tuple(categorical or ()))
+    table = read_training(file, target, reading)
+    target, labels = str(table.y.name), two_labels(table.y, positive)
+    X, y = table.X, (table.y == labels[1]).to_numpy()
+    given = test and read_labelled(test, learn_columns(X), target, labels, reading)
+    say(f"{file.name}: {len(y):,} rows, {y.sum():,} ({y.mean():.1%}) with {target} = {labels[1]}")
+    _print_columns(table)
+    warn(table.notices + leak_warnings(X, y))
+
+    from nsdt.models.holdout import hold_out, pruned_tree  # slow, so after the input is checked
+
+    if given:
+        X_test, y_test = given.X, given.y
+    else:
+        held_out = hold_out(y, seed)
+        X, y, X_test, y_test = X[~held_out], y[~held_out], X[held_out], y[held_out]
+    say(f"\nTraining {model} on {len(y):,} rows…")
+    size = {size_argument: max_rules} if max_rules else {}
+    classifier = getattr(nsdt, class_name)(
+        class_weight=weighting, random_state=seed, verbose=sys.stderr.isatty(), **size
+    ).fit(X, y)
+    tree = pruned_tree(X, y, class_weight=weighting, seed=seed)
+    scores = {
+        name: score(y_test, fitted.predict_proba(X_test)[:, 1])
+        for name, fitted in {model: classifier, "plain tree": tree}.items()
+    }
+    options = {"model": model, "max_rules": max_rules, "class_weight": class_weight, "seed": seed}
+    notes = {
+        **classifier.rules_.notes,
+        "nsdt": version("nsdt"),
+        "file": file.name,
+        "fingerprint": table.fingerprint,
+        "n_training_rows": len(y),
+        "test_file": test and test.name,
+        "options": options,
+        "reading": reading.to_dict(),
+        "scores": {name: asdict(values) for name, values in scores.items()},
+        SHARES_NOTE: training_shares(classifier.rules_, X),
+    }
+    rules = replace(classifier.rules_, target=target, labels=labels, notes=notes)
+    rules.save(out)
+    _print_result(rules, scores, test, int(min(y_test.sum(), (~y_test).sum())))
+    warn(given.warnings(rules) if given else [])
+    say(f"\nWrote {out}: {len(rules):,} rules for {outcome(rules)}")
+
+
+def _choose(flag: str, name: str, choices: dict[str, Any]) -> Any:
+    if name not in choices:
+        raise InputError(f"{flag} must be {' or '.join(choices)}, not {name!r}")
+    return choices[name]
+
+
+def _print_columns(table: "TrainingTable") -> None:
+    """A wide table's columns are cut short, starting with the plain numbers."""
+    notable = sorted(table.taken, key=lambda c: (c.kind != "left out", c.kind == "number"))
+    shown = {column.name for column in notable[:_MAX_COLUMNS_SHOWN]}
+    rows = [[c.name, c.kind, c.detail] for c in table.taken if c.name in shown]
+    say()
+    print_table(["column", "taken as", ""], rows, align="lll")
+    if rest := [column.kind for column in notable[_MAX_COLUMNS_SHOWN:]]:
+        say("… and " + ", ".join(f"{rest.count(k):,} more: {k}" for k in dict.fromkeys(rest)))
+
+
+def _print_result(
+    rules: "RuleSet", scores: dict[str, "Scores"], test: Path | None, n_rarer: int
+) -> None:
+    n_rows = scores["plain tree"].n_rows
+    say(f"\nScores on {n_rows:,} " + (f"rows of {test.name}:" if test else "held-out rows:"))
+    print_scores(scores)
+    if n_rarer < _FEW_ROWS:
+        warn([f"the rarer class has only {n_rarer} of these rows, so the scores are rough"])
+    say()
+    print_rules(rules, _N_RULES_SHOWN)

@@ -1,0 +1,57 @@
+"""One row's score, rule by rule and condition by condition."""
+
+from dataclasses import dataclass
+from math import prod
+
+import pandas as pd
+
+from nsdt.rules.conditions import Condition
+from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import RuleSet
+from nsdt.rules.text import quoted
+from nsdt.tabular.columns import Column, level_name
+
+
+@dataclass(frozen=True)
+class Check:
+    condition: Condition
+    value: str
+    truth: float
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int  # the rule's place in the model, from 1
+    rule: Rule
+    checks: tuple[Check, ...]
+
+    @property
+    def contribution(self) -> float:
+        return self.rule.weight * prod(check.truth for check in self.checks)
+
+
+def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
+    """Return a step per rule for a frame of one row, the largest contribution first."""
+    columns = {c.column.name: c.column for rule in rules for c in rule.conditions}
+    values = {name: column.read(row[name]) for name, column in columns.items()}
+    texts = {name: value_text(column, row[name]) for name, column in columns.items()}
+
+    def check(condition: Condition) -> Check:
+        name = condition.column.name
+        return Check(condition, texts[name], float(condition.truth(values[name])[0]))
+
+    found = [
+        Step(number, rule, tuple(map(check, rule.conditions)))
+        for number, rule in enumerate(rules, start=1)
+    ]
+    return sorted(found, key=lambda step: -abs(step.contribution))
+
+
+def value_text(column: Column, cell: pd.Series) -> str:
+    """Print a series of one cell as the model reads it."""
+    if cell.isna().all():
+        return "missing"
+    if column.type == "numeric":
+        return column.format(column.read(cell)[0])
+    level = level_name(cell.iloc[0])
+    return quoted(level) if level in column.levels else f"{quoted(level)} (other)"

@@ -1,0 +1,92 @@
+"""The table that `nsdt predict` writes, as CSV or Parquet."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from nsdt.atomic import atomic_path
+from nsdt.errors import InputError
+from nsdt.explain.drift import Drift
+from nsdt.explain.reasons import top_reasons
+from nsdt.rules.ruleset import RuleSet
+from nsdt.tabular.files.reader import Chunk
+from nsdt.tabular.frames import quote_all
+from nsdt.tabular.spreadsheet import as_text
+
+
+@dataclass
+class Written:
+    n_rows: int = 0
+    n_positive: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def write_predictions(
+    path: Path, rules: RuleSet, chunks: Iterable[Chunk], *, threshold: float, n_reasons: int
+) -> Written:
+    """Score and write one chunk at a time, in the format that the suffix names."""
+    write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"--out must end in .csv or .parquet, and {path.name!r} does not")
+    written, drift = Written(), Drift(rules)
+
+    def scored(chunk: Chunk) -> pd.DataFrame:
+        frame = _prediction_frame(rules, chunk, threshold, n_reasons)
+        drift.add(chunk.X, chunk.unreadable)
+        written.n_rows += len(frame)
+        written.n_positive += int((frame["prediction"] == rules.labels[1]).sum())
+        written.warnings += chunk.notices
+        return frame
+
+    frames = map(scored, chunks)
+    first = next(frames)
+    with atomic_path(path) as scratch:
+        write(scratch, first, chain([first], frames))
+    written.warnings += drift.warnings()
+    return written
+
+
+def _prediction_frame(
+    rules: RuleSet, chunk: Chunk, threshold: float, n_reasons: int
+) -> pd.DataFrame:
+    """Return the kept columns, `prediction`, `p_<label>` for each label, and the reasons."""
+    probabilities = rules.predict_proba(chunk.X)
+    scored = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in rules.labels])
+    scored.insert(0, "prediction", np.array(rules.labels).take(probabilities[:, 1] > threshold))
+    parts = [chunk.kept, scored, *([top_reasons(rules, chunk.X, n_reasons)] if n_reasons else [])]
+    frame = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
+    if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
+        raise InputError(
+            f"the output would have {quote_all(repeated)} twice; leave it out of --keep"
+        )
+    return frame
+
+
+def _write_csv(path: Path, first: pd.DataFrame, frames: Iterable[pd.DataFrame]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_text, first.columns))
+        for frame in frames:
+            writer.writerows(zip(*(_csv_cells(cells) for _, cells in frame.items()), strict=True))
+
+
+def _csv_cells(cells: pd.Series) -> list[object]:
+    values = cells.astype(object).where(cells.notna(), None).tolist()
+    if cells.dtype.kind in "biuf":
+        return list(values)
+    return [None if value is None else as_text(str(value)) for value in values]
+
+
+def _write_parquet(path: Path, first: pd.DataFrame, frames: Iterable[pd.DataFrame]) -> None:
+    schema = pa.Schema.from_pandas(first, preserve_index=False).remove_metadata()
+    with parquet.ParquetWriter(path, schema) as writer:
+        for frame in frames:
+            writer.write_table(pa.Table.from_pandas(frame, schema, preserve_index=False))
