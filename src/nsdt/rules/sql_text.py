@@ -1,0 +1,62 @@
+"""Names and values written so that SQLite and DuckDB both read them exactly."""
+
+from collections.abc import Iterable, Sequence
+
+from nsdt.errors import InputError
+
+_MAX_TERMS = 50  # a longer chain is bracketed: both databases stop at 1,000 levels of nesting
+
+
+def identifier(name: str) -> str:
+    if not name or "\0" in name:
+        raise InputError(f"SQL cannot name a table or column {name!r}; rename it")
+    return '"' + name.replace('"', '""') + '"'
+
+
+def string(text: str) -> str:
+    if "\0" in text:
+        raise InputError(f"SQL cannot hold the NUL character in {text!r}; remove it and fit again")
+    return "'" + text.replace("'", "''") + "'"
+
+
+def number(value: float) -> str:
+    """Without an exponent, DuckDB reads a decimal of fixed width, and SQLite may divide integers.
+
+    >>> number(0.35), number(40), number(-1e-7)
+    ('0.35e0', '40e0', '-9.9999999999999995e-08')
+    """
+    value = float(value)
+    # SQLite rounds twice as it parses, so past four decimals only 17 digits give the same double.
+    is_short = abs(value) < 1e11 and round(value, 4) == value
+    text = repr(value).removesuffix(".0") if is_short else f"{value:.17g}"
+    return text if "e" in text else f"{text}e0"
+
+
+def literal(value: bool | int | float | str) -> str:
+    if isinstance(value, str):
+        return string(value)
+    return number(value) if isinstance(value, float) else str(value).upper()
+
+
+def one_of(subject: str, literals: Iterable[str]) -> str:
+    return f"{subject} IN ({', '.join(literals)})"
+
+
+def case(branches: Sequence[tuple[str, str]], otherwise: str, between: str = " ") -> str:
+    """
+    >>> case([("a", "1"), ("b", "1"), ("c", "2")], "2")
+    'CASE WHEN a THEN 1 WHEN b THEN 1 ELSE 2 END'
+    """
+    needed = list(branches)
+    while needed and needed[-1][1] == otherwise:
+        needed.pop()
+    lines = [f"WHEN {test} THEN {outcome}" for test, outcome in needed]
+    return between.join(["CASE", *lines, f"ELSE {otherwise} END"]) if lines else otherwise
+
+
+def chain(terms: Sequence[str], operator: str) -> str:
+    """Join the terms of a sum or a product, in brackets of at most 50."""
+    if len(terms) <= _MAX_TERMS:
+        return operator.join(terms)
+    groups = [terms[start : start + _MAX_TERMS] for start in range(0, len(terms), _MAX_TERMS)]
+    return chain([f"({operator.join(group)})" for group in groups], operator)

@@ -1,0 +1,65 @@
+"""Rule sets with every kind of condition, made without training."""
+
+import numpy as np
+import pandas as pd
+
+from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import RuleSet
+from nsdt.rules.statistics import with_statistics
+from nsdt.tabular.frames import as_frame
+from nsdt.tabular.schema import learn_columns
+
+
+def customers(n_rows=300):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, n_rows).astype(float),
+            "balance": rng.normal(0, 1000, n_rows),
+            "joined": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(rng.integers(0, 1500, n_rows), "D"),
+            "plan": rng.choice(["basic", "plus", "it's <b>big</b>", "Семья"], n_rows),
+            "autopay": rng.random(n_rows) < 0.5,
+        }
+    )
+    for name in ("age", "joined", "plan"):
+        frame[name] = frame[name].mask(rng.random(n_rows) < 0.1)
+    return frame
+
+
+def conditions_on(column, rng, node=0):
+    """Return a table of random truths, and a ramp or a set."""
+    truths = tuple(rng.uniform(0.05, 1, column.n_codes).tolist())
+    if column.type == "numeric":
+        low, high = sorted(rng.choice([column.low, *column.edges, column.high], 2).tolist())
+        operator = ["above", "below"][rng.integers(2)]
+        return [
+            BinTable(column, "le", truths[:-1], truths[-1], node),
+            Ramp(column, operator, low, high, truths[-1]),
+        ]
+    listed = tuple(level for level in column.levels if rng.random() < 0.5)
+    return [
+        LevelTable(column, truths[:-2], truths[-2], truths[-1], node),
+        LevelSet(column, ["in", "not in"][rng.integers(2)], listed, float(rng.integers(2))),
+    ]
+
+
+def random_rules(
+    frame, n_rules=12, n_conditions=2, *, kinds=(0, 1), labels=("no", "yes"), n_bins=6
+):
+    """Conditions take the columns in turn. `kinds` has 0 for tables, 1 for ramps and sets."""
+    rng = np.random.default_rng(0)
+    frame = as_frame(frame)
+    columns = learn_columns(frame, n_bins=n_bins)
+    conditions = []
+    for node in range(n_rules * n_conditions):
+        lap, place = divmod(node, len(columns))
+        conditions.append(conditions_on(columns[place], rng, node)[kinds[lap % len(kinds)]])
+    rules = [
+        Rule(rng.normal(0, 3 / n_rules**0.5), tuple(conditions[start : start + n_conditions]))
+        for start in range(0, len(conditions), n_conditions)
+    ]
+    rules = with_statistics(rules, frame, rng.random(len(frame)) < 0.3)
+    return RuleSet(columns, "churn", labels, -0.25, rules)
