@@ -1,13 +1,13 @@
 """The JSON file of a RuleSet. docs/model-file.md describes it."""
 
-import json
 import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from nsdt.atomic import write_text
+from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.limits import MAX_COLUMNS, MAX_MODEL_BYTES, MAX_RULES, check_limit
 from nsdt.rules.rule import Rule
@@ -18,10 +18,13 @@ FORMAT_VERSION = 1
 
 Label = bool | int | float | str
 
+_KINDS = {"numeric": ("bins", "ramp"), "categorical": ("levels", "set")}
+_CLASS_OF_KIND = {"bins": "BinTable", "ramp": "Ramp", "levels": "LevelTable", "set": "LevelSet"}
+
 
 class _Header(BaseModel):
     format: str
-    format_version: int
+    format_version: int = Field(ge=1, strict=True)
 
 
 class _Contents(BaseModel):
@@ -29,7 +32,7 @@ class _Contents(BaseModel):
 
     target: str
     labels: tuple[Label, Label]
-    intercept: float
+    intercept: float = Field(gt=-1e12, lt=1e12)
     notes: dict[str, Any]
     columns: tuple[Annotated[Column, Field(discriminator="type")], ...] = Field(
         min_length=1, max_length=MAX_COLUMNS
@@ -52,38 +55,56 @@ class _Contents(BaseModel):
 
     @field_validator("rules", mode="before")
     @classmethod
-    def _link_columns(cls, rules: Any, info: Any) -> Any:
+    def _link_columns(cls, rules: Any, info: ValidationInfo) -> Any:
         """The file names a condition's column; in memory, the condition holds the column."""
         columns = {column.name: column for column in info.data.get("columns", ())}
         try:
             for rule in rules:
                 for condition in rule["conditions"]:
-                    condition["column"] = columns[condition["column"]]
+                    condition["column"] = column = columns[condition["column"]]
+                    if condition["kind"] not in _KINDS[column.type]:
+                        raise ValueError(f"{column.name!r} takes the kinds {_KINDS[column.type]}")
         except (KeyError, TypeError):
-            raise ValueError("each needs conditions that name one of the columns") from None
+            raise ValueError("each needs conditions with a kind and one of the columns") from None
+        return rules
+
+    @field_validator("rules")
+    @classmethod
+    def _sound_statistics(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        for number, rule in enumerate(rules, start=1):
+            shares = (rule.support, rule.positive_rate or 0, rule.mean_output)
+            if not (all(0 <= share <= 1 for share in shares) and 0 <= rule.importance < 1e12):
+                raise ValueError(f"rule {number} has statistics out of their range")
         return rules
 
 
 def write(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
-    contents = _Contents.model_construct(**fields).model_dump(mode="json", warnings=False)
-    for rule in contents["rules"]:
-        for condition in rule["conditions"]:
-            condition["column"] = condition["column"]["name"]
-    document = {"format": FORMAT, "format_version": FORMAT_VERSION, **contents}
-    write_text(path, json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n")
+    try:
+        contents = _Contents.model_construct(**fields).model_dump(mode="json", warnings=False)
+        for rule in contents["rules"]:
+            for condition in rule["conditions"]:
+                condition["column"] = condition["column"]["name"]
+        text = to_json({"format": FORMAT, "format_version": FORMAT_VERSION, **contents}) + b"\n"
+    except (PydanticSerializationError, UnicodeError) as error:
+        raise InputError(
+            f"the model's names and notes must be plain JSON values: {error}"
+        ) from None
+    check_limit(len(text), MAX_MODEL_BYTES, "bytes", "fit fewer rules, bins or levels")
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(text)
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     path = Path(path)
     check_limit(path.stat().st_size, MAX_MODEL_BYTES, "bytes", f"is {path} a model file?")
     try:
-        document = json.loads(path.read_bytes())
+        document = from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
         header = _Header.model_validate(document)
-    except (ValueError, RecursionError):
+    except ValueError:
         header = None
     if header is None or header.format != FORMAT:
         raise InputError(f"{path} is damaged or not an nsdt model file; restore it or fit again")
-    if header.format_version != FORMAT_VERSION:
+    if header.format_version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {header.format_version}, and this nsdt reads version "
             f"{FORMAT_VERSION}; upgrade nsdt"
@@ -92,8 +113,20 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         return dict(_Contents.model_validate(document))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
+        fault = _first_fault(error, document)
         raise InputError(
-            f"{path} is not a valid model ({place!r}: {first['msg']!r}); restore it or fit again"
+            f"{path} is not a valid model ({fault}); restore it or fit again"
         ) from None
+
+
+def _first_fault(error: ValidationError, document: Any) -> str:
+    faults = error.errors(include_input=False)
+    place, message = faults[0]["loc"], faults[0]["msg"]
+    match place:
+        case ("rules", int(rule), "conditions", int(condition), *_):
+            # pydantic tries each class of condition; only the faults of the stated kind matter.
+            meant = _CLASS_OF_KIND[document["rules"][rule]["conditions"][condition]["kind"]]
+            fault = next(f for f in faults if meant in str(f["loc"][4]))
+            place, message = (*fault["loc"][:4], *fault["loc"][5:]), fault["msg"]
+    # As a repr, text that came from the file stays on one line.
+    return repr(f"{'.'.join(map(str, place))}: {message.removeprefix('Value error, ')}")[1:-1][:300]
