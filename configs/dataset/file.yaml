@@ -11,4 +11,4 @@ sheet: null
 day_first: null
 drop: []
 categorical: []
-missing: {}
+missing: null  # such as {age: [-999]}

@@ -35,7 +35,7 @@ def load(
         raise InputError(_in_config_terms(str(error))) from None
     left_out = [f"left out {c.name!r}: {c.detail}" for c in table.taken if c.kind == "left out"]
     for notice in [*table.notices, *left_out]:
-        log.warning("%s: %s", Path(str(path)).name, notice)
+        log.warning("%s: %s", Path(str(path)).name, _in_config_terms(notice))
     X = table.X.copy(deep=False)
     for name in X.select_dtypes("datetime"):
         X[name] = read_numbers(X[name], is_date=True)
@@ -72,5 +72,5 @@ def _as_text(options: dict[str, Any]) -> dict[str, Any]:
 
 def _in_config_terms(message: str) -> str:
     message = message.replace("--day-first or --month-first", "dataset.day_first=true or false")
-    message = re.sub(r"--missing '(.*?)=(.*)', ", r'"+dataset.missing={\1:[\2]}", ', message)
+    message = re.sub(r"--missing '(.*?)=(.*)', ", r'"dataset.missing={\1:[\2]}", ', message)
     return _FLAG.sub(lambda flag: "dataset." + flag[1].replace("-", "_"), message)

@@ -60,6 +60,11 @@ def test_a_chunk_without_any_label_is_empty(write):
     assert (len(chunk.X), len(chunk.y), chunk.n_unlabelled) == (0, 0, 1)
 
 
+def test_digits_of_other_scripts_are_unreadable(write):
+    (chunk,) = read_scoring(write("age,since\n٣,٢٥/٢/٢٠٢٤\n"), [AGE, SINCE])
+    assert chunk.unreadable == {"age": 1, "since": 1}
+
+
 def test_percent_signs_are_refused_where_training_had_plain_numbers(write):
     with pytest.raises(InputError, match="'35%' on line 2"):
         list(read_scoring(write("age,x\n35%,0\n"), [AGE]))

@@ -32,7 +32,8 @@ def _pattern(mark: str) -> str:
     groups = "|".join(rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" for gap in gaps)
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (mark == ".")
     digits = rf"(?:\d+|{groups}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+"
-    return rf"(?i)[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)"
+    number = rf"(?i)[+-]?(?:(?:{digits})(?:e[+-]?\d+)?|inf|infinity)"
+    return number.replace(r"\d", "[0-9]")  # Arrow converts no other script's digits
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in ".,"}
