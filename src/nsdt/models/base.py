@@ -53,7 +53,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _fitted(self, X: Any, inputs: Inputs) -> Self:
         self._names = inputs.rows.frame.columns.tolist()
         self.n_features_in_ = len(self._names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and X.columns.tolist() == self._names:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         self.classes_ = inputs.classes

@@ -1,7 +1,7 @@
 """A fitted rule model, as plain data."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.rules import model_file
+from nsdt.rules import model_file, sql
+from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import rule_outputs
 from nsdt.rules.text import quoted
@@ -60,8 +61,7 @@ class RuleSet:
 
     def crisp(self) -> Self:
         """Return these rules read as true/false: a condition holds if its truth is above 0.5."""
-        rules = [replace(r, conditions=tuple(c.crisp() for c in r.conditions)) for r in self.rules]
-        return replace(self, rules=tuple(rules))
+        return replace(self, rules=tuple(rule.crisp() for rule in self.rules))
 
     def agreement(self, X: Any) -> float:
         """Return the share of rows where the rules, read as true/false, predict as the model."""
@@ -69,23 +69,34 @@ class RuleSet:
 
     def validity(self) -> dict[str, float | None]:
         """Return the paper's shares of valid numeric and categorical nodes; None without any."""
+        tables = [c for r in self for c in r.conditions if isinstance(c, BinTable | LevelTable)]
         shares: dict[str, float | None] = {}
-        for name, kind in (("numeric", "bins"), ("categorical", "levels")):
-            nodes = {c.node: c.valid for r in self.rules for c in r.conditions if c.kind == kind}
+        for name in ("numeric", "categorical"):
+            nodes = {table.node: table.valid for table in tables if table.column.type == name}
             shares[name] = sum(nodes.values()) / len(nodes) if nodes else None
         return shares
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per condition. Rules are numbered from 1, as they are printed."""
-        header = ["rule", "weight", "importance", "support", "positive_rate"]
-        header += ["feature", "kind", "operator", "condition", "softness", "decoded", "valid"]
         rows = [
-            [number, rule.weight, rule.importance, rule.support, rule.positive_rate]
-            + [c.column.name, c.kind, c.operator, c.reading, c.softness, c.decoded, c.valid]
+            {
+                "rule": number,
+                "weight": rule.weight,
+                "importance": rule.importance,
+                "support": rule.support,
+                "positive_rate": rule.positive_rate,
+                "feature": condition.column.name,
+                "kind": condition.kind,
+                "operator": condition.operator,
+                "condition": condition.reading,
+                "softness": condition.softness,
+                "decoded": condition.decoded,
+                "valid": condition.valid,
+            }
             for number, rule in enumerate(self.rules, start=1)
-            for c in rule.conditions
+            for condition in rule.conditions
         ]
-        return pd.DataFrame(rows, columns=header)
+        return pd.DataFrame(rows)
 
     def describe(self, max_rules: int | None = None) -> str:
         """Return the rules as text, the most important first."""
@@ -95,6 +106,10 @@ class RuleSet:
         lines += [_SOFTNESS_LEGEND, *(f"\n{rule}" for rule in shown)] if shown else []
         lines += [f"\n… and {len(self) - len(shown)} more rules"] if len(shown) < len(self) else []
         return "\n".join(lines)
+
+    def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
+        """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
+        return sql.select(self, table, keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.write(path, {name: getattr(self, name) for name in self.__dataclass_fields__})

@@ -27,6 +27,8 @@ class Batches:
 class ShuffledBatches(Batches):
     """Yields the rows in an order that depends only on `seed` and `epoch`.
 
+    Without a `batch_size`, an epoch has 32 batches, of 64 to 4,096 rows each.
+
     With `majority_ratio`, an epoch takes a fresh draw of at most that many rows of the larger
     class per row of the smaller, and weights them up. The expected loss is the same, and on
     imbalanced data an epoch is several times shorter.
@@ -37,12 +39,12 @@ class ShuffledBatches(Batches):
         inputs: Sequence[Tensor],
         y: Tensor,
         weight: Tensor,
-        batch_size: int,
+        batch_size: int | None,
         *,
         seed: int,
         majority_ratio: float | None = None,
     ) -> None:
-        super().__init__(inputs, y, weight, batch_size)
+        super().__init__(inputs, y, weight, len(y))
         self.seed, self.epoch = seed, 0
         self.minority, self.majority = sorted(((y == c).nonzero()[:, 0] for c in (0, 1)), key=len)
         self.n_drawn = len(self.majority)
@@ -53,6 +55,7 @@ class ShuffledBatches(Batches):
         n_rows = len(self.minority) + self.n_drawn
         self.tensors[-1][self.majority] *= len(self.majority) / self.n_drawn
         self.tensors[-1] *= n_rows / len(y)
+        batch_size = batch_size or min(max(math.ceil(n_rows / 32), 64), 4096)
         self.n_batches = math.ceil(n_rows / batch_size)
 
     @property

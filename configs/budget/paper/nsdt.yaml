@@ -1,0 +1,6 @@
+# @package model
+# The paper gives no settings for its own models. This drops the short cuts of the cpu budget.
+regularize_every: 1
+majority_ratio: null
+max_epochs: 24
+patience: 16
