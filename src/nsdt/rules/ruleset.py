@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from nsdt.rules import model_file, sql
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
-from nsdt.rules.scoring import rule_outputs
+from nsdt.rules.scoring import Scorer
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
@@ -37,9 +38,9 @@ class RuleSet:
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second label."""
         frame = self._frame(X)
-        logits = np.empty(len(frame))
-        for rows, outputs in rule_outputs(self.rules, frame):
-            logits[rows] = self._weights @ outputs + self.intercept
+        logits = np.full(len(frame), float(self.intercept))
+        for rows, places, outputs in self._scorer.outputs(frame):
+            logits[rows] += outputs @ self._weights[places]
         return logits
 
     def predict_proba(self, X: Any) -> Floats:
@@ -54,8 +55,8 @@ class RuleSet:
         """Return a rows × rules frame. A row's sum plus `intercept` is its log-odds."""
         frame = self._frame(X)
         values = np.empty((len(frame), len(self)))
-        for rows, outputs in rule_outputs(self.rules, frame):
-            values[rows] = outputs.T * self._weights
+        for rows, places, outputs in self._scorer.outputs(frame):
+            values[rows, places] = outputs * self._weights[places]
         numbers = pd.RangeIndex(1, len(self) + 1, name="rule")
         return pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
 
@@ -112,7 +113,7 @@ class RuleSet:
         return sql.select(self, table, keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        model_file.write(path, {name: getattr(self, name) for name in self.__dataclass_fields__})
+        model_file.write(path, self.__getstate__())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -130,7 +131,14 @@ class RuleSet:
     def __repr__(self) -> str:
         return f"<RuleSet of {len(self)} rules for {self.target!r}>"
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without caches
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.rules)
+
+    @cached_property
     def _weights(self) -> Floats:
         return np.array([rule.weight for rule in self.rules])
 

@@ -1,30 +1,106 @@
-"""Rule outputs for many rows, in bounded memory."""
+"""Rule outputs for many rows: exact in float64, quick, and in bounded memory.
 
+Rules that use the same columns go into one block. A block multiplies its tables together, several
+columns at a time, so that a row costs a few lookups instead of one per condition.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from nsdt.rules.ramps import Ramp
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import Floats
+from nsdt.tabular.columns import Column, Floats
 
-CHUNK_ROWS = 16_384
+# Sized so that what is being multiplied stays in the processor's cache.
+CHUNK_ROWS = 65_536
+BLOCK_ROWS = 2048
+BLOCK_RULES = 16
+JOINT_CODES = 768
+
+ByColumn = dict[str, NDArray[Any]]
 
 
-def rule_outputs(rules: Sequence[Rule], frame: pd.DataFrame) -> Iterator[tuple[slice, Floats]]:
-    """Yield a slice of rows and its (rules, rows) products of truths, chunk by chunk."""
-    columns = {c.column.name: c.column for rule in rules for c in rule.conditions}
-    for start in range(0, len(frame), CHUNK_ROWS):
-        rows = slice(start, start + CHUNK_ROWS)
-        chunk = frame.iloc[rows]
-        values = {n: c.read(chunk[n]) for n, c in columns.items()}
-        codes = {n: c.encode(values[n]).astype(np.intp) for n, c in columns.items()}
-        outputs = np.ones((len(rules), len(chunk)))
-        for output, rule in zip(outputs, rules, strict=True):
-            for condition in rule.conditions:
-                name = condition.column.name
+class Scorer:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        conditions = [condition for rule in rules for condition in rule.conditions]
+        self.columns: dict[str, Column] = {c.column.name: c.column for c in conditions}
+        self.coded = {c.column.name for c in conditions if c.kind != "ramp"}
+        order = sorted(
+            range(len(rules)), key=lambda i: [c.column.name for c in rules[i].conditions]
+        )
+        self.blocks = [
+            _Block(rules, order[start : start + BLOCK_RULES])
+            for start in range(0, len(rules), BLOCK_RULES)
+        ]
+
+    def outputs(self, frame: pd.DataFrame) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
+        """Yield rows, some rules' places, and their (rows, rules) products of truths."""
+        for first in range(0, len(frame), CHUNK_ROWS):
+            chunk = frame.iloc[first : first + CHUNK_ROWS] if len(frame) > CHUNK_ROWS else frame
+            values = {name: column.read(chunk[name]) for name, column in self.columns.items()}
+            codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
+            for block in self.blocks:
+                for start, outputs in block.outputs(values, codes, len(chunk)):
+                    yield slice(first + start, first + start + len(outputs)), block.places, outputs
+
+
+class _Block:
+    def __init__(self, rules: Sequence[Rule], places: list[int]) -> None:
+        self.places = np.array(places)
+        self.ramps: dict[int, list[Ramp]] = defaultdict(list)
+        tables: dict[str, Floats] = {}  # (codes, rules)
+        for i, place in enumerate(places):
+            for condition in rules[place].conditions:
                 if condition.kind == "ramp":
-                    output *= condition.truth(values[name])
+                    self.ramps[i].append(condition)
                 else:
-                    output *= condition.table.take(codes[name])
-        yield rows, outputs
+                    ones = np.ones((condition.column.n_codes, len(places)))
+                    tables.setdefault(condition.column.name, ones)[:, i] *= condition.table
+
+        self.groups: list[_Group] = []
+        for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
+            roomy = [group for group in self.groups if len(group.table) * len(table) <= JOINT_CODES]
+            if roomy:
+                roomy[0].join(name, table)
+            else:
+                self.groups.append(_Group(name, table))
+
+    def outputs(
+        self, values: ByColumn, codes: ByColumn, n_rows: int
+    ) -> Iterator[tuple[int, Floats]]:
+        lookups = [(group.table, group.joint_codes(codes)) for group in self.groups]
+        ramps = np.ones((len(self.places), n_rows)) if self.ramps else None
+        if ramps is not None:
+            for i, conditions in self.ramps.items():
+                for ramp in conditions:
+                    ramps[i] *= ramp.truth(values[ramp.column.name])
+        for start in range(0, n_rows, BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            factors = (table.take(joint[rows], axis=0) for table, joint in lookups)
+            product = next(factors) if ramps is None else ramps[:, rows].T
+            for factor in factors:
+                product *= factor
+            yield start, product
+
+
+class _Group:
+    """A few columns, with one table row for each combination of their codes."""
+
+    def __init__(self, name: str, table: Floats) -> None:
+        self.first, self.table = name, table
+        self.others: list[tuple[str, np.uint16]] = []
+
+    def join(self, name: str, table: Floats) -> None:
+        self.others.append((name, np.uint16(len(table))))
+        self.table = (self.table[:, None] * table).reshape(-1, table.shape[1])
+
+    def joint_codes(self, codes: ByColumn) -> NDArray[Any]:
+        joint = codes[self.first]
+        for name, n_codes in self.others:
+            joint = joint * n_codes + codes[name]
+        return joint

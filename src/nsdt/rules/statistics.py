@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.rules.rule import Rule
-from nsdt.rules.scoring import rule_outputs
+from nsdt.rules.scoring import Scorer
 
 
 def with_statistics(
@@ -17,12 +17,12 @@ def with_statistics(
 ) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
     total, squares, covered, positives = np.zeros((4, len(rules)))
-    for _, outputs in rule_outputs(rules, frame):
-        total += outputs.sum(axis=1)
-        squares += np.einsum("ij,ij->i", outputs, outputs)
-    for rows, holds in rule_outputs([rule.crisp() for rule in rules], frame):
-        covered += holds.sum(axis=1)
-        positives += holds @ is_positive[rows].astype(float)
+    for _, places, outputs in Scorer(rules).outputs(frame):
+        total[places] += np.einsum("ij->j", outputs)
+        squares[places] += np.einsum("ij,ij->j", outputs, outputs)
+    for rows, places, holds in Scorer([rule.crisp() for rule in rules]).outputs(frame):
+        covered[places] += np.einsum("ij->j", holds)
+        positives[places] += is_positive[rows].astype(float) @ holds
     mean = total / len(frame)
     spread = np.sqrt(np.maximum(squares / len(frame) - mean**2, 0))
     described = [
