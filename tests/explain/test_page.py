@@ -54,7 +54,7 @@ def test_a_ramp_is_drawn_over_its_histogram_despite_an_outlier():
     ramp = Ramp(column, "above", 20, 60, 0.0)
     chart = histogram(column, pd.Series([0.0] * 100 + [100.0] * 49 + [1e9] + [np.nan] * 25), [ramp])
     assert (chart.heights[0], chart.heights[-1], chart.missing_height) == (100, 50, 25)
-    assert chart.ticks == [(0, "0"), (50, "50"), (100, "100")]
+    assert chart.ticks == [(x, str(x)) for x in range(0, 101, 20)]
     assert re.fullmatch(r"0,0 20,0 .* 40,50 .* 60,100 100,100", chart.curve(ramp))
 
 

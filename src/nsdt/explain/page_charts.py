@@ -134,8 +134,8 @@ def _ticks(column: NumericColumn, low: float, high: float) -> list[tuple[float, 
         width = len("2024-03-01" if high - low > 86_400 else "2024-03-01 09:30")
         return [(0, column.format(low)[:width]), (100, column.format(high)[:width])]
     if 1e-12 < high - low < 1e12 and high - low > 1e-6 * abs(high):
-        power = math.floor(math.log10((high - low) / 4))
-        step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= (high - low) / 4)
+        power = math.floor(math.log10((high - low) / 5))
+        step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= (high - low) / 5)
         multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
         values = [round(multiple * step, -power) for multiple in multiples]
         ticks = [(100 * (x - low) / (high - low), column.format(x)) for x in values]
