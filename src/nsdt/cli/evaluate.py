@@ -24,6 +24,7 @@ def evaluate(
     probability = rules.predict_proba(table.X)[:, 1]
 
     say(f"{file.name}: {len(table.y):,} rows, {table.y.mean():.1%} with {outcome(rules)}")
+    say()
     print_scores({"score": score(table.y, probability, threshold)})
     say(f"\nRows at threshold {threshold:g}:")
     counts = zip(rules.labels, confusion(table.y, probability > threshold), strict=True)

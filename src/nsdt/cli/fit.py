@@ -111,6 +111,8 @@ def fit(
     rules.save(out)
     _print_result(rules, scores, test, int(min(y_test.sum(), (~y_test).sum())))
     warn(given.warnings(rules) if given else [])
+    if weighting:
+        warn(["with --class-weight balanced, the probabilities overstate the rarer class"])
     say(f"\nWrote {out}: {len(rules):,} rules for {outcome(rules)}")
 
 

@@ -40,7 +40,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: 
     table = Table(box=None, pad_edge=False)
     for title, side in zip(header, align, strict=True):
         justify = "left" if side == "l" else "right"
-        table.add_column(Text(title), justify=justify, overflow="fold", no_wrap=side == "r")
+        heading = Text(_printable(title))
+        table.add_column(heading, justify=justify, overflow="fold", no_wrap=side == "r")
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
     console = Console(width=_width(), color_system=None)

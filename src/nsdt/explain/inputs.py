@@ -32,7 +32,7 @@ class Labelled:
         drift.add(self.X, self.unreadable)
         found = self.notices + drift.warnings()
         if self.fingerprint == rules.notes.get("fingerprint"):
-            found.append("this is the training file, so its scores are better than new rows' are")
+            found.append("this is the training file, so new rows are likely to score worse")
         return found
 
 

@@ -24,8 +24,8 @@ def average_logit(rules: RuleSet) -> float:
 def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
     """Return a rows × features frame. A row's sum plus `average_logit` is its log-odds.
 
-    Each rule's contribution, less its training mean, goes to the rule's features by their Shapley
-    values. Features that no rule uses have no column.
+    Each rule's contribution goes to the rule's features by their Shapley values, as
+    docs/commands.md sets out. Features that no rule uses have no column.
     """
     frame = matching_frame(X, [column.name for column in rules.columns])
     columns = _used_columns(rules)
@@ -42,10 +42,12 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
         values = {column.name: column.read(frame[column.name].iloc[rows]) for column in columns}
         for rule, mean in zip(rules, means, strict=True):
             truths = _truths(rule, values)
-            # Features that go together make the mean product differ from the product of means.
-            dependence = (mean.prod() - rule.mean_output) / len(mean)
-            parts = _shapley_values(np.array([*truths.values()]), mean[:, None]) + dependence
+            parts = _shapley_values(np.array([*truths.values()]), mean[:, None])
             effects[[places[name] for name in truths], rows] += rule.weight * parts
+    # Features that go together make a mean product differ from the product of the means.
+    gap = sum(r.weight * (m.prod() - r.mean_output) for r, m in zip(rules, means, strict=True))
+    sizes = np.abs(effects) + np.finfo(float).tiny
+    effects += gap * (sizes / sizes.sum(axis=0))
     return pd.DataFrame(effects.T, index=frame.index, columns=list(places))
 
 

@@ -1,0 +1,110 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nsdt import RuleSet
+from nsdt.datasets import planted
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+FIT = ("fit", "rows.csv", "--out", "model.json", "--target")
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = planted.load(n_rows=300)
+    table = data.X.assign(y=np.where(data.y, 7, 2))
+    table.to_csv("rows.csv", index=False)
+    return table
+
+
+def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
+    results = {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, {})
+            continue
+        for line in code.splitlines():
+            _, command, *arguments = shlex.split(line)
+            results[command] = nsdt(command, *arguments)
+            assert (results[command].status, results[command].err) == (0, ""), line
+    assert len(results) == 7
+    assert re.search("customer_id +left out", results["fit"].out)
+
+    rules = RuleSet.load("model.json")
+    assert (rules.target, rules.labels) == ("churn", ("stayed", "left"))
+    assert len(rules) <= 16
+    assert rules.notes["n_training_rows"] == 2400
+    for scores in rules.notes["scores"].values():
+        assert (scores["n_rows"], scores["auc"] > 0.85) == (600, True)
+    new, predictions = pd.read_csv("new_customers.csv"), pd.read_csv("predictions.csv")
+    assert (predictions["prediction"] == new["churn"]).mean() > 0.85
+    assert predictions["reason_1"].isin(planted.IRRELEVANT).mean() < 0.05
+
+    pd.read_csv("customers.csv")[::-1].to_parquet("copy.parquet")
+    assert "this is the training file" in nsdt("evaluate", "model.json", "copy.parquet").err
+
+
+def test_options_reach_the_model_and_its_notes(nsdt, table):
+    table.assign(refund=table["y"] * 10).to_csv("rows.csv", index=False, sep="|")
+    table[:30].assign(refund=table["y"] * 10).to_csv("test.csv", index=False, sep="|")
+    options = "--model nsdt --max-rules 2 --class-weight balanced --seed 3 --positive 2"
+    reading = "--test test.csv --drop height --categorical visits --missing age=18,19"
+    result = nsdt(*FIT, "Y", *options.split(), *reading.split(), "--separator", "|")
+    assert result.status == 0, result.err
+    assert "'refund' alone predicts the target almost perfectly" in result.err
+    assert "the scores are rough" in result.err
+    assert "Scores on 30 rows of test.csv" in result.out
+
+    rules = RuleSet.load("model.json")
+    columns = {column.name: column for column in rules.columns}
+    assert (rules.target, rules.labels) == ("y", (7, 2))
+    assert "height" not in columns
+    assert (columns["visits"].type, columns["age"].low) == ("categorical", 20)
+    assert rules.notes["n_training_rows"] == 300
+    assert rules.notes["reading"]["missing"] == {"age": ["18", "19"]}
+    expected = {"model": "nsdt", "max_rules": 2, "class_weight": "balanced", "seed": 3}
+    assert rules.notes["options"] == expected
+    assert rules.notes["scores"]["nsdt"]["auc"] == 1
+    assert re.search("AUC +1.000", nsdt("evaluate", "model.json", "test.csv").out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["plann"], "did you mean 'plan'"),
+        (["debt_ratio"], "is continuous"),
+        (["plan"], "has 5 classes"),
+        (["y", "--missing", "y=7"], "only one class"),
+        (["y", "--positive", "yes"], "--positive must be 2 or 7, not 'yes'"),
+        (["y", "--model", "forest"], "not 'forest'"),
+        (["y", "--class-weight", "even"], "none or balanced"),
+        (["y", "--test", "absent.csv"], "absent.csv"),
+        (["y", "--out", "rows.csv"], "one of the inputs"),
+        (["y", "--out", "rows.csv/model.json"], "not a writable folder"),
+    ],
+)
+def test_bad_input_is_refused_before_training(nsdt, arguments, message):
+    result = nsdt(*FIT, *arguments)
+    assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1)
+    assert message in result.err
+    assert not Path("model.json").exists()
+
+
+@pytest.mark.parametrize("contents", [b"", b"a,y\n", bytes(range(256))])
+def test_an_empty_or_binary_file_is_refused(nsdt, contents):
+    Path("rows.csv").write_bytes(contents)
+    result = nsdt(*FIT, "y")
+    assert (result.status, len(result.err.splitlines())) == (1, 1)
+    assert "rows.csv" in result.err
+
+
+def test_a_class_of_one_row_fits(nsdt, table):
+    table[:40].assign(y=[1] + [0] * 39).to_csv("rows.csv", index=False)
+    result = nsdt(*FIT, "y", "--max-rules", 2)
+    assert result.status == 0, result.err
+    assert re.search("AUC +undefined", result.out)
