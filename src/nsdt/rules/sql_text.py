@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from nsdt.errors import InputError
 
-_MAX_TERMS = 50  # a longer chain is bracketed: both databases stop at 1,000 levels of nesting
+# Longer chains are bracketed: both databases stop at 1,000 levels, and DuckDB slows before that.
+_MAX_TERMS = 12
 
 
 def identifier(name: str) -> str:
@@ -55,7 +56,7 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str, between: str = " "
 
 
 def chain(terms: Sequence[str], operator: str) -> str:
-    """Join the terms of a sum or a product, in brackets of at most 50."""
+    """Join the terms of a sum or a product, in brackets if there are many."""
     if len(terms) <= _MAX_TERMS:
         return operator.join(terms)
     groups = [terms[start : start + _MAX_TERMS] for start in range(0, len(terms), _MAX_TERMS)]
