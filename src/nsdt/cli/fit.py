@@ -74,6 +74,8 @@ def fit(
     X, y = table.X, (table.y == labels[1]).to_numpy()
     given = test and read_labelled(test, learn_columns(X), target, labels, reading)
     say(f"{file.name}: {len(y):,} rows, {y.sum():,} ({y.mean():.1%}) with {target} = {labels[1]}")
+    if positive is None and y.mean() > 0.5:
+        say(f"To have the rules speak of the rarer label, give --positive {labels[0]!r}")
     _print_columns(table)
     warn(table.notices + leak_warnings(X, y))
 

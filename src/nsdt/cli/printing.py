@@ -39,9 +39,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: 
 
     table = Table(box=None, pad_edge=False)
     for title, side in zip(header, align, strict=True):
-        justify = "left" if side == "l" else "right"
-        heading = Text(_printable(title))
-        table.add_column(heading, justify=justify, overflow="fold", no_wrap=side == "r")
+        table.add_column(
+            Text(_printable(title)),
+            justify="left" if side == "l" else "right",
+            overflow="fold",
+            no_wrap=side == "r",
+        )
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
     console = Console(width=_width(), color_system=None)
