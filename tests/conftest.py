@@ -53,6 +53,8 @@ def nsdt(monkeypatch, capsys):
             main()
         out, err = capsys.readouterr()
         code = stop.value.code
-        return Outcome(1, out, err + code) if isinstance(code, str) else Outcome(code or 0, out, err)
+        return (
+            Outcome(1, out, err + code) if isinstance(code, str) else Outcome(code or 0, out, err)
+        )
 
     return run

@@ -21,6 +21,6 @@ weight_decay: 0.5
 learning_rate: 0.01
 batch_size: null  # 32 batches an epoch
 majority_ratio: 3.0
-max_epochs: 12
+max_epochs: null  # 12 from the tree, 24 from a random start
 patience: 5
 class_weight: balanced

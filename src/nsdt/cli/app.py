@@ -6,6 +6,13 @@ import typer
 
 from nsdt.cli.compare import compare
 from nsdt.cli.data import data
+from nsdt.cli.evaluate import evaluate
+from nsdt.cli.explain import explain
+from nsdt.cli.export import export
+from nsdt.cli.fit import fit
+from nsdt.cli.predict import predict
+from nsdt.cli.report import report
+from nsdt.cli.rules import rules
 from nsdt.cli.tables import tables
 from nsdt.cli.upload import upload
 from nsdt.errors import InputError
@@ -17,6 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+for command in (fit, predict, evaluate, rules, explain, report, export):
+    app.command(rich_help_panel="Your own table")(command)
 for command in (data, tables, compare, upload):
     app.command(rich_help_panel="The paper's experiments")(command)
 

@@ -26,9 +26,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Return one column of probabilities per class, in the order of `classes_`."""
-        if not hasattr(self, "classes_"):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
-        return self._predict_proba(matching_frame(X, self._names, type(self).__name__))
+        return self._predict_proba(self._frame(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -40,6 +38,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         raise NotImplementedError
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        if not hasattr(self, "classes_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
+        return matching_frame(X, self._names, type(self).__name__)
 
     def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
         self.check_settings()

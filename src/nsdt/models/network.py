@@ -97,7 +97,7 @@ class FuzzyRules(Network):
         pair_logits, penalties = self.pair_logits(), {}
         if self.regularizers and step % self.regularize_every == 0:
             operators = self.operators_view(pair_logits)
-            phase = min(progress / self.phase_in, 1) ** 3
+            phase = np.interp(progress / self.phase_in, [0.3, 1], [0, 1]).item() ** 2
             for regularizer, weight in self.regularizers.items():
                 weight *= self.regularize_every * (phase if regularizer in PHASED_IN else 1)
                 penalties[regularizer.__name__] = Penalty(weight, regularizer(operators))

@@ -21,7 +21,7 @@ from nsdt.training.batches import Batches, ShuffledBatches
 from nsdt.training.module import Schedule
 from nsdt.training.trainer import train
 
-PHASE_IN_EPOCHS = 8
+EPOCHS = {"tree": 12, "random": 24}  # a random start has the order of bins and levels to learn too
 
 
 class NSDTClassifier(RuleClassifier):
@@ -45,7 +45,7 @@ class NSDTClassifier(RuleClassifier):
         batch_size: None makes 32 batches an epoch, of 64 to 4,096 rows.
         majority_ratio: The most rows of the larger class that an epoch draws per row of the
             smaller; they are weighted up to match. None takes all rows.
-        max_epochs: The length of the schedule.
+        max_epochs: The length of the schedule. None is 12 from the tree and 24 from random.
         patience: Stop after this many epochs without a better validation loss.
         class_weight: None keeps probabilities calibrated; "balanced", or a weight per label.
         accelerator: "cpu", "gpu" or "auto".
@@ -63,12 +63,13 @@ class NSDTClassifier(RuleClassifier):
         "min_leaf_rows": whole(1),
         "n_bins": whole(2, MAX_BINS),
         "binning": one_of(*BINNINGS),
-        "start": one_of("tree", "random"),
+        "start": one_of(*EPOCHS),
         "d_embedding": whole(3),
         "d_hidden": whole(N_UNITS),
         "regularizer_weight": NON_NEGATIVE,
         "regularize_every": whole(1),
         "batch_size": whole(1).or_none(),
+        "max_epochs": whole(1).or_none(),
     }
 
     def __init__(
@@ -89,7 +90,7 @@ class NSDTClassifier(RuleClassifier):
         learning_rate: float = 0.01,
         batch_size: int | None = None,
         majority_ratio: float | None = 3.0,
-        max_epochs: int = 12,
+        max_epochs: int | None = None,
         patience: int = 5,
         class_weight: Any = None,
         accelerator: str = "cpu",
@@ -150,7 +151,8 @@ class NSDTClassifier(RuleClassifier):
             return
 
         graph = build_graph(features, paths, generalized=self._generalized)
-        phase_in_epochs = min(PHASE_IN_EPOCHS, 0.7 * self.max_epochs)
+        max_epochs = self.max_epochs or EPOCHS[self.start]
+        phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
         network = FuzzyRules(
             graph,
             d_embedding=self.d_embedding,
@@ -158,7 +160,7 @@ class NSDTClassifier(RuleClassifier):
             dropout=self.dropout,
             regularizers=self._regularizer_weights(),
             regularize_every=self.regularize_every,
-            phase_in=phase_in_epochs / self.max_epochs,
+            phase_in=phase_in_epochs / max_epochs,
         )
         if self.start == "tree":
             start_from_tree(network, graph, [path.log_odds for path in paths], log_odds(rows))
@@ -177,7 +179,7 @@ class NSDTClassifier(RuleClassifier):
         schedule = Schedule(
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
-            max_epochs=self.max_epochs,
+            max_epochs=max_epochs,
             patience=self.patience,
             min_epochs=math.ceil(phase_in_epochs) + 2 if hardens else 1,
         )

@@ -24,6 +24,11 @@ class RuleClassifier(NeuralClassifier):
 
     rules_: RuleSet
 
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log-odds of the second class."""
+        frame = self._frame(X)
+        return self.rules_.decision_function(frame)
+
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         return self.rules_.predict_proba(frame)
 

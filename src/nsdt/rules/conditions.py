@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.ramps import LevelSet, Ramp
-from nsdt.rules.text import ranges_text, set_text
+from nsdt.rules.text import ranges_text, set_text, uniform_text
 from nsdt.tabular.columns import CategoricalColumn, Column, Floats, NumericColumn
 
 MEMBER = 0.9  # the paper's cut-off for a level to belong to a decoded set
@@ -67,7 +67,11 @@ class BinTable:
     @property
     def reading(self) -> str:
         """Where the truth is above 0.5."""
-        return ranges_text(self.column, [truth > 0.5 for truth in self.truths])
+        true_bins = [truth > 0.5 for truth in self.truths]
+        if len(set(true_bins)) > 1:
+            return ranges_text(self.column, true_bins)
+        exceptions = ["missing"] if (self.missing > 0.5) != true_bins[0] else []
+        return uniform_text(self.column, true_bins[0], exceptions)
 
     @property
     def softness(self) -> str:
@@ -127,7 +131,11 @@ class LevelTable:
     @property
     def reading(self) -> str:
         inside = [truth > 0.5 for truth in self.truths]
-        return set_text(self.column, inside, negate=2 * sum(inside) > len(inside))
+        most = 2 * sum(inside) > len(inside)
+        if any(is_in != most for is_in in inside):
+            return set_text(self.column, inside, negate=most)
+        flags = {"a rare level": self.other > 0.5, "missing": self.missing > 0.5}
+        return uniform_text(self.column, most, [k for k, flag in flags.items() if flag != most])
 
     @property
     def softness(self) -> str:

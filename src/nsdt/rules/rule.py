@@ -3,7 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from nsdt.rules.conditions import Condition
+from nsdt.rules.conditions import BinTable, Condition, LevelTable
+from nsdt.rules.text import quoted
+
+IDLE_TRUTH = 0.98  # conditions that are never less true than this share one printed line
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,15 @@ class Rule:
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
-        first, *others = self.conditions
+        idle = [c for c in self.conditions if _is_idle(c)]
+        parts = [str(c) for c in self.conditions if not _is_idle(c)]
+        if idle:
+            names = ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle))
+            parts.append(f"{names}: always  [truth above {IDLE_TRUTH}]")
+        first, *others = parts
         lines = [f"{self.weight:+7.2f}  {first}", *(f"    and  {other}" for other in others)]
         return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{rate})"])
+
+
+def _is_idle(condition: Condition) -> bool:
+    return isinstance(condition, BinTable | LevelTable) and condition.table.min() > IDLE_TRUTH

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn
 
 _PLAIN = re.compile(r"\w[\w./'&+-]*( [\w./'&+-]+)*")
 _KEYWORDS = re.compile(r"\b(and|or|in|not|above|below|missing|other)\b")
@@ -29,16 +29,26 @@ def set_text(column: CategoricalColumn, inside: Sequence[bool], *, negate: bool)
     return f"{quoted(column.name)} {operator} {{{', '.join(map(quoted, listed))}}}"
 
 
+def uniform_text(column: Column, holds: bool, exceptions: Sequence[str]) -> str:
+    """Print a condition that reads alike for every bin or level.
+
+    >>> boat = CategoricalColumn("boat", levels=("A", "B"))
+    >>> uniform_text(boat, True, []), uniform_text(boat, True, ["missing"])
+    ('boat: always', 'boat is not missing')
+    """
+    if not exceptions:
+        return f"{quoted(column.name)}: {'always' if holds else 'never'}"
+    return f"{quoted(column.name)} is {'not ' if holds else ''}{' or '.join(exceptions)}"
+
+
 def ranges_text(column: NumericColumn, true_bins: Sequence[bool]) -> str:
-    """Print the values that fall into the true bins.
+    """Print the values that fall into the true bins, which are some but not all.
 
     >>> age = NumericColumn("age", edges=(30, 45, 60), low=18, high=90)
     >>> ranges_text(age, [True, True, False, False]), ranges_text(age, [False, True, False, True])
     ('age ≤ 45', '30 < age ≤ 45 or age > 60')
     """
     name, edges = quoted(column.name), [column.format(edge) for edge in column.edges]
-    if all(true_bins) or not any(true_bins):
-        return f"{name}: {'always' if true_bins[0] else 'never'}"
     ranges = []
     for is_true, run in groupby(range(column.n_bins), key=true_bins.__getitem__):
         bins = list(run)

@@ -1,0 +1,148 @@
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+from sklearn.metrics import roc_auc_score
+
+import nsdt.configs
+from nsdt import GNSDTClassifier, NSDTClassifier
+from nsdt.datasets import planted
+from nsdt.errors import InputError
+
+both_models = pytest.mark.parametrize("Model", [NSDTClassifier, GNSDTClassifier])
+
+
+def reads_as(condition, wanted, X):
+    """Whether a learned condition, read as true/false, takes the planted condition's rows."""
+    column = condition.column
+    if column.name != wanted.feature:
+        return False
+    holds = condition.truth(column.read(X[column.name])) > 0.5
+    return np.mean(holds == wanted.holds(X)) >= (1 if wanted.operator == "in" else 0.9)
+
+
+@both_models
+def test_the_decoded_rules_find_the_planted_features_cut_offs_and_sets(Model):
+    data = planted.load()
+    rules = Model(max_leaves=12, random_state=0).fit(data.X, data.y).rules_
+    positive = [rule for rule in rules if rule.weight > 0]
+    for wanted in planted.RULES:
+        assert any(
+            all(
+                any(reads_as(c, part, data.X) for c in rule.conditions)
+                for part in wanted.conditions
+            )
+            for rule in positive
+        ), wanted
+    table = rules.to_frame()
+    assert not set(table.feature[table.rule <= 5]) & set(planted.IRRELEVANT)
+    assert rules.validity()["numeric"] > 0.9
+    assert rules.validity()["categorical"] > 0.9
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"start": "random"}, {"binning": "equal_width"}, {"dropout": 0.2}], ids=str
+)
+def test_each_switch_learns_the_planted_rules(settings):
+    data, fresh = planted.load(n_rows=2000), planted.load(seed=1)
+    model = GNSDTClassifier(max_leaves=16, random_state=0, **settings).fit(data.X, data.y)
+    best = roc_auc_score(fresh.y, planted.probability(fresh.X))
+    assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.04
+
+
+@both_models
+def test_xor(Model):
+    X = pd.DataFrame({"a": [0, 0, 1, 1] * 100, "b": ["x", "y", "x", "y"] * 100})
+    y = [0, 1, 1, 0] * 100
+    assert Model(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
+@both_models
+def test_a_deep_tree_on_one_feature_leaves_one_bound_per_side(Model):
+    X = pd.DataFrame({"x": np.arange(960.0)})
+    rules = Model(max_epochs=1, random_state=0).fit(X, X.x // 80 % 2).rules_.to_frame()
+    assert rules.rule.max() >= 12
+    assert rules.groupby(["rule", "operator"]).size().max() == 1
+
+
+def test_missing_numbers_get_a_truth_of_their_own_or_the_median_bins():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    gone = rng.random(1000) < 0.1
+    query = pd.DataFrame({"x": [np.nan, np.median(x) - 1e-3, -1]})
+    seen = GNSDTClassifier(random_state=0).fit(pd.DataFrame({"x": np.where(gone, np.nan, x)}), gone)
+    assert seen.predict(query).tolist() == [True, False, False]
+
+    unseen = GNSDTClassifier(n_bins=5, random_state=0).fit(pd.DataFrame({"x": x}), x > 0.5)
+    missing, median, _ = unseen.predict_proba(query)
+    np.testing.assert_array_equal(missing, median)
+    assert all("missing" in str(condition) for condition in unseen.rules_.rules[0].conditions)
+
+
+def test_an_unseen_level_counts_as_the_rare_levels_or_else_the_commonest():
+    common = ["a"] * 500 + ["b"] * 300
+    rare = [f"rare {i}" for i in range(100)]
+    for levels, like in ((common + rare, "rare 1"), (common, "a")):
+        X = pd.DataFrame({"c": levels})
+        model = GNSDTClassifier(max_epochs=2, random_state=0).fit(X, X.c != "a")
+        new, known = model.predict_proba(pd.DataFrame({"c": ["new", like]}))
+        np.testing.assert_array_equal(new, known)
+
+
+def test_a_fit_prints_nothing_writes_nothing_and_leaves_random_state_alone(
+    mixed, tmp_path, monkeypatch, capfd, recwarn
+):
+    def states():
+        numpy_state = np.random.get_state()  # noqa: NPY002
+        return (
+            random.getstate(),
+            numpy_state[1].tolist(),
+            numpy_state[2],
+            torch.get_rng_state().tolist(),
+        )
+
+    monkeypatch.chdir(tmp_path)
+    before = states()
+    GNSDTClassifier(max_leaves=4, max_epochs=2, dropout=0.1).fit(*mixed)
+    assert states() == before
+    assert (capfd.readouterr(), list(recwarn), list(tmp_path.iterdir())) == (("", ""), [], [])
+
+
+def test_verbose_shows_a_progress_bar(mixed, capfd):
+    GNSDTClassifier(max_leaves=4, max_epochs=2, verbose=True).fit(*mixed)
+    assert "training" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"max_leaves": 1}, "max_leaves must be a whole number from 2 to 2000, not 1"),
+        ({"binning": "uniform"}, "binning must be 'quantile' or 'equal_width', not 'uniform'"),
+        ({"regularizers": {"rank": 1}}, "no regularizer is named 'rank'"),
+        ({"regularizers": {"ranking": -1}}, "ranking's weight must be a number of at least 0"),
+        ({"class_weight": {"x": 1}}, r"must map \[0, 1\] to positive numbers"),
+        ({"learning_rate": 1e30}, "training diverged"),
+    ],
+)
+def test_a_bad_setting_is_named(mixed, settings, message):
+    with pytest.raises(InputError, match=message):
+        GNSDTClassifier(**{"max_leaves": 4, **settings}).fit(*mixed)
+
+
+@pytest.mark.parametrize(("name", "Model"), [("nsdt", NSDTClassifier), ("gnsdt", GNSDTClassifier)])
+def test_the_config_holds_the_constructors_defaults(name, Model):
+    config = yaml.safe_load((Path(nsdt.configs.__path__[0]) / f"model/{name}.yaml").read_text())
+    del config["_target_"], config["class_weight"]
+    assert Model(**config)._regularizer_weights() == Model()._regularizer_weights()
+    assert Model(**{**config, "regularizers": None}).get_params() == Model().get_params()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_gpu_agrees_with_the_cpu(mixed):
+    settings = {"max_leaves": 8, "max_epochs": 3, "regularizer_weight": 0, "random_state": 0}
+    cpu, gpu = (GNSDTClassifier(accelerator=a, **settings).fit(*mixed) for a in ("cpu", "gpu"))
+    np.testing.assert_allclose(gpu.predict_proba(mixed[0]), cpu.predict_proba(mixed[0]), atol=1e-3)

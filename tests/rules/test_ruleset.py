@@ -1,0 +1,119 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nsdt import RuleSet
+from nsdt.rules import scoring
+from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.rule import Rule
+from nsdt.rules.statistics import with_statistics
+from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from tests.rules.hand_built import customers, random_rules
+
+AGE = NumericColumn("age", edges=(30, 45, 60), low=18, high=90)
+JOB = CategoricalColumn("job", levels=("clerk", "nurse", "smith, retired"))
+YOUNG = BinTable(AGE, "le", truths=(0.9, 0.6, 0.45, 0.1), missing=0.5, node=0)
+SMITH = LevelTable(JOB, truths=(0.0, 0.05, 1.0), other=0.0, missing=0.0, node=1)
+RULES = RuleSet(
+    (AGE, JOB), "churn", ("no", "yes"), -1.0, (Rule(3.0, (YOUNG,)), Rule(-2.0, (YOUNG, SMITH)))
+)
+ROWS = pd.DataFrame({"age": [30, 50, 70, None], "job": ["smith, retired", "nurse", "new", None]})
+
+
+def test_known_contributions_predictions_and_agreement():
+    expected = [[2.7, -1.8], [1.35, -0.045], [0.3, 0], [1.5, 0]]
+    np.testing.assert_allclose(RULES.contributions(ROWS), expected)
+    assert RULES.predict(ROWS).tolist() == ["no", "yes", "no", "yes"]
+    assert RULES.crisp().decision_function(ROWS).tolist() == [0, -1, -1, -1]
+    assert RULES.agreement(ROWS) == 0.5
+
+
+def test_decoding_is_the_papers_and_printing_names_the_crossing_and_the_softness():
+    assert (YOUNG.decoded_bin, YOUNG.decoded, SMITH.decoded) == (2, "60", ("smith, retired",))
+    assert str(YOUNG) == "age ≤ 45  [truth 0.90→0.10, unsure over 30…60, missing 0.50]"
+    assert str(SMITH) == (
+        'job in {"smith, retired"}  [true ≥ 1.00, false ≤ 0.05, other 0.00, missing 0.00]'
+    )
+    assert replace(SMITH, truths=(1.0, 0.0, 1.0)).reading == "job not in {nurse}"
+    assert replace(YOUNG, truths=(0.4, 0.3, 0.2, 0.1)).reading == "age: never"
+    assert "and 1 more" in RULES.describe(1)
+    assert RULES.to_frame()[["rule", "feature"]].to_numpy().tolist() == [
+        [1, "age"],
+        [2, "age"],
+        [2, "job"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("operator", "truths", "valid"),
+    [
+        ("le", (0.7, 0.9, 0.5, 0.1), True),  # only the order around the decoded bin counts
+        ("le", (0.9, 0.5, 0.5, 0.1), False),
+        ("le", (0.9, 0.5, 0.1, 0.7), False),
+        ("gt", (0.1, 0.5, 0.6, 0.9), True),
+        ("gt", (0.9, 0.6, 0.5, 0.1), False),
+    ],
+)
+def test_numeric_validity(operator, truths, valid):
+    assert replace(YOUNG, operator=operator, truths=truths).valid is valid
+
+
+def test_validity_counts_a_shared_node_once():
+    flat = replace(YOUNG, truths=(0.5,) * 4, node=2)
+    vague = replace(SMITH, truths=(0.0, 0.5, 1.0), node=3)
+    rules = replace(RULES, rules=(*RULES.rules, Rule(1.0, (flat, vague))))
+    assert rules.validity() == {"numeric": 0.5, "categorical": 0.5}
+    assert replace(RULES, rules=RULES.rules[:1]).validity()["categorical"] is None
+
+
+def test_statistics():
+    first, second = with_statistics(RULES.rules[::-1], ROWS, np.array([1, 0, 0, 0]))
+    assert (first.weight, first.support, first.positive_rate) == (3.0, 0.25, 1.0)
+    assert first.importance == pytest.approx(np.std([2.7, 1.35, 0.3, 1.5]))
+    assert second.mean_output == pytest.approx((0.9 + 0.0225) / 4)
+
+
+@pytest.mark.parametrize("kinds", [(0,), (1,), (0, 1)])
+def test_blocks_and_chunks_equal_a_product_taken_condition_by_condition(kinds, monkeypatch):
+    monkeypatch.setattr(scoring, "CHUNK_ROWS", 128)
+    monkeypatch.setattr(scoring, "BLOCK_ROWS", 50)
+    frame = customers()
+    rules = random_rules(frame, n_rules=40, n_conditions=6, kinds=kinds, n_bins=40)
+    expected = [
+        rule.weight
+        * np.prod([c.truth(c.column.read(frame[c.column.name])) for c in rule.conditions], 0)
+        for rule in rules
+    ]
+    np.testing.assert_allclose(rules.contributions(frame).T, expected, rtol=1e-12)
+    assert rules.predict_proba(frame[:0]).shape == (0, 2)
+
+
+def test_a_pickle_holds_no_cache():
+    fresh = replace(RULES)
+    fresh.predict(ROWS)
+    assert b"Scorer" not in pickle.dumps(fresh)
+
+
+def test_loading_and_predicting_import_neither_torch_nor_scikit_learn(tmp_path):
+    RULES.save(tmp_path / "model.json")
+    code = (
+        "import sys, nsdt; rules = nsdt.RuleSet.load('model.json');"
+        "print(rules.predict([[50, 'nurse']])[0], {'torch', 'sklearn'} & set(sys.modules))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert output == "yes set()\n"
+
+
+def test_conditions_that_part_no_levels_say_what_they_do_part():
+    assert replace(SMITH, truths=(1.0,) * 3, other=1.0).reading == "job is not missing"
+    assert replace(SMITH, truths=(0.0,) * 3, other=1.0).reading == "job is a rare level"
+    assert replace(YOUNG, truths=(0.1,) * 4, missing=0.9).reading == "age is missing"
+    idle = replace(SMITH, truths=(1.0,) * 3, other=1.0, missing=0.99)
+    assert (
+        str(Rule(1.0, (idle, YOUNG))).splitlines()[1] == "    and  job: always  [truth above 0.98]"
+    )
