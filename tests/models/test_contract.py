@@ -81,7 +81,7 @@ def test_predict_returns_the_labels_and_is_the_argmax(model, labels):
 def test_columns_are_matched_by_name_and_a_missing_one_is_named(model):
     model.fit(X, Y)
     same(model.predict_proba(X[["kind", "size"]].assign(extra=1)), model.predict_proba(X))
-    with pytest.raises(InputError, match="lacks 'size'.*has 'Size'"):
+    with pytest.raises(InputError, match=r"lacks 'size'.*has 'Size'"):
         model.predict(X.rename(columns={"size": "Size"}))
     with pytest.raises(InputError, match="more than one column is named 'a'"):
         model.fit(X.set_axis(["a", "a"], axis=1), Y)

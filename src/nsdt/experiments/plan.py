@@ -140,7 +140,7 @@ def _check_installed(job: Job) -> None:
     for package in {target.partition(".")[0] for target in _targets(job.model)}:
         if importlib.util.find_spec(package) is None:
             if package in OPTIONAL_PACKAGES:
-                raise Skip(f"{package} is not installed (pip install 'nsdt[peers]')")
+                raise Skip(f"{package} is not installed (it comes with the extra named peers)")
             raise InputError(f"model {job.model_name} needs {package!r}, which is not installed")
 
 
