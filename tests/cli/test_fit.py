@@ -81,6 +81,7 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
         (["plan"], "has 5 classes"),
         (["y", "--missing", "y=7"], "only one class"),
         (["y", "--positive", "yes"], "--positive must be 2 or 7, not 'yes'"),
+        (["y", "--numeric", "plan"], "which is not a number"),
         (["y", "--model", "forest"], "not 'forest'"),
         (["y", "--class-weight", "even"], "none or balanced"),
         (["y", "--test", "absent.csv"], "absent.csv"),

@@ -33,6 +33,7 @@ def test_options_apply_and_dates_become_numbers(path):
         ({"drop": "sinse"}, r"given to dataset\.drop\); did you mean 'since'"),
         ({"drop": "since", "positive": "maybe"}, "the labels are 'no', 'yes'"),
         ({"drop": "since", "missing": {"Churn": "no"}}, "must have two classes"),
+        ({"numeric": "since"}, r"not a number.*without dataset\.numeric"),
         ({"seperator": ";"}, "'seperator'"),
     ],
 )

@@ -45,6 +45,7 @@ def fit(
     ] = None,
     drop: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read a column as levels.")] = None,
+    numeric: Annotated[list[str] | None, _columns("Read a column as numbers, not an id.")] = None,
     max_rules: Annotated[
         int | None, typer.Option(min=2, max=MAX_RULES, metavar="N", help="Make at most N rules.")
     ] = None,
@@ -68,7 +69,8 @@ def fit(
     class_name, size_argument = _choose("--model", model, _MODELS)
     weighting = _choose("--class-weight", class_weight, _CLASS_WEIGHTS)
     check_out(out, file, test)
-    reading = replace(reading, drop=tuple(drop or ()), categorical=tuple(categorical or ()))
+    overruled: dict[str, Any] = {"drop": drop, "categorical": categorical, "numeric": numeric}
+    reading = replace(reading, **{key: tuple(names or ()) for key, names in overruled.items()})
     table = read_training(file, target, reading)
     target, labels = str(table.y.name), two_labels(table.y, positive)
     X, y = table.X, (table.y == labels[1]).to_numpy()
@@ -133,6 +135,7 @@ def _print_columns(table: "TrainingTable") -> None:
     print_table(["column", "taken as", ""], rows, align="lll")
     if rest := [column.kind for column in notable[_MAX_COLUMNS_SHOWN:]]:
         say("… and " + ", ".join(f"{rest.count(k):,} more: {k}" for k in dict.fromkeys(rest)))
+    say("To overrule this, give --drop, --categorical, --numeric or --missing.")
 
 
 def _print_result(

@@ -17,7 +17,7 @@ from nsdt.tabular.frames import quote_all
 log = logging.getLogger(__name__)
 
 _FLAG = re.compile(
-    r"(?<!\S)--(separator|decimal|encoding|header-line|sheet|drop|categorical|missing)\b"
+    r"(?<!\S)--(separator|decimal|encoding|header-line|sheet|drop|categorical|numeric|missing)\b"
 )
 
 
@@ -63,7 +63,7 @@ def _as_text(options: dict[str, Any]) -> dict[str, Any]:
         return [level_name(value) for value in (values if isinstance(values, list) else [values])]
 
     given = {key: value for key, value in options.items() if value is not None}
-    given |= {key: texts(given[key]) for key in ("drop", "categorical") if key in given}
+    given |= {key: texts(given[key]) for key in ("drop", "categorical", "numeric") if key in given}
     given |= {key: str(given[key]) for key in ("sheet", "encoding") if key in given}
     if isinstance(given.get("missing"), dict):
         given["missing"] = {str(name): texts(codes) for name, codes in given["missing"].items()}

@@ -149,6 +149,22 @@ def test_ids_and_free_text_are_left_out_but_unique_measurements_stay(
     assert (name in table.X) == (kind != "left out")
 
 
+@pytest.mark.parametrize("form", ["{}", "{:07}"], ids=["an id", "codes"])
+def test_numeric_overrules_the_reader(read_column, form):
+    cells, name = [*map(form.format, SCATTERED), "-1"], "revenue per customer"
+    assert read_column(cells[:-1], name).taken[0].kind == "left out"
+    table = read_column(cells, name, numeric=(name,), missing={name: ("-1",)})
+    np.testing.assert_array_equal(table.X[name], [*SCATTERED, NAN])
+
+
+def test_numeric_refuses_what_is_no_number(read_column):
+    with pytest.raises(InputError, match=r"'3\+' on line 4, which is not a number"):
+        read_column(["1", "2", "3+"], numeric=("x",))
+    with pytest.raises(InputError, match="choose one"):
+        read_column(["1", "2"], numeric=("x",), categorical=("X",))
+    assert read_column(["", "NA"], numeric=("x",)).taken[0].detail == "empty"
+
+
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [

@@ -39,10 +39,26 @@ class ColumnTaker:
         if values is None:
             return self._text(cells, present, codes)
         values = blank_codes(values, codes)
-        if values.isna().all():
-            return None, "empty"
         if values.dtype.kind == "f" and _is_numeric_id(values.dropna()):
             return None, "an id"
+        return self._feature(cells, present, values)
+
+    def as_numbers(self, cells: pd.Series, codes: Collection[str]) -> tuple[pd.Series | None, str]:
+        """Take the column as numbers, even if they look like ids or codes."""
+        present = without_missing(cells, codes)
+        values = self._numbers.read(present)
+        if values.hasnans:
+            raise InputError(
+                f"{first_of(present[values.isna()])}, which is not a number; mend it, "
+                "declare it with --missing, or do without --numeric"
+            )
+        return self._feature(cells, present, blank_codes(values, codes))
+
+    def _feature(
+        self, cells: pd.Series, present: pd.Series, values: pd.Series
+    ) -> tuple[pd.Series | None, str]:
+        if values.isna().all():
+            return None, "empty"
         how = self._describe(present, values)
         values = values.reindex(cells.index)
         return values, (how + _missing_note(cells, values)).removeprefix(", ")

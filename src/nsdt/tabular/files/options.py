@@ -23,6 +23,7 @@ class ReadOptions:
     day_first: bool | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)  # column -> its codes
 
     def __post_init__(self) -> None:

@@ -70,6 +70,10 @@ def read_training(
         target_place = names.find(target, "the target")
         dropped = {names.find(name, "given to --drop") for name in options.drop}
         forced = {names.find(name, "given to --categorical") for name in options.categorical}
+        numeric = {names.find(name, "given to --numeric") for name in options.numeric}
+        if both := forced & numeric:
+            name = source.names[min(both)]
+            raise InputError(f"{name!r} is given to --categorical and to --numeric; choose one")
         codes = _missing_codes(names, options, strict=True)
         for place, name in enumerate(source.names):
             if place not in dropped:
@@ -105,6 +109,7 @@ def read_training(
             taken.append(Taken(name, "target", ""))
             continue
         take = as_categories if place in forced else taker.take
+        take = taker.as_numbers if place in numeric else take
         values, detail = (
             take(columns[place], codes[place]) if place in columns else (None, left_out[place])
         )
@@ -115,7 +120,7 @@ def read_training(
         reasons = [f"{c.name!r}: {c.detail}" for c in taken if c.kind == "left out"]
         raise InputError(
             f"{path.name} has no column to learn from ({'; '.join(reasons[:3]) or 'only a target'})"
-            "; --categorical keeps a column that was left out"
+            "; --categorical or --numeric keeps a column that was left out"
         )
     X, y = pd.DataFrame(features), y.reset_index(drop=True)
     return TrainingTable(X, y, taken, notices + taker.notices, Fingerprint().add(X, y))
