@@ -78,8 +78,9 @@ def test_offline_runs_go_to_the_project_named_last(nsdt, project, tmp_path):
     assert project.queries == []
 
 
-def test_the_users_own_file_and_its_tables_need_the_online_flag(nsdt, project, tmp_path):
-    save_record(tmp_path, dataset="file")
+@pytest.mark.parametrize("dataset", ["file", "churn"])
+def test_the_users_own_data_and_its_tables_need_the_online_flag(nsdt, project, tmp_path, dataset):
+    save_record(tmp_path, dataset=dataset)
     save_table(tmp_path)
     assert f"nsdt upload {tmp_path} --online" in nsdt("upload", tmp_path).out
     assert project.queries == []

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from nsdt.datasets.dataset import Dataset
+from nsdt.errors import InputError
 
 
 def test_the_fingerprint_follows_the_content_alone():
@@ -21,3 +23,18 @@ def test_the_fingerprint_follows_the_content_alone():
         replace(dataset, is_test=np.array([True, False])),
     ]
     assert len({other.fingerprint for other in [dataset, *others]}) == len(others) + 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "y", "message"),
+    [
+        ([1.0, 2.0], pd.Series([0, 1]), "NumPy array"),
+        ([1.0, 2.0], np.array([1, 2]), "a 0 or 1"),
+        ([1.0, 2.0], np.array(["no", "yes"]), "a 0 or 1"),
+        ([1.0, 2.0], np.array([0, 1, 1]), "each row"),
+        (["u", "v"], np.array([0, 1]), "column 'a' has the type str"),
+    ],
+)
+def test_a_loaders_mistake_is_named(cells, y, message):
+    with pytest.raises(InputError, match=message):
+        Dataset(pd.DataFrame({"a": cells}), y)

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nsdt.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -18,6 +20,23 @@ class Dataset:
     n_rows_full: int | None = None  # rows of the whole dataset, before cleaning
     generated: bool = False
     n_dropped: int = 0  # rows that cleaning removed
+
+    def __post_init__(self) -> None:
+        y = self.y
+        if (
+            not isinstance(y, np.ndarray)
+            or y.shape != (len(self.X),)
+            or not np.isin(y, (0, 1)).all()
+        ):
+            raise InputError(
+                "a Dataset's y must be a NumPy array with a 0 or 1 for each row of X, "
+                'as in (labels == "yes").to_numpy(dtype="int64")'
+            )
+        for name, dtype in self.X.dtypes.items():
+            if dtype != "category" and dtype.kind not in "biuf":
+                raise InputError(
+                    f"a Dataset's column {name!r} has the type {dtype}; make it float64 or category"
+                )
 
     @property
     def partial(self) -> bool:

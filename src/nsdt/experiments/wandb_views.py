@@ -17,7 +17,7 @@ from nsdt.rules.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
 
-OWN_DATASET = "file"
+PUBLIC_DATASETS = {"higgs", "census", "credit", "insurance", "breast_cancer", "planted"}
 MAX_TAG_LENGTH = 64
 MAX_LABEL_LENGTH = 110  # W&B allows a name or a group 128 characters
 
@@ -29,7 +29,7 @@ class View:
     name: str
     group: str
     job_type: str
-    private: bool  # made from the user's own file
+    private: bool  # made from the user's own data
     read_tables: Callable[[], dict[str, pd.DataFrame]]  # not called for a run that is skipped
     tags: list[str] = field(default_factory=list)
     config: dict[str, Any] = field(default_factory=dict)
@@ -54,7 +54,7 @@ def fit_view(record: Record, results_dir: Path) -> View:
         name=f"{label} seed={record.seed}",
         group=f"{label} [{_setting_digest(record)[:6]}]",
         job_type="fit",
-        private=record.dataset == OWN_DATASET,
+        private=record.dataset not in PUBLIC_DATASETS,
         read_tables=lambda: _rules_table(rules_path(results_dir, record)),
         tags=[tag[:MAX_TAG_LENGTH] for tag in tags],
         config=config | {"overrides": overrides},  # as text, since W&B splits keys at dots
@@ -75,7 +75,7 @@ def tables_view(results_dir: Path) -> View | None:
         name=name,
         group="tables",
         job_type="tables",
-        private=(results_dir / "runs" / OWN_DATASET).exists(),
+        private=any(path.name not in PUBLIC_DATASETS for path in results_dir.glob("runs/*/")),
         read_tables=lambda: {f"tables/{file.stem}": _read_table(file) for file in files},
         tags=["tables"],
     )

@@ -20,7 +20,7 @@ import wandb  # isort: skip  # after wandb_server, which turns its error reporti
 log = logging.getLogger(__name__)
 
 MODES = ("auto", "online", "offline")
-OWN_FILE = "dataset=file is sent only on request"
+OWN_FILE = "your own data is sent only on request"
 
 # A run replays a record. The process that logs it says nothing about the fit, and scanning it
 # would cost time and publish paths and the host's name.
