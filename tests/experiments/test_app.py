@@ -50,6 +50,17 @@ def test_a_foreign_classifier_is_one_file_and_its_seed_decides_its_scores(lab):
     assert first[0] != first[1]
 
 
+def test_a_users_table_is_one_file(lab):
+    data = planted.load(n_rows=200)
+    data.X.assign(Churn=data.y).to_csv("churn.csv", index=False)
+    lab.write(
+        "dataset/churn.yaml", "_target_: nsdt.datasets.file.load\npath: churn.csv\ntarget: Churn\n"
+    )
+    assert lab.run("dataset=churn model=dtree").status == 0
+    [record] = lab.records()
+    assert (record.dataset, record.data.n_positive, record.overrides) == ("churn", data.y.sum(), {})
+
+
 def test_only_what_decides_the_result_makes_a_new_record(lab):
     lab.run()
     for same in [
@@ -113,6 +124,7 @@ def test_a_full_disk_leaves_no_record_and_says_so(lab, monkeypatch):
         ("seed=0,1", "--multirun"),
         ("+model.depth=1", "'depth'"),
         ("+dataset.rows=1", "'rows'"),
+        ("dataset._target_=builtins.tuple", "returned a tuple"),
         ("model.cut=???", "model.cut has no value"),
         ("model._target_=absent.Model", "'absent', which is not installed"),
         ("protocol=noise protocol.cell_share=2", "protocol.cell_share=2"),

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from omegaconf import OmegaConf
 
 from nsdt.experiments import launching
@@ -166,3 +167,28 @@ def test_make_steers_the_sweep_and_renders_even_after_a_failure(tmp_path):
     presets = sorted(path.stem for path in ROOT.glob("configs/experiment/table*.yaml"))
     assert f"experiment={','.join(presets)}" in sweep
     assert tables[:2] == ["tables", "results/smoke"]
+
+
+def test_a_sweep_composes_each_combination_once(lab, monkeypatch):
+    composed, load = [], ConfigLoaderImpl.load_configuration
+
+    def counting(self, config_name, overrides, *args, **kwargs):
+        composed.extend(item for item in overrides if item.startswith("protocol="))
+        return load(self, config_name, overrides, *args, **kwargs)
+
+    line = "-m experiment=table1,table2,table4,table5 seed=0,1"
+    lab.run(line)
+    monkeypatch.setattr(ConfigLoaderImpl, "load_configuration", counting)
+    assert lab.run(line).out == "4 runs: 4 done, 0 left\n"
+    assert composed == ["protocol=performance", "protocol=noise"]
+
+
+@pytest.mark.parametrize(
+    ("text", "overrides"),
+    [("model: {cut: 0.5}", {"model.cut": 0.5}), ("defaults: [other]", {"split_seed": 1})],
+)
+def test_a_preset_that_sets_more_than_a_grid_is_obeyed(lab, text, overrides):
+    lab.write("experiment/other.yaml", "# @package _global_\nsplit_seed: 1\n")
+    lab.write("experiment/own.yaml", f"# @package _global_\n{text}\nhydra: {{mode: MULTIRUN}}\n")
+    assert lab.run("experiment=own").status == 0
+    assert [record.overrides for record in lab.records()] == [overrides]

@@ -79,8 +79,11 @@ class Run:
         return self.job.results_dir / folder / f"{name}{suffix}"
 
 
-def plan_runs(job: Job) -> list[Run]:
-    """List the runs that the job's protocol asks for, or raise Skip."""
+def plan_runs(job: Job, preset_config: DictConfig | None = None) -> list[Run]:
+    """List the runs that the job's protocol asks for, or raise Skip.
+
+    `preset_config` is what the job's choices alone compose to, if that is at hand.
+    """
     _check_installed(job)
     fits = _call(job.protocol, job)
     if job.only is not None:
@@ -89,7 +92,9 @@ def plan_runs(job: Job) -> list[Run]:
             raise InputError(f"only={job.only!r} is not a fit of this job; choose from {names}")
         fits = [fits[names.index(job.only)]]
     dataset = load_dataset(job)
-    preset = _preset(job.dataset_name, job.model_name, job.budget_name, job.protocol_name)
+    preset = preset_config or _preset(
+        job.dataset_name, job.model_name, job.budget_name, job.protocol_name
+    )
     runs = []
     for fit in fits:
         settings = with_changes(job.model, fit.model)
@@ -115,7 +120,12 @@ def load_dataset(job: Job) -> Dataset:
 
 @lru_cache(maxsize=6)
 def _load(config: str) -> Dataset:
-    dataset: Dataset = _call(json.loads(config))
+    dataset = _call(json.loads(config))
+    if not isinstance(dataset, Dataset):
+        raise InputError(
+            f"its loader returned a {type(dataset).__name__}; "
+            "return an nsdt.datasets.dataset.Dataset(X, y)"
+        )
     return dataset
 
 
@@ -145,17 +155,13 @@ def _check_installed(job: Job) -> None:
 
 
 @cache
-def _preset(dataset: str, model: str, budget: str, protocol: str) -> dict[str, Any]:
+def _preset(dataset: str, model: str, budget: str, protocol: str) -> DictConfig:
     """The config that these four choices give when nothing else is set."""
     choices = [f"dataset={dataset}", f"model={model}", f"budget={budget}", f"protocol={protocol}"]
-    config: DictConfig = compose("config", choices)
-    preset: dict[str, Any] = {"split_seed": config.split_seed}
-    for group in ("dataset", "model", "protocol"):
-        preset[group] = OmegaConf.to_container(config[group], resolve=False)
-    return preset
+    return compose("config", choices)
 
 
-def _overrides(job: Job, fit: Fit, preset: dict[str, Any]) -> dict[str, Any]:
+def _overrides(job: Job, fit: Fit, preset: DictConfig) -> dict[str, Any]:
     """The config keys that bear on this fit, and whose value is not the preset's."""
 
     def values(config: dict[str, Any]) -> dict[str, Any]:
@@ -167,7 +173,9 @@ def _overrides(job: Job, fit: Fit, preset: dict[str, Any]) -> dict[str, Any]:
         }
         return dict(flatten(relevant))
 
-    actual, expected = values(dict(job)), values(preset)
+    groups = ("dataset", "model", "protocol")
+    unresolved = {group: OmegaConf.to_container(preset[group], resolve=False) for group in groups}
+    actual, expected = values(dict(job)), values({**unresolved, "split_seed": preset.split_seed})
     # A preset has no value of its own where it asks for one (???) or refers to another key.
     open_keys = {key for key, value in expected.items() if str(value).startswith(("???", "${"))}
     return {

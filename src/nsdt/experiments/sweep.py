@@ -49,7 +49,7 @@ def _plan(
     commands: dict[Path, list[str]] = {}
     missing: set[str] = set()
     notices: set[str] = set()
-    for overrides, job in sweep_jobs(context.config_loader, config):
+    for overrides, job, preset_config in sweep_jobs(context.config_loader, config):
         if (source := json.dumps(job.dataset)) in missing:
             continue
         try:
@@ -59,7 +59,7 @@ def _plan(
             print(f"error: leaving out {job.dataset_name}: {error}", file=sys.stderr)
             continue
         try:
-            planned = plan_runs(job)
+            planned = plan_runs(job, preset_config)
         except Skip as reason:
             notices.add(skip_notice(job, reason))
             continue
