@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +36,13 @@ def test_installed_libraries_are_left_to_their_versions():
     adapter = "nsdt.models.baselines.adapter.Adapter"
     assert source_hash(adapter, "sklearn.tree.DecisionTreeClassifier") == source_hash(adapter)
     assert source_hash(adapter) != source_hash("nsdt.GNSDTClassifier")
+
+
+def test_a_rule_models_hash_covers_its_scoring_but_not_its_text_or_sql(monkeypatch):
+    read, read_text = set(), Path.read_text
+    monkeypatch.setattr(
+        Path, "read_text", lambda path, **options: read.add(path.stem) or read_text(path, **options)
+    )
+    source_hash.__wrapped__("nsdt.models.nsdt.GNSDTClassifier")
+    assert {"regularizers", "module", "bins", "conditions", "scoring"} <= read
+    assert not {"text", "sql", "sql_cells", "sql_text"} & read

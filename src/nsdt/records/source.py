@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+# A RuleSet imports these to show itself. They cannot change a result.
+VIEWS = {"nsdt.rules.sql", "nsdt.rules.text"}
+
 
 @cache
 def source_hash(*targets: str) -> str:
@@ -21,7 +24,7 @@ def source_hash(*targets: str) -> str:
         path = _module_file(name)
         if path is None and "." in name:  # a class or function: look for its module
             waiting.append(name.rpartition(".")[0])
-        elif path is not None and name not in files:
+        elif path is not None and name not in files and name not in VIEWS:
             files[name] = path
             package = name.partition(".")[0]
             waiting += [found for found in _imports(name, path) if found.split(".")[0] == package]
