@@ -88,10 +88,15 @@ def update(venv, stamp, state, options):
     python = options.python or state.get("python") or "python3"
     rebuild = start_afresh and state["ours"]
     check_python(python if rebuild else str(venv / "bin/python"))
+    earlier_index = state.get("torch_index")
     save(installing=True, python=python, torch_index=torch_index, path=str(venv))
     if rebuild:
         create(venv, python)
-    install(venv, extras, torch_index)
+    try:
+        install(venv, extras, torch_index)
+    except SystemExit:  # the index may be at fault, so a later call must be free to leave it out
+        save(torch_index=earlier_index)
+        raise
     save(installing=False, inputs=inputs, extras=extras)
 
 
