@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -6,6 +7,8 @@ from nsdt.records.store import record_path, rules_path
 from nsdt.reports import report
 from nsdt.reports.report import write_report
 from nsdt.reports.writers import printed_rows
+from nsdt.rules.conditions import BinTable
+from nsdt.rules.rule import Rule
 from tests.reports.made_up import record, rule_set, save, sweep
 
 
@@ -160,3 +163,14 @@ def test_a_figure_that_no_run_fills_any_more_is_deleted(tmp_path):
     (folder / "tables" / "operator_curves.png").touch()
     write_report(folder)
     assert list((folder / "tables").glob("*.png")) == []
+
+
+def test_an_always_true_node_is_not_the_example_and_an_or_is_bracketed(tmp_path):
+    rules = rule_set()
+    age = rules.columns[0]
+    always = BinTable(age, "gt", (0.9,) * 7, 0.9, node=5)
+    ends = BinTable(age, "le", (0.9, 0.1, 0.1, 0.1, 0.1, 0.1, 0.6), 0.1, node=6)
+    rules = replace(rules, rules=(Rule(1.0, (always, ends)), *rules.rules))
+    write_report(save(tmp_path, [record("higgs", "gnsdt", "default", 0, 0.7)], rules))
+    assert "always" not in (tmp_path / "tables/table7.csv").read_text()
+    assert f"{always} and ({ends})" in (tmp_path / "tables/table9.csv").read_text()

@@ -62,9 +62,9 @@ def ablation_table(results: Results) -> Table:
         "table3",
         "Table 3. G-NSDT with and without its regularizers",
         "Balanced accuracy on the test rows, the best in bold, and the share of valid nodes: "
-        "mean ± standard deviation over seeds. The tree start, the default here, first fits the "
-        "operators to the tree's splits. The paper describes no such step; to the letter, it is "
-        "a random start with equal-width bins.",
+        "mean ± standard deviation over seeds. The tree start, the default here, makes each "
+        "node a soft copy of its split, in order before any training. The paper describes no such "
+        "step; to the letter, it is a random start with equal-width bins.",
         [
             *["Dataset", "Variant", "Accuracy", "Valid numeric %", "Valid categorical %"],
             *["Paper", "Difference", "Published"],

@@ -149,7 +149,9 @@ def claim_tables(results: Results) -> tuple[Table, Table]:
         "The paper's claims",
         "A claim holds when its 95% intervals all lie above their bar, does not hold when one "
         "lies below, and is otherwise undecided. On a par, and no cost, mean at most "
-        f"{MARGIN} worse.{caveat}",
+        f"{MARGIN} worse. Unless a claim names a start, NSDT and G-NSDT start from the tree, which "
+        "is not in the paper and puts the nodes in order before any training; Table 3 has their "
+        f"validity from a random start.{caveat}",
         ["Claim", *map(results.label, results.datasets)],
         [[claim, *(verdict(claims[claim]) for claims in judged.values())] for claim in CLAIMS],
     )

@@ -42,8 +42,11 @@ def read_rule_sets(results: Results, folder: Path) -> tuple[dict[str, RuleSet], 
 
 
 def nodes(rules: RuleSet, operator: str) -> list[BinTable]:
-    """The operator's nodes on features with enough bins to show, the strongest rule's first."""
-    return [
+    """The operator's nodes on features with enough bins to show, the strongest rule's first.
+
+    Nodes that are always or never true have no threshold to show, and come last.
+    """
+    found = [
         condition
         for rule in rules.rules
         for condition in rule.conditions
@@ -51,6 +54,7 @@ def nodes(rules: RuleSet, operator: str) -> list[BinTable]:
         and condition.operator == operator
         and len(condition.truths) >= len(OFFSETS)
     ]
+    return sorted(found, key=lambda node: not min(node.truths) <= 0.5 < max(node.truths))
 
 
 def _node_cells(node: BinTable) -> list[Cell]:
@@ -78,7 +82,8 @@ def operator_table(results: Results, rule_sets: dict[str, RuleSet], operator: st
         f"table{ordinal}",
         f"Table {ordinal}. Outputs of the {OPERATORS[operator]} operator",
         "One node's truth on the five bins around the one nearest 0.5. It is the first such node, "
-        f"strongest rule first, on a feature with five bins or more. {SHOWN_FIT}",
+        "strongest rule first, that crosses 0.5 on a feature with five bins or more. "
+        f"{SHOWN_FIT}",
         header,
         rows,
     )
@@ -151,7 +156,7 @@ def _rule_cells(rules: RuleSet, sign: int) -> list[Cell]:
         Number(rule.weight, signed=True),
         Number(100 * rule.support, digits=1),
         number(rule.positive_rate and 100 * rule.positive_rate, 1),
-        " and ".join(map(str, rule.conditions)),
+        " and ".join(f"({c})" if " or " in c.reading else str(c) for c in rule.conditions),
     ]
 
 

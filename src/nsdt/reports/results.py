@@ -12,7 +12,10 @@ from nsdt.reports.selection import is_preset, select
 from nsdt.reports.table import Blank, Cell, Number, Table, mean_of
 
 MODEL_LABELS = paper.MODELS | {"lightgbm": "LightGBM", "ebm": "EBM", "ramp_rules": "Ramp rules"}
-BUDGET_NOTES = {"cpu": " (smaller networks than the paper's)", "smoke": " (barely trained)"}
+BUDGET_NOTES = {
+    "cpu": " (short training, and a small FT-Transformer)",
+    "smoke": " (barely trained)",
+}
 
 
 def model_label(model: str) -> str:
