@@ -69,8 +69,12 @@ def fit(
     class_name, size_argument = _choose("--model", model, _MODELS)
     weighting = _choose("--class-weight", class_weight, _CLASS_WEIGHTS)
     check_out(out, file, test)
-    overruled: dict[str, Any] = {"drop": drop, "categorical": categorical, "numeric": numeric}
-    reading = replace(reading, **{key: tuple(names or ()) for key, names in overruled.items()})
+    reading = replace(
+        reading,
+        drop=tuple(drop or ()),
+        categorical=tuple(categorical or ()),
+        numeric=tuple(numeric or ()),
+    )
     table = read_training(file, target, reading)
     target, labels = str(table.y.name), two_labels(table.y, positive)
     X, y = table.X, (table.y == labels[1]).to_numpy()
