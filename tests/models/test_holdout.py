@@ -22,3 +22,9 @@ def test_the_tree_is_as_large_as_the_pattern(n_stripes):
     X = pd.DataFrame({"x": rng.integers(n_stripes, size=1500), "noise": rng.random(1500)})
     y = rng.random(1500) < np.where(X["x"] % 2, 0.9, 0.1)
     assert pruned_tree(X, y, class_weight=None, seed=0).estimator_.get_n_leaves() == n_stripes
+
+
+def test_a_pure_leaf_is_not_certain():
+    X = pd.DataFrame({"x": np.repeat([0.0, 1.0], [30, 10])})
+    tree = pruned_tree(X, X["x"].to_numpy() == 1, class_weight=None, seed=0)
+    assert tree.predict_proba(X[29:31])[:, 1] == pytest.approx([0.25 / 31, 10.25 / 11])

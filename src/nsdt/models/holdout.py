@@ -40,7 +40,15 @@ def pruned_tree(X: pd.DataFrame, y: NDArray[Any], *, class_weight: Any, seed: in
     min_leaf_rows = int(np.clip(len(rows) // 100, 5, 50))
     tree = DecisionTreeClassifier(min_samples_leaf=min_leaf_rows, random_state=seed)
     tree.set_params(max_leaf_nodes=_best_size(tree, rows, seed))
-    return Adapter(tree, encoding="ordered", class_weight=class_weight, random_state=seed).fit(X, y)
+    model = Adapter(tree, encoding="ordered", class_weight=class_weight, random_state=seed)
+    _smooth(model.fit(X, y).estimator_)
+    return model
+
+
+def _smooth(tree: DecisionTreeClassifier) -> None:
+    """Add an average row to each node: one miss at probability 0 would swamp the log loss."""
+    shares, n_rows = tree.tree_.value, tree.tree_.n_node_samples[:, None, None]
+    shares[:] = (n_rows * shares + shares[0]) / (n_rows + 1)
 
 
 def _best_size(tree: DecisionTreeClassifier, rows: Rows, seed: int) -> int:
@@ -51,14 +59,14 @@ def _best_size(tree: DecisionTreeClassifier, rows: Rows, seed: int) -> int:
     for train, val in ((rows.take(a), rows.take(b)) for a, b in folds):
         features = Features(train)
         X_train, X_val = features.ordered(train.frame), features.ordered(val.frame)
-        tree.set_params(max_leaf_nodes=TREE_SIZES[-1]).fit(X_train, train.y, train.weight)
+        _smooth(tree.set_params(max_leaf_nodes=TREE_SIZES[-1]).fit(X_train, train.y, train.weight))
         paths = tree.decision_path(X_val)
         # Leaves are split best first and numbered as they appear, so the tree of n leaves is
         # the first 2n − 1 nodes of the largest one.
         for place, n_leaves in enumerate(TREE_SIZES):
             reached = paths[:, : 2 * n_leaves - 1]
             leaves = np.maximum.reduceat(reached.indices, reached.indptr[:-1])
-            probability = tree.tree_.value[leaves, 0, 1].clip(0.01, 0.99)
+            probability = tree.tree_.value[leaves, 0, 1]
             losses[place] += log_loss(val.y, probability, sample_weight=val.weight)
         if rows.frame.size > _CELLS_FOR_ONE_FOLD:
             break
