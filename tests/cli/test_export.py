@@ -64,6 +64,14 @@ def test_the_query_reads_raw_text_and_missing_codes_as_predict_does(nsdt, rules,
 
 
 @pytest.mark.parametrize("run", DATABASES)
+@pytest.mark.parametrize("dtype", [int, float, str])
+def test_codes_that_lost_their_leading_zeros_are_still_their_levels(run, dtype):
+    frame = pd.DataFrame({"zip": ["01234", "00501", "90210"]})
+    rules = replace(random_rules(frame, 4, 1), notes={"reading": {}})
+    assert_agrees(run, rules, frame, stored=frame.astype(int).astype(dtype))
+
+
+@pytest.mark.parametrize("run", DATABASES)
 def test_missing_codes_in_typed_columns(rules, run):
     coded = replace(rules, notes={"reading": {"missing": {"age": ["98"], "plan": ["7"]}}})
     frame = customers(20).assign(age=np.nan, plan=None)

@@ -38,6 +38,13 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     rules = RuleSet.load("model.json")
     assert (rules.target, rules.labels) == ("churn", ("stayed", "left"))
     assert len(rules) <= 16
+    found = [
+        {c.column.name for c in rule.conditions if not c.reading.endswith("always")}
+        for rule in rules
+        if rule.weight > 0
+    ]
+    for features in ({"age", "plan"}, {"debt_ratio", "income"}, {"region", "tenure"}):
+        assert features in found
     assert rules.notes["n_training_rows"] == 2400
     for scores in rules.notes["scores"].values():
         assert (scores["n_rows"], scores["auc"] > 0.85) == (600, True)

@@ -6,10 +6,13 @@ import sys
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from scipy.special import expit
 
 from nsdt.rules.ramps import LevelSet
@@ -60,6 +63,18 @@ def test_parquet_ids_keep_their_type_and_every_digit(nsdt):
     assert pd.read_csv("out.csv", dtype={"id": "Int64"})["id"].array.equals(ids)
 
 
+def test_a_database_export_with_uuids_and_null_decimals(nsdt):
+    ids = [UUID(int=number) for number in range(4)]
+    ages = [Decimal("30.0"), Decimal("60.0"), Decimal("40.0"), None]
+    table = pa.Table.from_pandas(pd.read_csv("rows.csv").drop(columns=["id", "age"]))
+    table = table.append_column("id", pa.array([one.bytes for one in ids], pa.uuid()))
+    parquet.write_table(table.append_column("age", pa.array(ages)), "rows.parquet")
+    nsdt("predict", "model.json", "rows.parquet", "--keep", "id", "--out", "out.csv")
+    written = pd.read_csv("out.csv")
+    assert written["id"].tolist() == list(map(str, ids))
+    np.testing.assert_allclose(written["p_yes"], expit(LOGITS))
+
+
 def test_the_threshold_moves_predictions(nsdt):
     nsdt(*PREDICT, "out.csv", "--threshold", 0.3)
     assert pd.read_csv("out.csv")["prediction"].tolist() == ["yes", "no", "yes", "no"]
@@ -79,6 +94,20 @@ def test_predict_warns_of_changed_columns_that_the_rules_use(nsdt):
     assert "'plan' is unseen or rare in 6 of 10" in result.err
     assert "'debt' is unreadable in 6 of 10" in result.err
     assert len(result.err.splitlines()) == 3
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.xlsx"])
+def test_predict_says_when_an_empty_row_shifts_the_later_ones(nsdt, name):
+    table = pd.read_csv("rows.csv")
+    save = pd.DataFrame.to_csv if name.endswith("csv") else pd.DataFrame.to_excel
+    for order, warning in (
+        ([0, 1, 8, 9, 2], "warning: skipped empty rows (the first on line 4)\n"),
+        ([0, 1, 2, 8, 9], ""),
+    ):
+        save(table.reindex(order), name, index=False)
+        result = nsdt("predict", "model.json", name, "--out", "out.csv")
+        assert (result.status, result.err) == (0, warning)
+        np.testing.assert_allclose(pd.read_csv("out.csv")["p_yes"], expit(LOGITS[:3]))
 
 
 def test_a_fault_late_in_the_file_leaves_the_old_output(nsdt, monkeypatch):
@@ -125,6 +154,12 @@ def test_explain_adds_up_twice(nsdt, top):
         assert sum(terms) == total == Decimal("2.5")
 
 
+def test_explain_folds_conditions_that_always_hold(nsdt):
+    churn.model(churn.WITH_IDLE).save("model.json")
+    out = nsdt("explain", "model.json", "rows.csv", "--row", 1).out
+    assert re.search(r"\+3.9204 +rule 1.*\n +age ≤ 40 .*\n +debt, height: always +0.980\n", out)
+
+
 def test_names_and_levels_stay_text(nsdt):
     name, level = "=[bold]план:smile:\x1b[31m", "[/b]\x1b]0;x\x07"
     column = CategoricalColumn(name, (level, "b"))
@@ -157,6 +192,7 @@ def test_names_and_levels_stay_text(nsdt):
         ((*PREDICT, "out.csv", "--threshold", "nan"), "from 0 to 1"),
         ((*PREDICT, "out.csv", "--keep", "idd"), "did you mean 'id'"),
         ((*PREDICT, "out.csv", "--missing", "age"), "COLUMN=VALUES"),
+        ((*PREDICT, "out.csv", "--missing", "dept=9"), "did you mean 'debt'"),
         (("predict", "model.json", "absent.csv", "--out", "out.csv"), "absent.csv"),
         (("explain", "model.json", "rows.csv", "--row", 0), "from 1 to 4"),
         (("explain", "model.json", "rows.csv", "--row", 5), "from 1 to 4"),

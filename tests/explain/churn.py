@@ -19,6 +19,9 @@ NOT_PRO = LevelSet(PLAN, "not in", ("pro",), missing=1.0)
 YOUNG_AND_BASIC = Rule(4.0, (YOUNG, BASIC), 0.1, 0.9, importance=1.2, mean_output=0.1)
 DEBT_UNLESS_PRO = Rule(2.0, (IN_DEBT, NOT_PRO), 0.4, 0.3, importance=0.6, mean_output=0.4)
 
+IDLE = [BinTable(c, "le", (0.99,) * c.n_bins, missing=1.0, node=2) for c in (DEBT, UNUSED)]
+WITH_IDLE = Rule(4.0, (IDLE[0], YOUNG, IDLE[1]), 0.5, 0.9, importance=2.0, mean_output=0.49)
+
 
 def model(*rules, **notes):
     rules = rules or (YOUNG_AND_BASIC, DEBT_UNLESS_PRO)

@@ -13,6 +13,7 @@ from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from tests.explain import churn
 from tests.rules.hand_built import customers, random_rules
 
 X = customers()
@@ -47,6 +48,15 @@ def test_trust_and_importance_have_known_answers():
     assert page.agreement == 0.75  # only at x = 2 does the soft truth tip the balance
     assert (page.quality.model.accuracy, page.quality.crisp.accuracy) == (1, 0.75)
     assert page.importance == {"x": pytest.approx((2 + 0.8 + 0.8 + 2) / 4)}
+
+
+def test_conditions_that_always_hold_share_a_line():
+    frame = pd.DataFrame({"age": [30], "debt": 0.1, "plan": "basic", "height": 180})
+    html = render(build_page(churn.model(churn.WITH_IDLE), frame, None))
+    listed = re.findall(r'<span class="condition[^>]*>(.*?)</span>', html)
+    assert listed == ["age ≤ 40", "debt, height: always"]
+    assert html.count('aria-label="Truth by') == 1
+    assert '<td>debt, height: always</td><td></td><td class="number">0.98</td>' in html
 
 
 def test_a_ramp_is_drawn_over_its_histogram_despite_an_outlier():

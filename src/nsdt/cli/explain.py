@@ -60,7 +60,7 @@ def _print_rules(rules: "RuleSet", cells: "pd.DataFrame", top: int) -> None:
     every_step = steps(rules, cells)
     terms = [(rules.intercept, [["intercept", "", ""]])]
     for step in every_step[:top]:
-        lines = [[f"  {c.condition.reading}", c.value, f"{c.truth:.3f}"] for c in step.checks]
+        lines = [[f"  {c.reading}", c.value, f"{c.truth:.3f}"] for c in step.checks]
         title = f"rule {step.number}, weight {step.rule.weight:+.3f}"
         terms.append((step.contribution, [[title, "", ""], *lines]))
     if rest := every_step[top:]:

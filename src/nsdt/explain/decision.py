@@ -5,8 +5,8 @@ from math import prod
 
 import pandas as pd
 
-from nsdt.rules.conditions import Condition
-from nsdt.rules.rule import Rule
+from nsdt.rules.conditions import BinTable, Condition, LevelTable
+from nsdt.rules.rule import IDLE_TRUTH, Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, level_name
@@ -14,7 +14,7 @@ from nsdt.tabular.columns import Column, level_name
 
 @dataclass(frozen=True)
 class Check:
-    condition: Condition
+    reading: str
     value: str
     truth: float
 
@@ -38,13 +38,26 @@ def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
 
     def check(condition: Condition) -> Check:
         name = condition.column.name
-        return Check(condition, texts[name], float(condition.truth(values[name])[0]))
+        return Check(condition.reading, texts[name], float(condition.truth(values[name])[0]))
 
-    found = [
-        Step(number, rule, tuple(map(check, rule.conditions)))
-        for number, rule in enumerate(rules, start=1)
-    ]
+    found = []
+    for number, rule in enumerate(rules, start=1):
+        active, idle = part_conditions(rule)
+        folded = [Check(idle_text(idle), "", prod(check(c).truth for c in idle))] if idle else []
+        found.append(Step(number, rule, (*map(check, active), *folded)))
     return sorted(found, key=lambda step: -abs(step.contribution))
+
+
+def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
+    """Return the conditions that matter, and those that hold whatever the value."""
+    parts: tuple[list[Condition], list[Condition]] = [], []
+    for c in rule.conditions:
+        parts[isinstance(c, BinTable | LevelTable) and bool(c.table.min() > IDLE_TRUTH)].append(c)
+    return parts
+
+
+def idle_text(idle: list[Condition]) -> str:
+    return ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle)) + ": always"
 
 
 def value_text(column: Column, cell: pd.Series) -> str:

@@ -14,6 +14,7 @@ from nsdt.errors import InputError
 from nsdt.explain.drift import Drift
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import Column, level_name
+from nsdt.tabular.files.names import name_key, nearest
 from nsdt.tabular.files.reader import Chunk, ReadOptions, read_scoring
 from nsdt.tabular.frames import quote_all
 
@@ -38,7 +39,16 @@ class Labelled:
 
 def options_for(rules: RuleSet, options: ReadOptions) -> ReadOptions:
     """Add the codes that meant missing when the model was trained."""
-    return options.with_missing_from(ReadOptions.from_dict(rules.notes.get("reading", {})))
+    training = ReadOptions.from_dict(rules.notes.get("reading", {}))
+    known = [*(column.name for column in rules.columns), rules.target, *training.missing]
+    for name in options.missing:
+        if name_key(name) not in map(name_key, known):
+            near = nearest(name, known)
+            raise InputError(
+                f"the model has no column {name!r} (given to --missing); "
+                + (f"did you mean {near!r}?" if near else "leave it out")
+            )
+    return options.with_missing_from(training)
 
 
 def read_chunks(

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nsdt.errors import InputError
 from nsdt.explain import page_charts
-from nsdt.explain.decision import Check, steps, value_text
+from nsdt.explain.decision import Check, idle_text, part_conditions, steps, value_text
 from nsdt.explain.reasons import average_logit, feature_effects
 from nsdt.explain.scores import TITLES, Scores, score
 from nsdt.rules.ruleset import RuleSet
@@ -123,7 +123,9 @@ def render(page: Page) -> str:
         percent=lambda share: "–" if share is None else f"{share:.1%}",
         score=lambda value: "–" if value is None else f"{value:.3f}",
     )
-    environment.globals.update(zip=zip, score_titles=TITLES)
+    environment.globals.update(
+        zip=zip, score_titles=TITLES, part_conditions=part_conditions, idle_text=idle_text
+    )
     return environment.get_template("page.html").render(vars(page))
 
 

@@ -79,6 +79,8 @@ def _write_csv(path: Path, first: pd.DataFrame, frames: Iterable[pd.DataFrame]) 
 
 
 def _csv_cells(cells: pd.Series) -> list[object]:
+    if cells.dtype == pd.ArrowDtype(pa.uuid()):  # pandas would give their bytes
+        return list(pa.array(cells.array).to_pylist())
     values = cells.astype(object).where(cells.notna(), None).tolist()
     if cells.dtype.kind in "biuf":
         return list(values)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from nsdt.rules.sql_text import case, identifier, number, one_of, string
 from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn, level_name, read_numbers
-from nsdt.tabular.files.cells import MISSING
+from nsdt.tabular.files.cells import MISSING, level_key
 from nsdt.tabular.files.names import name_key
 from nsdt.tabular.files.options import ReadOptions
 
@@ -98,7 +98,7 @@ def _level(column: CategoricalColumn, cell: str, codes: Sequence[str], *, from_f
     """A file's reader forgives padding and letter case, and knows the spellings of missing."""
     text = f"trim(CAST({cell} AS TEXT))" if from_file else f"CAST({cell} AS TEXT)"
     key, double = f"lower({text})" if from_file else text, f"CAST({cell} AS DOUBLE)"
-    n_alike = Counter(level.lower() for level in column.levels)
+    n_alike = Counter(map(level_key, column.levels))
 
     floats = [(one_of(text, ("'nan'", "'-nan'")), "NULL")]
     floats += [(f"{double} = {number(code)}", "NULL") for code in _numbers(codes)]
@@ -107,12 +107,14 @@ def _level(column: CategoricalColumn, cell: str, codes: Sequence[str], *, from_f
         spellings = list(_BOOLEAN_SPELLINGS.get(level, []))
         if level in ("inf", "-inf"):
             floats.append((f"lower({text}) = {string(level)}", string(level)))
-        for value in _numbers([level]):
-            if level_name(value) == level:  # the databases print a float each in its own way
+        is_forgiven = from_file and n_alike[level_key(level)] == 1
+        plain = level_key(level) if is_forgiven else level  # a database may hold 007 as 7
+        for value in _numbers([plain]):
+            if level_name(value) == plain:  # the databases print a float each in its own way
                 floats.append((f"{double} = {number(value)}", string(level)))
                 spellings.append(repr(value))
-        if from_file and n_alike[level.lower()] == 1:
-            spellings.append(level.lower())
+        if is_forgiven:
+            spellings += [level.lower(), plain]
         if spellings:
             others.append((one_of(key, map(string, dict.fromkeys(spellings))), string(level)))
 

@@ -53,14 +53,14 @@ def _from_arrow(raw: pd.Series, name: str) -> pd.Series:
             cells = values.to_pandas().dt.total_seconds()
         elif pa.types.is_floating(kind):
             cells = values.cast(pa.float64()).to_pandas()
+        elif pa.types.is_decimal(kind):  # through text, which gives the nearest float
+            cells = values.cast(pa.string()).cast(pa.float64()).to_pandas()
         else:  # integers too: as floats, long codes would lose their last digits
             cells = pd.Series(pd.array(values.cast(pa.large_string()).fill_null(""), "str"))
     except pa.ArrowException:
         raise InputError(
             f"column {name!r} holds {kind}, not numbers, dates or text; leave it out with --drop"
         ) from None
-    if pa.types.is_decimal(kind):
-        cells = cells.astype("float64")
     return cells.set_axis(raw.index)
 
 

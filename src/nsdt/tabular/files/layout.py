@@ -95,6 +95,7 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: list[str]) -> Itera
     probe = width // 2  # one look at this cell tells most rows from all that is not a row
     suspect = ("", header.cells[probe].strip().casefold())
     held: Row | None = None  # only the next row tells whether this one is a title or a total
+    first_empty, is_noted = 0, False  # empty rows matter only if they shift later ones
     for row in rows:
         line, cells = row
         if line <= header.line:
@@ -103,6 +104,7 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: list[str]) -> Itera
             continue
         if len(cells) != width or cells[probe].strip().casefold() in suspect:
             if not _n_filled(cells) and (width > 1 or not cells):
+                first_empty = first_empty or line
                 continue
             if width > 1 and [name_key(cell) for cell in cells[:width]] == keys:
                 if held and _n_filled(held[1]) == 1:
@@ -120,6 +122,9 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: list[str]) -> Itera
                     "or give --separator or --header-line"
                 )
             row = line, cells[:width]
+        if first_empty and not is_noted:
+            skipped.append(f"empty rows (the first on line {first_empty})")
+            is_noted = True
         if held:
             yield held
         held = row

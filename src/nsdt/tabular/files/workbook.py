@@ -36,12 +36,12 @@ class Workbook:
         with _refusing_damage():
             sheet = self._book[name]
             sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table
-            values = sheet.iter_rows(max_row=n_rows, values_only=True)
-            rows = [
-                (line, [self._text(value) for value in row])
-                for line, row in enumerate(values, 1)
-                if any(value is not None for value in row)
-            ]
+            rows: list[Row] = []
+            for line, row in enumerate(sheet.iter_rows(max_row=n_rows, values_only=True), 1):
+                if any(value is not None for value in row):
+                    rows.append((line, [self._text(value) for value in row]))
+                elif rows and rows[-1][1]:  # one stands for a run, which may be a million long
+                    rows.append((line, []))
         width = max((len(cells) for _, cells in rows), default=0)
         return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
 
