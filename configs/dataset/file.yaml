@@ -11,4 +11,5 @@ sheet: null
 day_first: null
 drop: []
 categorical: []
+numeric: []
 missing: null  # such as {age: [-999]}

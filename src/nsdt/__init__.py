@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nsdt.models.nsdt import GNSDTClassifier, NSDTClassifier
+    from nsdt.models.ramp.classifier import RampRulesClassifier
     from nsdt.rules.ruleset import RuleSet
 
-__all__ = ["GNSDTClassifier", "NSDTClassifier", "RuleSet"]
+__all__ = ["GNSDTClassifier", "NSDTClassifier", "RampRulesClassifier", "RuleSet"]
 
 # Imported on first use: the classifiers need torch, which takes seconds to load.
 _HOMES = {
     "GNSDTClassifier": "nsdt.models.nsdt",
     "NSDTClassifier": "nsdt.models.nsdt",
+    "RampRulesClassifier": "nsdt.models.ramp.classifier",
     "RuleSet": "nsdt.rules.ruleset",
 }
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nsdt import GNSDTClassifier, NSDTClassifier, RuleSet
+from nsdt import GNSDTClassifier, NSDTClassifier, RampRulesClassifier, RuleSet
 from nsdt.errors import InputError
 from nsdt.models.baselines.adapter import Adapter
 from nsdt.models.baselines.autoint import AutoIntClassifier
@@ -25,6 +25,7 @@ QUICK = {"max_epochs": 4, "batch_size": 64, "learning_rate": 0.02}
 RULE_MODELS = {
     "nsdt": partial(NSDTClassifier, max_leaves=6, max_epochs=4, learning_rate=0.04),
     "gnsdt": partial(GNSDTClassifier, max_leaves=6, max_epochs=4, learning_rate=0.04),
+    "ramp_rules": partial(RampRulesClassifier, max_rules=6, max_epochs=2),
 }
 MODELS = {
     **RULE_MODELS,
@@ -143,7 +144,10 @@ def test_constant_and_empty_columns_are_ignored(model):
 
 def test_with_only_constant_columns_the_answer_is_the_prior(rule_model):
     constant = pd.DataFrame({"a": [1.0] * 300, "b": "x"})
-    same(rule_model.fit(constant, Y).predict_proba(constant)[:, 1], Y.mean())
+    logits = rule_model.fit(constant, Y).decision_function(constant)
+    prior = np.log(Y.mean() / (1 - Y.mean()))
+    is_rounded = isinstance(rule_model, RampRulesClassifier)  # to the two decimals that it prints
+    same(logits, prior.round(2) if is_rounded else prior)
     assert len(rule_model.rules_) == 0
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import nsdt.configs
 from nsdt import GNSDTClassifier, NSDTClassifier
-from nsdt.datasets import planted
+from nsdt.datasets import breast_cancer, planted
 from nsdt.errors import InputError
 
 both_models = pytest.mark.parametrize("Model", [NSDTClassifier, GNSDTClassifier])
@@ -52,6 +52,19 @@ def test_each_switch_learns_the_planted_rules(settings):
     model = GNSDTClassifier(max_leaves=16, random_state=0, **settings).fit(data.X, data.y)
     best = roc_auc_score(fresh.y, planted.probability(fresh.X))
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.04
+
+
+def test_probabilities_are_as_bold_as_the_planted_ones():
+    data, fresh = planted.load(), planted.load(seed=1)
+    model = GNSDTClassifier(max_leaves=16, random_state=0).fit(data.X, data.y)
+    predicted = model.predict_proba(fresh.X)[:, 1]
+    for group in (predicted < 0.5, predicted >= 0.5):
+        assert predicted[group].mean() == pytest.approx(fresh.y[group].mean(), abs=0.03)
+
+
+def test_thresholds_are_valid_on_a_small_numeric_table():
+    data = breast_cancer.load(None)
+    assert GNSDTClassifier(random_state=0).fit(data.X, data.y).rules_.validity()["numeric"] > 0.9
 
 
 @both_models

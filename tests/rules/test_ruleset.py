@@ -39,7 +39,8 @@ def test_decoding_is_the_papers_and_printing_names_the_crossing_and_the_softness
     assert str(SMITH) == (
         'job in {"smith, retired"}  [true ≥ 1.00, false ≤ 0.05, other 0.00, missing 0.00]'
     )
-    assert replace(SMITH, truths=(1.0, 0.0, 1.0)).reading == "job not in {nurse}"
+    assert replace(SMITH, truths=(1.0, 0.0, 1.0), other=1.0).reading == "job not in {nurse}"
+    assert replace(SMITH, truths=(1.0, 1.0, 0.0)).reading == "job in {clerk, nurse}"
     assert replace(YOUNG, truths=(0.4, 0.3, 0.2, 0.1)).reading == "age: never"
     assert "and 1 more" in RULES.describe(1)
     assert RULES.to_frame()[["rule", "feature"]].to_numpy().tolist() == [

@@ -11,6 +11,7 @@ from nsdt.cli.explain import explain
 from nsdt.cli.export import export
 from nsdt.cli.fit import fit
 from nsdt.cli.predict import predict
+from nsdt.cli.refit import refit
 from nsdt.cli.report import report
 from nsdt.cli.rules import rules
 from nsdt.cli.tables import tables
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (fit, predict, evaluate, rules, explain, report, export):
+for command in (fit, predict, evaluate, rules, explain, refit, report, export):
     app.command(rich_help_panel="Your own table")(command)
 for command in (data, tables, compare, upload):
     app.command(rich_help_panel="The paper's experiments")(command)

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from nsdt.tabular.files.reader import ReadOptions, TrainingTable
 
 # --model -> its class in nsdt, and the argument that --max-rules sets
-_MODELS = {"gnsdt": ("GNSDTClassifier", "max_leaves"), "nsdt": ("NSDTClassifier", "max_leaves")}
+_MODELS = {
+    "gnsdt": ("GNSDTClassifier", "max_leaves"),
+    "nsdt": ("NSDTClassifier", "max_leaves"),
+    "ramp_rules": ("RampRulesClassifier", "max_rules"),
+}
 _CLASS_WEIGHTS = {"none": None, "balanced": "balanced"}
 _N_RULES_SHOWN = 3
 _MAX_COLUMNS_SHOWN = 60
@@ -49,6 +53,15 @@ def fit(
     max_rules: Annotated[
         int | None, typer.Option(min=2, max=MAX_RULES, metavar="N", help="Make at most N rules.")
     ] = None,
+    max_conditions: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Ramp rules: at most N in a rule.")
+    ] = None,
+    increasing: Annotated[
+        list[str] | None, _columns("Ramp rules: the score never falls as this rises.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, _columns("Ramp rules: the score never rises as this rises.")
+    ] = None,
     class_weight: Annotated[
         str, typer.Option(metavar="NAME", help="none, or balanced to weigh both classes alike.")
     ] = "none",
@@ -68,6 +81,8 @@ def fit(
 
     class_name, size_argument = _choose("--model", model, _MODELS)
     weighting = _choose("--class-weight", class_weight, _CLASS_WEIGHTS)
+    if model != "ramp_rules" and (max_conditions or increasing or decreasing):
+        raise InputError("--max-conditions, --increasing and --decreasing need --model ramp_rules")
     check_out(out, file, test)
     reading = replace(
         reading,
@@ -78,6 +93,12 @@ def fit(
     table = read_training(file, target, reading)
     target, labels = str(table.y.name), two_labels(table.y, positive)
     X, y = table.X, (table.y == labels[1]).to_numpy()
+    asked = {
+        size_argument: max_rules,
+        "max_conditions": max_conditions,
+        "monotonic_cst": _directions(increasing or [], decreasing or [], X.columns.tolist()),
+    }
+    settings = {name: value for name, value in asked.items() if value}
     given = test and read_labelled(test, learn_columns(X), target, labels, reading)
     say(f"{file.name}: {len(y):,} rows, {y.sum():,} ({y.mean():.1%}) with {target} = {labels[1]}")
     if positive is None and y.mean() > 0.5:
@@ -93,16 +114,21 @@ def fit(
         held_out = hold_out(y, seed)
         X, y, X_test, y_test = X[~held_out], y[~held_out], X[held_out], y[held_out]
     say(f"\nTraining {model} on {len(y):,} rows…")
-    size = {size_argument: max_rules} if max_rules else {}
     classifier = getattr(nsdt, class_name)(
-        class_weight=weighting, random_state=seed, verbose=sys.stderr.isatty(), **size
+        class_weight=weighting, random_state=seed, verbose=sys.stderr.isatty(), **settings
     ).fit(X, y)
     tree = pruned_tree(X, y, class_weight=weighting, seed=seed)
     scores = {
         name: score(y_test, fitted.predict_proba(X_test)[:, 1])
         for name, fitted in {model: classifier, "plain tree": tree}.items()
     }
-    options = {"model": model, "max_rules": max_rules, "class_weight": class_weight, "seed": seed}
+    options = {
+        "model": model,
+        "max_rules": max_rules,
+        "max_conditions": max_conditions,
+        "class_weight": class_weight,
+        "seed": seed,
+    }
     notes = {
         **classifier.rules_.notes,
         "nsdt": version("nsdt"),
@@ -128,6 +154,26 @@ def _choose(flag: str, name: str, choices: dict[str, Any]) -> Any:
     if name not in choices:
         raise InputError(f"{flag} must be {' or '.join(choices)}, not {name!r}")
     return choices[name]
+
+
+def _directions(increasing: list[str], decreasing: list[str], names: list[str]) -> dict[str, int]:
+    from nsdt.tabular.files.names import name_key, nearest
+
+    spellings = {name_key(name): name for name in names} | {name: name for name in names}
+    directions: dict[str, int] = {}
+    for flag, direction, given in (
+        ("--increasing", 1, increasing),
+        ("--decreasing", -1, decreasing),
+    ):
+        for spelled in given:
+            name = spellings.get(spelled, spellings.get(name_key(spelled)))
+            if name is None:
+                near = nearest(spelled, names)
+                hint = f"did you mean {near!r}?" if near else "name a column that is a feature"
+                raise InputError(f"there is no feature {spelled!r} (given to {flag}); {hint}")
+            if directions.setdefault(name, direction) != direction:
+                raise InputError(f"{name!r} is given to --increasing and --decreasing; choose one")
+    return directions
 
 
 def _print_columns(table: "TrainingTable") -> None:

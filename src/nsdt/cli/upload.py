@@ -15,8 +15,8 @@ def upload(
         bool | None,
         typer.Option(
             "--offline/--online",
-            help="Only write offline runs; or send everything, runs of dataset=file too, and fail "
-            "if that is not possible. By default, runs are sent if W&B can be reached.",
+            help="Only write offline runs; or send everything, runs on your own data too, and "
+            "fail if that is not possible. By default, runs are sent if W&B can be reached.",
         ),
     ] = None,
 ) -> None:

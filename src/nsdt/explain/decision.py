@@ -5,8 +5,8 @@ from math import prod
 
 import pandas as pd
 
-from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.rule import IDLE_TRUTH, Rule
+from nsdt.rules.conditions import Condition
+from nsdt.rules.rule import Rule, is_idle
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, level_name
@@ -52,7 +52,7 @@ def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
     """Return the conditions that matter, and those that hold whatever the value."""
     parts: tuple[list[Condition], list[Condition]] = [], []
     for c in rule.conditions:
-        parts[isinstance(c, BinTable | LevelTable) and bool(c.table.min() > IDLE_TRUTH)].append(c)
+        parts[is_idle(c)].append(c)
     return parts
 
 

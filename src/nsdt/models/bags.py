@@ -20,8 +20,13 @@ class Bags:
             return _BagSum.apply(table, self)
         return embedding_bag(self.index.to(table.device, torch.int32), table, mode="sum")
 
+    def scatter(self, per_bag: Tensor) -> Tensor:
+        """The transpose of `sum`: each table row gets the sum over the bags that hold it."""
+        bags, starts = self._transposed
+        return embedding_bag(bags, per_bag.contiguous(), starts, mode="sum")
+
     @cached_property
-    def transposed(self) -> tuple[Tensor, Tensor]:
+    def _transposed(self) -> tuple[Tensor, Tensor]:
         """The bags that hold each table row, end to end, and where each table row's run starts."""
         index = self.index.numpy()
         bags = index.argsort(axis=None, kind="stable") // index.shape[1]  # radix sort for int16
@@ -39,5 +44,4 @@ class _BagSum(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        bags, starts = ctx.bags.transposed
-        return embedding_bag(bags, gradient.contiguous(), starts, mode="sum"), None
+        return ctx.bags.scatter(gradient), None

@@ -34,6 +34,7 @@ class Inputs:
     rows: Rows  # all rows of X whose weight is not 0
     given_val: Rows | None
     classes: NDArray[Any]
+    class_weights: Floats
     target: str
     seed: int
 
@@ -76,7 +77,9 @@ def check_inputs(
         val_y = (val_labels == classes[1]).astype(np.uint8)
         given_val = Rows(val_frame, val_y, per_class[val_y])
     name = getattr(y, "name", None)
-    return Inputs(rows, given_val, classes, "target" if name is None else str(name), seed)
+    return Inputs(
+        rows, given_val, classes, per_class, "target" if name is None else str(name), seed
+    )
 
 
 def _labels(y: Any, n_rows: int, name: str) -> NDArray[Any]:

@@ -52,7 +52,7 @@ class FuzzyRules(Network):
         self.operators = nn.ModuleDict(
             {n: Operator(d_embedding=d_embedding, d_hidden=d_hidden) for n in sorted(set(names))}
         )
-        self.weights = nn.Parameter(START_SCALE * torch.randn(graph.n_rules))
+        self.weights = nn.Parameter(torch.randn(graph.n_rules))
         self.bias = nn.Parameter(torch.zeros(1))
         self.dropout, self.phase_in = dropout, phase_in
         self.regularizers, self.regularize_every = regularizers, regularize_every

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_BINS, MAX_RULES
+from nsdt.models.calibration import calibrated
 from nsdt.models.decoding import compile_rules
 from nsdt.models.features import learn_features
 from nsdt.models.inputs import Inputs
 from nsdt.models.network import FuzzyRules
 from nsdt.models.nodes import build_graph
-from nsdt.models.regularizers import REGULARIZERS, Regularizer, inclusiveness
+from nsdt.models.regularizers import PHASED_IN, REGULARIZERS, Regularizer
 from nsdt.models.rule_model import RuleClassifier, log_odds, tensors
 from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
 from nsdt.models.start import N_UNITS, start_from_tree
@@ -47,7 +48,7 @@ class NSDTClassifier(RuleClassifier):
             smaller; they are weighted up to match. None takes all rows.
         max_epochs: The length of the schedule. None is 12 from the tree and 24 from random.
         patience: Stop after this many epochs without a better validation loss.
-        class_weight: None keeps probabilities calibrated; "balanced", or a weight per label.
+        class_weight: "balanced", or a weight per label. With None, probabilities are calibrated.
         accelerator: "cpu", "gpu" or "auto".
         verbose: Show a progress bar.
         random_state: A seed.
@@ -174,17 +175,20 @@ class NSDTClassifier(RuleClassifier):
             majority_ratio=self.majority_ratio,
         )
         val_batches = Batches(*tensors(val, graph.slots(encode(val.frame, used))), 4096)
-        # Soft sets score better than crisp ones, so an epoch before they harden would always win.
-        hardens = network.n_set_nodes and inclusiveness in network.regularizers
+        # Soft sets and jagged curves can score better, so epochs before the phase-in would win.
+        waits = not PHASED_IN.isdisjoint(network.regularizers)
         schedule = Schedule(
             learning_rate=self.learning_rate,
             weight_decay=self.weight_decay,
             max_epochs=max_epochs,
             patience=self.patience,
-            min_epochs=math.ceil(phase_in_epochs) + 2 if hardens else 1,
+            min_epochs=math.ceil(phase_in_epochs) + 2 if waits else 1,
         )
         self.history_ = train(network, batches, val_batches, schedule, **options)
-        self._set_rules(inputs, columns, network.bias.item(), compile_rules(network, graph))
+        intercept, rules = network.bias.item(), compile_rules(network, graph)
+        if self.class_weight is None:
+            intercept, rules = calibrated(intercept, rules, val)
+        self._set_rules(inputs, columns, intercept, rules)
 
 
 class GNSDTClassifier(NSDTClassifier):

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from nsdt.models.base import NeuralClassifier
 from nsdt.models.inputs import Inputs, Rows
+from nsdt.rules.refit import REFIT_NOTE, Refitting
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.statistics import with_statistics
@@ -33,7 +34,12 @@ class RuleClassifier(NeuralClassifier):
         return self.rules_.predict_proba(frame)
 
     def _set_rules(
-        self, inputs: Inputs, columns: Sequence[Column], intercept: float, rules: Sequence[Rule]
+        self,
+        inputs: Inputs,
+        columns: Sequence[Column],
+        intercept: float,
+        rules: Sequence[Rule],
+        **refitting: Any,
     ) -> None:
         first, second = inputs.classes.tolist()
         described = inputs.rows
@@ -41,7 +47,11 @@ class RuleClassifier(NeuralClassifier):
             rng = np.random.default_rng(inputs.seed)
             described = described.take(rng.choice(len(described), MAX_STATISTICS_ROWS, False))
         rules = with_statistics(rules, described.frame, described.y)
-        self.rules_ = RuleSet(tuple(columns), inputs.target, (first, second), intercept, rules)
+        class_ratio = float(inputs.class_weights[1] / inputs.class_weights[0])
+        notes = {REFIT_NOTE: Refitting(class_ratio=class_ratio, **refitting).model_dump()}
+        self.rules_ = RuleSet(
+            tuple(columns), inputs.target, (first, second), intercept, rules, notes
+        )
 
 
 def log_odds(rows: Rows) -> float:

@@ -79,10 +79,9 @@ class BinTable:
         bounds = (column.low, *column.edges, column.high)
         unsure = [i for i, truth in enumerate(self.truths) if 0.25 < truth < 0.75]
         span = [bounds[unsure[0]], bounds[unsure[-1] + 1]] if unsure else []
-        fade = f"unsure over {'…'.join(map(column.format, span))}" if span else "sharp"
-        return (
-            f"truth {self.truths[0]:.2f}→{self.truths[-1]:.2f}, {fade}, missing {self.missing:.2f}"
-        )
+        ends = f"truth {self.truths[0]:.2f}→{self.truths[-1]:.2f}"
+        fade = [f"unsure over {'…'.join(map(column.format, span))}"] if span else []
+        return ", ".join([ends, *fade, f"missing {self.missing:.2f}"])
 
     def __str__(self) -> str:
         return f"{self.reading}  [{self.softness}]"
@@ -133,7 +132,10 @@ class LevelTable:
         inside = [truth > 0.5 for truth in self.truths]
         most = 2 * sum(inside) > len(inside)
         if any(is_in != most for is_in in inside):
-            return set_text(self.column, inside, negate=most)
+            # The form that is right for unlisted levels too, unless it is long and the longer.
+            exact = self.other > 0.5
+            is_short = sum(is_in != exact for is_in in inside) <= 5
+            return set_text(self.column, inside, negate=exact if is_short else most)
         flags = {"a rare level": self.other > 0.5, "missing": self.missing > 0.5}
         return uniform_text(self.column, most, [k for k, flag in flags.items() if flag != most])
 

@@ -39,6 +39,9 @@ class Ramp:
         truths[np.isnan(values)] = self.missing
         return truths
 
+    def with_usual_for_missing(self) -> Self:
+        return replace(self, missing=self.truth(np.array([self.column.usual])).item())
+
     def crisp(self) -> Self:
         middle = self.low / 2 + self.high / 2
         return replace(self, low=middle, high=middle, missing=float(self.missing > 0.5))
@@ -50,7 +53,7 @@ class Ramp:
 
     @property
     def softness(self) -> str:
-        return _missing_text(self.missing, self.truth(np.array([self.column.usual]))[0])
+        return _missing_text(self.missing, self.with_usual_for_missing().missing)
 
     def __str__(self) -> str:
         return f"{self.reading} [{self.softness}]" if self.softness else self.reading
@@ -80,6 +83,9 @@ class LevelSet:
     def truth(self, values: NDArray[Any]) -> Floats:
         return self.table.take(values)
 
+    def with_usual_for_missing(self) -> Self:
+        return replace(self, missing=self._holds(self.column.usual))
+
     def crisp(self) -> Self:
         return self
 
@@ -90,7 +96,7 @@ class LevelSet:
 
     @property
     def softness(self) -> str:
-        return _missing_text(self.missing, self._holds(self.column.usual))
+        return _missing_text(self.missing, self.with_usual_for_missing().missing)
 
     def __str__(self) -> str:
         return f"{self.reading} [{self.softness}]" if self.softness else self.reading

@@ -32,8 +32,8 @@ class Rule:
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
-        idle = [c for c in self.conditions if _is_idle(c)]
-        parts = [str(c) for c in self.conditions if not _is_idle(c)]
+        idle = [c for c in self.conditions if is_idle(c)]
+        parts = [_bracketed(c) for c in self.conditions if not is_idle(c)]
         if idle:
             names = ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle))
             parts.append(f"{names}: always  [truth above {IDLE_TRUTH}]")
@@ -42,5 +42,12 @@ class Rule:
         return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{rate})"])
 
 
-def _is_idle(condition: Condition) -> bool:
-    return isinstance(condition, BinTable | LevelTable) and condition.table.min() > IDLE_TRUTH
+def is_idle(condition: Condition) -> bool:
+    return isinstance(condition, BinTable | LevelTable) and bool(condition.table.min() > IDLE_TRUTH)
+
+
+def _bracketed(condition: Condition) -> str:
+    """Keep a curve that is true over several ranges apart from the rule's own "and"."""
+    if condition.kind == "bins" and " or " in condition.reading:
+        return f"({condition.reading})  [{condition.softness}]"
+    return str(condition)

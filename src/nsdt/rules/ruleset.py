@@ -1,7 +1,7 @@
 """A fitted rule model, as plain data."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nsdt.errors import InputError
 from nsdt.rules import model_file, sql
 from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.legend import legend
+from nsdt.rules.refit import REFIT_NOTE, Refitting, refit
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
+from nsdt.rules.statistics import with_statistics
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
-
-_SOFTNESS_LEGEND = (
-    "Conditions are soft. In brackets: the truth from the lowest to the highest bin and the\n"
-    "values where it lies between 0.25 and 0.75, or the least sure levels of a set."
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,15 +37,20 @@ class RuleSet:
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second label."""
         frame = self._frame(X)
-        logits = np.full(len(frame), float(self.intercept))
-        for rows, places, outputs in self._scorer.outputs(frame):
-            logits[rows] += outputs @ self._weights[places]
-        return logits
+        return self._logits(frame, out=np.empty(len(frame)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return one column of probabilities per label."""
-        positive = 0.5 + 0.5 * np.tanh(self.decision_function(X) / 2)  # a sigmoid, overflow-free
-        return np.column_stack([1 - positive, positive])
+        frame = self._frame(X)
+        probabilities = np.empty((len(frame), 2))
+        first, second = probabilities.T
+        # A sigmoid in place, so that no working memory grows with the rows.
+        np.negative(self._logits(frame, out=second), out=second)
+        with np.errstate(over="ignore"):
+            np.exp(second, out=second)
+        np.reciprocal(np.add(second, 1, out=second), out=second)
+        np.subtract(1, second, out=first)
+        return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
         return np.array(self.labels)[self.predict_proba(X).argmax(axis=1)]
@@ -104,9 +108,31 @@ class RuleSet:
         shown = self.rules[:max_rules]
         outcome = f"{quoted(self.target)} = {quoted(str(self.labels[1]))}"
         lines = [f"Log-odds of {outcome}: {self.intercept:+.2f}, plus each weight times its truth."]
-        lines += [_SOFTNESS_LEGEND, *(f"\n{rule}" for rule in shown)] if shown else []
+        lines += [*legend(shown), *(f"\n{rule}" for rule in shown)] if shown else []
         lines += [f"\n… and {len(self) - len(shown)} more rules"] if len(shown) < len(self) else []
         return "\n".join(lines)
+
+    def refit(self, X: Any, y: Any, *, drop: Collection[int] = ()) -> Self:
+        """Return these rules with weights fitted to X and y, less the rules numbered in `drop`.
+
+        Conditions stay as they are, and the class weights and monotonicity of the first fit hold.
+        """
+        frame, labels = self._frame(X), np.asarray(y)
+        if unknown := [number for number in drop if number not in range(1, len(self) + 1)]:
+            raise InputError(f"there is no rule {unknown[0]!r}; they run from 1 to {len(self)}")
+        if labels.shape != (len(frame),) or set(labels.tolist()) != set(self.labels):
+            raise InputError(f"refitting needs a label per row, and both of {list(self.labels)}")
+        try:
+            how = Refitting.model_validate(self.notes.get(REFIT_NOTE, {}))
+        except ValueError:
+            raise InputError(f"the model's {REFIT_NOTE!r} note is damaged; fit it again") from None
+        kept = [rule for number, rule in enumerate(self, start=1) if number not in drop]
+        positive = labels == self.labels[1]
+        weight = np.where(positive, how.class_ratio, 1.0)
+        intercept, rules = refit(
+            self.intercept, kept, frame, positive, weight, l2=how.l2, monotonic=how.monotonic
+        )
+        return replace(self, intercept=intercept, rules=with_statistics(rules, frame, positive))
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
         """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
@@ -141,6 +167,12 @@ class RuleSet:
     @cached_property
     def _weights(self) -> Floats:
         return np.array([rule.weight for rule in self.rules])
+
+    def _logits(self, frame: pd.DataFrame, out: Floats) -> Floats:
+        out[:] = self.intercept
+        for rows, places, outputs in self._scorer.outputs(frame):
+            out[rows] += outputs @ self._weights[places]
+        return out
 
     def _frame(self, X: Any) -> pd.DataFrame:
         return matching_frame(X, [column.name for column in self.columns])

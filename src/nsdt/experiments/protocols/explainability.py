@@ -2,10 +2,10 @@
 
 from nsdt.experiments.job import Fit, Job, Skip
 
-RULE_MODELS = ("NSDTClassifier", "GNSDTClassifier")
+RULE_MODELS = ("NSDTClassifier", "GNSDTClassifier", "RampRulesClassifier")
 
 
 def fits(job: Job) -> list[Fit]:
     if job.model["_target_"].rpartition(".")[2] not in RULE_MODELS:
-        raise Skip("it has no fuzzy nodes to decode")
+        raise Skip("it has no rules to read")
     return [Fit()]

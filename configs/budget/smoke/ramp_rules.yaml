@@ -1,0 +1,3 @@
+# @package model
+max_rules: 6
+max_epochs: 2

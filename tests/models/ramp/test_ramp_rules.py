@@ -1,0 +1,176 @@
+import itertools
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import log_loss, roc_auc_score
+
+from nsdt import RampRulesClassifier, RuleSet
+from nsdt.datasets import planted
+from nsdt.errors import InputError
+from nsdt.models.ramp.network import RampNetwork
+from nsdt.models.ramp.rounding import rounded
+from nsdt.models.ramp.stepwise import Stepwise
+from nsdt.rules.ramps import Ramp
+from nsdt.tabular.columns import NumericColumn
+
+
+@pytest.fixture(scope="module")
+def rules(mixed):
+    return RampRulesClassifier(random_state=0).fit(*mixed).rules_
+
+
+def evaluate_text(text, row):
+    """Score a row from the printed model alone."""
+    head, *paragraphs = text.split("\n\n")
+    logit = float(re.search(r": ([+-][\d.]+), plus", head)[1])
+    usual = dict(re.findall(r"(\w+) = ([^;]+)", head.partition("counts as: ")[2]))
+    for paragraph in paragraphs:
+        lines = [line.split(maxsplit=1) for line in paragraph.splitlines()[:-1]]
+        product = float(lines[0][0])
+        for _, condition in lines:
+            pattern = r"(\w+) (above|below|in|not in) (.+?)(?: \[missing (.+)\])?"
+            name, operator, operand, missing = re.fullmatch(pattern, condition).groups()
+            value = row[name] if pd.notna(row[name]) or missing else usual[name]
+            if pd.isna(value):
+                product *= float(missing)
+            elif "in" in operator:
+                product *= (value in operand[1:-1].split(", ")) == (operator == "in")
+            else:
+                low, high = map(float, operand.split("…"))
+                rise = float(value) - low if operator == "above" else high - float(value)
+                product *= min(max(rise / (high - low), 0), 1) if high > low else rise > 0
+        logit += product
+    return 1 / (1 + np.exp(-logit))
+
+
+def test_the_printed_text_is_the_model(rules):
+    X = planted.load(n_rows=300, seed=5).X.astype({"plan": object, "region": object})
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.15)
+    X.loc[::7, ["plan", "region"]] = "unseen"
+    text = str(rules)
+    assert "[missing" in text
+    from_text = [evaluate_text(text, row) for row in X.to_dict("records")]
+    np.testing.assert_allclose(from_text, rules.predict_proba(X)[:, 1], atol=1e-6, rtol=0)
+
+
+def test_it_finds_the_planted_rules_and_little_else():
+    data, fresh = planted.load(), planted.load(seed=1)
+    model = RampRulesClassifier(random_state=0).fit(data.X, data.y)
+    found = [{c.column.name for c in rule.conditions} for rule in model.rules_.rules[:3]]
+    assert all({c.feature for c in rule.conditions} in found for rule in planted.RULES)
+    assert len(model.rules_) <= 10
+    best = roc_auc_score(fresh.y, planted.probability(fresh.X))
+    assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.015
+
+
+def test_noise_gets_next_to_no_rules_and_the_bounds_hold(mixed):
+    noise = np.random.default_rng(1).random(800) < 0.5  # seed 0 drew the features
+    assert len(RampRulesClassifier(random_state=0).fit(mixed[0], noise).rules_) <= 2
+    small = RampRulesClassifier(max_rules=3, max_conditions=1, random_state=0).fit(*mixed).rules_
+    assert [len(rule.conditions) for rule in small] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_monotonic_feature_never_turns_back_even_after_a_refit(direction, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0, 10, 2000), "z": rng.normal(size=2000)})
+    X["c"] = rng.choice(["a", "b"], 2000)
+    y = rng.logistic(size=2000) < 3 * np.sin(X.x) + X.z * (X.x - 5) / 2 + 2 * (X.c == "a")
+    sweep = X[:40].loc[np.repeat(range(40), 200)].assign(x=np.tile(np.linspace(-1, 11, 200), 40))
+
+    def steps(rules):
+        return direction * np.diff(rules.decision_function(sweep).reshape(40, 200))
+
+    assert steps(RampRulesClassifier(random_state=0).fit(X, y).rules_).min() < -0.01
+    model = RampRulesClassifier(monotonic_cst={"x": direction}, random_state=0).fit(X, y)
+    model.rules_.save(tmp_path / "model.json")
+    loaded = RuleSet.load(tmp_path / "model.json")
+    assert steps(loaded).max() > 0.01
+    for rules in (loaded, loaded.refit(X, y, drop=[1]), loaded.refit(X, ~y)):
+        assert steps(rules).min() >= -1e-12
+
+
+@pytest.mark.parametrize(
+    ("constraints", "message"),
+    [
+        ({"plan": 1}, "no order"),
+        ({"aeg": 1}, "'aeg'"),
+        ({"age": 2}, "not 2"),
+        ([1, 0], "9 columns"),
+    ],
+)
+def test_bad_constraints_are_named(mixed, constraints, message):
+    with pytest.raises(InputError, match=message):
+        RampRulesClassifier(monotonic_cst=constraints).fit(*mixed)
+
+
+def test_dropping_a_rule_refits_the_others(rules, mixed):
+    X, y = mixed
+    refitted = rules.refit(X, y, drop=[1])
+    assert {r.conditions for r in refitted} <= {r.conditions for r in rules.rules[1:]}
+    merely_dropped = rules.decision_function(X) - rules.contributions(X)[1]
+    assert log_loss(y, refitted.predict_proba(X)) < log_loss(y, 1 / (1 + np.exp(-merely_dropped)))
+    assert refitted.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.003)
+    with pytest.raises(InputError, match="no rule 0"):
+        rules.refit(X, y, drop=[0])
+    with pytest.raises(InputError, match=r"both of \[0, 1\]"):
+        rules.refit(X, y + 1)
+
+
+def test_the_network_computes_what_its_rules_do(rules, mixed):
+    weights = np.array([rules.intercept, *(rule.weight for rule in rules)])
+    network = RampNetwork([rule.conditions for rule in rules], weights, [0] * len(rules), l2=0.0)
+    network.middles.data += 0.2
+    logits = network(*map(torch.from_numpy, network.inputs(mixed[0]))).detach()
+    moved, _ = network.tuned()
+    outputs = [
+        np.prod([c.truth(c.column.read(mixed[0][c.column.name])) for c in rule], axis=0)
+        for rule in moved
+    ]
+    assert moved != [rule.conditions for rule in rules]
+    np.testing.assert_allclose(logits, weights[0] + weights[1:] @ outputs, atol=1e-3)
+
+
+def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
+    rng = np.random.default_rng(0)
+    terms = np.column_stack([np.ones(200), rng.normal(size=(200, 6))])
+    terms[:, 6] = terms[:, 1] + terms[:, 2] + rng.normal(size=200)  # best alone, but not in a pair
+    y = terms[:, 1] + terms[:, 2] + rng.normal(size=200) / 10
+    steps = Stepwise(terms.T @ terms, terms.T @ y, np.zeros(7), np.zeros(7), n_in=1)
+    steps.add(2)
+    assert steps.is_in[6]
+    steps.swap(1e-9)
+    steps.drop(2)
+    fits = {
+        (0, *s): np.linalg.lstsq(terms[:, [0, *s]], y)
+        for s in itertools.combinations(range(1, 7), 2)
+    }
+    best = min(fits, key=lambda subset: fits[subset][1][0])
+    assert tuple(np.flatnonzero(steps.is_in)) == best
+    np.testing.assert_allclose(steps.weights, fits[best][0])
+
+
+@pytest.mark.parametrize(
+    ("ends", "whole", "expected"),
+    [
+        ((0.3127, 0.8914), False, "0.3…0.9"),
+        ((48.2, 62.9), True, "48…63"),
+        ((0.2, 0.4), True, "0…1"),
+        ((31_870.0, 55_210.0), True, "30000…55000"),
+    ],
+)
+def test_known_roundings(ends, whole, expected):
+    ramp = Ramp(NumericColumn("x", (), 0, 1), "above", *ends, missing=0)
+    assert rounded(ramp, whole_numbers=whole).reading == f"x above {expected}"
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-6, 1e6))
+def test_rounding_moves_an_end_by_at_most_an_eighth_of_the_width(low, width):
+    ramp = Ramp(NumericColumn("x", (), 0, 1), "below", low, low + width, missing=0)
+    moved = rounded(ramp, whole_numbers=False)
+    assert max(abs(moved.low - ramp.low), abs(moved.high - ramp.high)) <= width * 0.126
