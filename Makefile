@@ -11,7 +11,7 @@ JOBS ?=#                   runs at once (default: one per core; on SLURM, 32)
 LAUNCHER ?= joblib#        joblib, slurm, submitit_local or basic
 LOGGER ?= wandb#           wandb or none
 RESULTS ?= results/$(BUDGET)# where records and tables go
-ARGS ?=#                   more overrides for nsdt-experiment
+ARGS ?=#                   more arguments for nsdt-experiment or the benchmark
 
 BIN = $(VENV)/bin
 INSTALL = "$(or $(PYTHON),python3)" scripts/make_venv.py "$(VENV)" \
@@ -29,7 +29,7 @@ SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
 	budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev data lint test demo reproduce-tables tune
+.PHONY: help setup setup-dev data lint test demo reproduce-tables tune benchmark
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -63,6 +63,9 @@ tune: RESULTS = results/tune
 tune: setup ## Search each model's space on validation rows, and write configs/tuned/
 	exec $(SWEEP) experiment=tune
 	"$(BIN)/python" -m nsdt.experiments.choose_tuned "$(RESULTS)" configs/tuned
+
+benchmark: setup ## Time G-NSDT and ramp rules against their peers on the four datasets
+	"$(BIN)/python" -m scripts.benchmark $(ARGS)
 
 lint: setup-dev ## Check style, types and the direction of imports
 	"$(BIN)/ruff" check .

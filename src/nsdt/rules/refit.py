@@ -1,18 +1,22 @@
 """New weights for the conditions as they stand."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.weights import fit_weights, in_rows, required_sign
 from nsdt.tabular.columns import Floats
+
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
 
 DECIMALS = 2  # as printed
 REFIT_NOTE = "refitting"
@@ -20,6 +24,8 @@ REFIT_NOTE = "refitting"
 
 class Refitting(BaseModel):
     """What a model's notes keep of its fit, so that new weights are found the same way."""
+
+    model_config = ConfigDict(defer_build=True)
 
     l2: float = Field(default=1.0, gt=0, allow_inf_nan=False)
     class_ratio: float = Field(default=1.0, gt=0, allow_inf_nan=False)  # of the class weights

@@ -1,17 +1,18 @@
 """A fitted rule model, as plain data."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.rules import model_file, sql
+from nsdt.rules import model_file
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.legend import legend
 from nsdt.rules.refit import REFIT_NOTE, Refitting, refit
@@ -21,6 +22,9 @@ from nsdt.rules.statistics import with_statistics
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
+
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +61,8 @@ class RuleSet:
 
     def contributions(self, X: Any) -> pd.DataFrame:
         """Return a rows × rules frame. A row's sum plus `intercept` is its log-odds."""
+        import pandas as pd
+
         frame = self._frame(X)
         values = np.empty((len(frame), len(self)))
         for rows, places, outputs in self._scorer.outputs(frame):
@@ -83,6 +89,8 @@ class RuleSet:
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row per condition. Rules are numbered from 1, as they are printed."""
+        import pandas as pd
+
         rows = [
             {
                 "rule": number,
@@ -136,6 +144,8 @@ class RuleSet:
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
         """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
+        from nsdt.rules import sql
+
         return sql.select(self, table, keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -4,22 +4,26 @@ Rules that use the same columns go into one block. A block multiplies its tables
 columns at a time, so that a row costs a few lookups instead of one per condition.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.rules.ramps import Ramp
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import Column, Floats
 
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
+
 # Sized so that what is being multiplied stays in the processor's cache.
 CHUNK_ROWS = 65_536
-BLOCK_ROWS = 2048
-BLOCK_RULES = 16
+BLOCK_ROWS = 1024
+BLOCK_RULES = 32
 JOINT_CODES = 768
 
 ByColumn = dict[str, NDArray[Any]]
@@ -33,8 +37,16 @@ class Scorer:
         order = sorted(
             range(len(rules)), key=lambda i: [c.column.name for c in rules[i].conditions]
         )
+        # Most categorical columns treat rare and missing as some level: fewer codes pack tighter.
+        self.merges = {
+            name: _Merge(
+                [c.table for c in conditions if c.kind != "ramp" and c.column.name == name]
+            )
+            for name, column in self.columns.items()
+            if column.type == "categorical"
+        }
         self.blocks = [
-            _Block(rules, order[start : start + BLOCK_RULES])
+            _Block(rules, order[start : start + BLOCK_RULES], self.merges)
             for start in range(0, len(rules), BLOCK_RULES)
         ]
 
@@ -44,13 +56,22 @@ class Scorer:
             chunk = frame.iloc[first : first + CHUNK_ROWS] if len(frame) > CHUNK_ROWS else frame
             values = {name: column.read(chunk[name]) for name, column in self.columns.items()}
             codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
+            codes |= {name: merge.codes.take(codes[name]) for name, merge in self.merges.items()}
             for block in self.blocks:
                 for start, outputs in block.outputs(values, codes, len(chunk)):
                     yield slice(first + start, first + start + len(outputs)), block.places, outputs
 
 
+class _Merge:
+    """Joins the codes of a column that no condition tells apart."""
+
+    def __init__(self, tables: list[Floats]) -> None:
+        _, self.kept, codes = np.unique(tables, axis=1, return_index=True, return_inverse=True)
+        self.codes = codes.ravel().astype(np.uint8)
+
+
 class _Block:
-    def __init__(self, rules: Sequence[Rule], places: list[int]) -> None:
+    def __init__(self, rules: Sequence[Rule], places: list[int], merges: dict[str, _Merge]) -> None:
         self.places = np.array(places)
         self.ramps: dict[int, list[Ramp]] = defaultdict(list)
         tables: dict[str, Floats] = {}  # (codes, rules)
@@ -62,6 +83,7 @@ class _Block:
                     ones = np.ones((condition.column.n_codes, len(places)))
                     tables.setdefault(condition.column.name, ones)[:, i] *= condition.table
 
+        tables |= {name: tables[name][merges[name].kept] for name in tables.keys() & merges}
         self.groups: list[_Group] = []
         for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
             roomy = [group for group in self.groups if len(group.table) * len(table) <= JOINT_CODES]
@@ -81,7 +103,7 @@ class _Block:
                     ramps[i] *= ramp.truth(values[ramp.column.name])
         for start in range(0, n_rows, BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            factors = (table.take(joint[rows], axis=0) for table, joint in lookups)
+            factors = (table.take(joint[rows], axis=0, mode="clip") for table, joint in lookups)
             product = next(factors) if ramps is None else ramps[:, rows].T
             for factor in factors:
                 product *= factor

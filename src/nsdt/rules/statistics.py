@@ -1,15 +1,19 @@
 """How much of a table each rule covers, and how much it matters there."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
+
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
 
 
 def with_statistics(

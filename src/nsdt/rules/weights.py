@@ -1,4 +1,4 @@
-"""Fitting the weights of given rules: a penalised logistic regression that respects monotonicity."""
+"""The weights of given rules: a penalised logistic regression that respects monotonicity."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

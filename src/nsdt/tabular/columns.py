@@ -1,21 +1,25 @@
 """The two kinds of column, and how each turns a frame's cells into numbers and codes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_BINS, MAX_LEVELS
 
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
+
 Codes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
-_EPOCH = pd.Timestamp(0, unit="s")
 _DATE_RANGE = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999
 
 
@@ -66,7 +70,7 @@ class NumericColumn:
     def format(self, value: float) -> str:
         """Print a value in the column's own units, without losing a digit."""
         if self.is_date:
-            moment = pd.Timestamp(np.datetime64(round(value * 1e6), "us"))
+            moment = datetime(1970, 1, 1) + timedelta(seconds=value)
             return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
         return repr(float(value) + 0.0).removesuffix(".0")
 
@@ -131,18 +135,21 @@ def read_numbers(cells: pd.Series, is_date: bool) -> Floats:
 
 
 def _seconds(cells: pd.Series) -> Floats:
+    import pandas as pd
+
     if cells.dtype.kind in "iufb" and cells.notna().any():
         raise TypeError(f"its type is {cells.dtype}")
     moments = pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None)
-    return (moments - _EPOCH).dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan)
+    seconds = (moments - pd.Timestamp(0, unit="s")).dt.total_seconds()
+    return seconds.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def read_levels(cells: pd.Series) -> tuple[NDArray[np.integer], list[str]]:
     """Return each cell's place among the level names, or -1 if it is missing, and those names."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
+    if cells.dtype.name == "category":
         places, distinct = cells.array.codes, cells.array.categories
     else:
-        places, distinct = pd.factorize(cells.array)
+        places, distinct = cells.array.factorize()
     return places, [v if type(v) is str else level_name(v) for v in distinct.tolist()]
 
 

@@ -1,20 +1,28 @@
 """Every check on the shape and the names of a table."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_COLUMNS, check_limit
 
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
+
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return X as a frame with distinct text names. An array's columns become x0, x1, ..."""
+    import pandas as pd
+
     if not isinstance(X, pd.DataFrame):
-        return _array_as_frame(X)
+        array = _as_array(X)
+        return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
     names = [str(name) for name in X.columns.tolist()]
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -36,6 +44,8 @@ def training_frame(X: Any) -> pd.DataFrame:
 
 def matching_frame(X: Any, names: Sequence[str], owner: str = "the model") -> pd.DataFrame:
     """Return X as a frame that has these columns: by name for a frame, by place for an array."""
+    import pandas as pd
+
     frame = as_frame(X)
     if not isinstance(X, pd.DataFrame):
         if frame.shape[1] != len(names):
@@ -62,7 +72,7 @@ def quote_all(values: Sequence[Any], most: int = 8) -> str:
     return f"{shown} and {len(values) - most} more" if len(values) > most else shown
 
 
-def _array_as_frame(X: Any) -> pd.DataFrame:
+def _as_array(X: Any) -> NDArray[Any]:
     if hasattr(X, "toarray"):
         raise InputError("sparse input is not supported; pass X.toarray()")
     # As objects, the numbers in a list of mixed rows do not turn into text.
@@ -72,4 +82,4 @@ def _array_as_frame(X: Any) -> pd.DataFrame:
             f"X must have rows and columns, but has shape {array.shape}. Reshape your data "
             "with X.reshape(-1, 1) for one feature or X.reshape(1, -1) for one row"
         )
-    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
+    return array

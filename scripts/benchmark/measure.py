@@ -1,0 +1,22 @@
+"""Timing, and printing a table."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+
+LONG_SECONDS = 20  # something that takes longer is timed once
+
+
+def seconds(action: Callable[[], object], repeats: int) -> float:
+    """Return the median wall time."""
+    times: list[float] = []
+    while len(times) < repeats and max(times, default=0) < LONG_SECONDS:
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
+    print(f"\n{title}\n", *lines, sep="\n", flush=True)
