@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nsdt import GNSDTClassifier
+from nsdt import GNSDTClassifier, RampRulesClassifier
 from nsdt.errors import InputError
 from nsdt.explain.page import build_page, render
 from nsdt.rules.ruleset import RuleSet
@@ -63,16 +63,29 @@ def assert_survives(rules, X, path):
         assert_agrees(run, loaded, X)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        GNSDTClassifier(max_leaves=4, min_leaf_rows=1, max_epochs=1, random_state=0),
+        RampRulesClassifier(max_epochs=1, random_state=0),
+    ],
+    ids=["gnsdt", "ramp_rules"],
+)
 @settings(max_examples=25)
-@given(tables())
-def test_any_table_fits_saves_and_agrees_with_its_sql_or_is_refused(path, table):
+@given(table=tables())
+def test_any_table_fits_saves_and_agrees_with_its_sql_or_is_refused(path, model, table):
     X, y = table
-    model = GNSDTClassifier(max_leaves=4, min_leaf_rows=1, max_epochs=1, random_state=0)
     if len(set(y)) == 1:
         with pytest.raises(InputError, match="only one class"):
             model.fit(X, y)
     else:
         assert_survives(model.fit(X, y).rules_, X, path)
+
+
+@pytest.mark.parametrize("values", [[0, 1.7976931348623157e308], [-1.7e308, -1, 1, 1.7e308]])
+def test_ramp_rules_survive_the_largest_numbers(path, values):
+    X = pd.DataFrame({"x": np.repeat(values, 50)})
+    assert_survives(RampRulesClassifier(random_state=0).fit(X, X["x"] > 0).rules_, X, path)
 
 
 @given(tables())

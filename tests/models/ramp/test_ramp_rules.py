@@ -1,5 +1,4 @@
 import itertools
-import re
 
 import numpy as np
 import pandas as pd
@@ -17,35 +16,12 @@ from nsdt.models.ramp.rounding import rounded
 from nsdt.models.ramp.stepwise import Stepwise
 from nsdt.rules.ramps import Ramp
 from nsdt.tabular.columns import NumericColumn
+from tests.rules.printed import probabilities_from_text
 
 
 @pytest.fixture(scope="module")
 def rules(mixed):
     return RampRulesClassifier(random_state=0).fit(*mixed).rules_
-
-
-def evaluate_text(text, row):
-    """Score a row from the printed model alone."""
-    head, *paragraphs = text.split("\n\n")
-    logit = float(re.search(r": ([+-][\d.]+), plus", head)[1])
-    usual = dict(re.findall(r"(\w+) = ([^;]+)", head.partition("counts as: ")[2]))
-    for paragraph in paragraphs:
-        lines = [line.split(maxsplit=1) for line in paragraph.splitlines()[:-1]]
-        product = float(lines[0][0])
-        for _, condition in lines:
-            pattern = r"(\w+) (above|below|in|not in) (.+?)(?: \[missing (.+)\])?"
-            name, operator, operand, missing = re.fullmatch(pattern, condition).groups()
-            value = row[name] if pd.notna(row[name]) or missing else usual[name]
-            if pd.isna(value):
-                product *= float(missing)
-            elif "in" in operator:
-                product *= (value in operand[1:-1].split(", ")) == (operator == "in")
-            else:
-                low, high = map(float, operand.split("…"))
-                rise = float(value) - low if operator == "above" else high - float(value)
-                product *= min(max(rise / (high - low), 0), 1) if high > low else rise > 0
-        logit += product
-    return 1 / (1 + np.exp(-logit))
 
 
 def test_the_printed_text_is_the_model(rules):
@@ -54,8 +30,29 @@ def test_the_printed_text_is_the_model(rules):
     X.loc[::7, ["plan", "region"]] = "unseen"
     text = str(rules)
     assert "[missing" in text
-    from_text = [evaluate_text(text, row) for row in X.to_dict("records")]
+    from_text = probabilities_from_text(text, X)
     np.testing.assert_allclose(from_text, rules.predict_proba(X)[:, 1], atol=1e-6, rtol=0)
+
+
+def test_a_later_date_is_not_taken_for_a_missing_one():
+    rng = np.random.default_rng(0)
+    is_open = rng.random(600) < 0.3
+    closed = pd.Series(pd.date_range("2020-01-01", periods=600)).mask(is_open)
+    y = rng.random(600) < np.where(is_open, 0.9, 0.1)
+    model = RampRulesClassifier(random_state=0).fit(closed.to_frame("closed"), y)
+    new = pd.DataFrame({"closed": pd.to_datetime(["2021-01-01", "2030-01-01", None])})
+    assert model.predict(new).tolist() == [False, False, True]
+
+
+def test_a_ramp_may_reach_the_last_possible_date():
+    days = np.random.default_rng(0).integers(1, 10**6, 300) * np.timedelta64(86_400, "s")
+    y = np.arange(300) % 2
+    X = pd.DataFrame({"end": np.datetime64("9999-12-31T23:59:59") - days * (1 - y)})
+    column = NumericColumn("end", (), 0, 253_402_300_799, is_date=True)
+    ramp = rounded(Ramp(column, "above", 0, column.high, 0), whole_numbers=True)
+    assert ramp.reading == "end above 1970-01-01…9999-12-31 23:59:59"
+    model = RampRulesClassifier(learning_rate=0.3, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.9
 
 
 def test_it_finds_the_planted_rules_and_little_else():

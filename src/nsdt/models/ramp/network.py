@@ -109,7 +109,10 @@ class RampNetwork(Network):
             ramp = rules[rule][i]
             assert isinstance(ramp, Ramp)
             zero, one = _ends(ramp)
-            low, high = sorted((zero + moved[number] * (one - zero)).tolist())
+            ends = zero + moved[number] * (one - zero)
+            if ramp.column.is_date:  # float32 may overshoot, and 9999-12-31 has nothing after it
+                ends = ends.clip(ramp.column.low, ramp.column.high)
+            low, high = sorted(ends.tolist())
             rules[rule][i] = replace(ramp, low=low, high=high)
         return list(map(tuple, rules)), torch.cat([self.bias, self._weights()]).double().numpy()
 

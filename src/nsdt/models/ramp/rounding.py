@@ -11,6 +11,7 @@ from nsdt.rules.ramps import Ramp
 from nsdt.tabular.schema import rows_to_learn_from
 
 _DATE_STEPS = (86_400, 3600, 60, 1)
+_LAST_SECOND = 253_402_300_799.0  # of the year 9999, which tables use for "no end"
 
 
 def round_rules(rules: list[Conditions], frame: pd.DataFrame) -> list[Conditions]:
@@ -34,7 +35,8 @@ def rounded(ramp: Ramp, *, whole_numbers: bool) -> Ramp:
     if ramp.column.is_date or (whole_numbers and quarter < 1):
         step = next((s for s in _DATE_STEPS if ramp.column.is_date and s <= quarter), 1)
         low = float(round(ramp.low / step) * step)
-        return replace(ramp, low=low, high=float(max(round(ramp.high / step) * step, low + step)))
+        high = float(max(round(ramp.high / step) * step, low + step))
+        return replace(ramp, low=low, high=min(high, _LAST_SECOND) if ramp.column.is_date else high)
     exponent = math.floor(math.log10(quarter))
     unit = 5 if quarter >= 5 * 10.0**exponent else 1
     # Going through text gives the float nearest to the decimal, which then prints as it.

@@ -12,6 +12,7 @@ from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 # candidates gains about as much on pure noise.
 CONDITION_COST, LEVEL_COST = 6.0, 0.7
 SET_SMOOTHING = 3.0  # in curvature; keeps rare levels from the ends of the order
+FARTHEST = 1e290  # leaves a ramp room to be moved and rounded without overflow
 
 
 class Histogram(NamedTuple):
@@ -46,11 +47,14 @@ class RampScan:
         self.ramps = [
             Ramp(column, operator, float(low), float(high), missing)
             for low, high in sorted(spans)
-            if 0 < high - low < np.inf
+            if -FARTHEST < low < high < FARTHEST
             for operator in ("above", "below")
             for missing in (0.0, 1.0)[: 1 + learns_missing]
         ]
-        if learns_missing:  # true for missing values alone
+        # True for missing values alone. New dates pass the last one, so those step at the first.
+        if learns_missing and column.is_date:
+            self.ramps.append(Ramp(column, "below", column.low, column.low, 1.0))
+        elif learns_missing:
             self.ramps.append(Ramp(column, "above", column.high, column.high, 1.0))
         values = values if learns_missing else np.append(values[:-1], column.usual)
         self.learns_missing, self.cost = learns_missing, CONDITION_COST
