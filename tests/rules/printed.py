@@ -20,6 +20,9 @@ def probabilities_from_text(text, X):
         lines = [line.split(maxsplit=1) for line in paragraph.splitlines() if line[0] in " +-"]
         product = float(lines[0][0])
         for _, condition in lines[:-1]:
+            if gap := re.fullmatch(rf"({WORD}) is (not )?missing", condition):
+                product *= X[unquoted(gap[1])].isna().to_numpy() != bool(gap[2])
+                continue
             name, *parts = re.fullmatch(CONDITION, condition).groups()
             name = unquoted(name)
             product *= np.array([truth(cell, name, usual, *parts) for cell in X[name]])

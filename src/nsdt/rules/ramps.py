@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.rules.text import quoted, set_text
+from nsdt.rules.text import quoted, set_text, uniform_text
 from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
 
 
@@ -91,6 +91,9 @@ class LevelSet:
 
     @property
     def reading(self) -> str:
+        if not self.levels:
+            holds = self.operator == "not in"
+            return uniform_text(self.column, holds, ["missing"] * (self.missing != holds))
         inside = [bool(self._holds(level)) for level in self.column.levels]
         return set_text(self.column, inside, negate=self.operator == "not in")
 
@@ -99,7 +102,9 @@ class LevelSet:
         return _missing_text(self.missing, self.with_usual_for_missing().missing)
 
     def __str__(self) -> str:
-        return f"{self.reading} [{self.softness}]" if self.softness else self.reading
+        return (
+            f"{self.reading} [{self.softness}]" if self.softness and self.levels else self.reading
+        )
 
     def _holds(self, level: str | None) -> float:
         return float((level in self.levels) == (self.operator == "in"))

@@ -34,6 +34,15 @@ def test_the_printed_text_is_the_model(rules):
     np.testing.assert_allclose(from_text, rules.predict_proba(X)[:, 1], atol=1e-6, rtol=0)
 
 
+def test_a_set_without_levels_prints_as_a_test_for_missing():
+    y = np.arange(200) % 3 == 0
+    X = pd.DataFrame({"boat": pd.Series(map(str, range(200))).where(y)})
+    rules = RampRulesClassifier(random_state=0).fit(X, y).rules_
+    assert str(rules.rules[0].conditions[0]) in ("boat is missing", "boat is not missing")
+    from_text = probabilities_from_text(str(rules), X)
+    np.testing.assert_allclose(from_text, rules.predict_proba(X)[:, 1], atol=1e-6, rtol=0)
+
+
 def test_a_later_date_is_not_taken_for_a_missing_one():
     rng = np.random.default_rng(0)
     is_open = rng.random(600) < 0.3
