@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from nsdt import RuleSet
 from nsdt.datasets import planted
+from tests.rules.printed import probabilities_from_text
 
 
 @pytest.fixture
@@ -40,6 +44,33 @@ def test_ramp_rules_go_through_every_command(nsdt, table):
         ("export", "new.json", "--sql", "--table", "t"),
     ):
         assert nsdt(*command).status == 0
+    stand_ins = str(new).partition("\n\n")[0].splitlines()[-1]
+    assert stand_ins.startswith("Otherwise it counts as: ")
+    assert stand_ins in Path("report.html").read_text("utf-8")
+
+
+def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, table, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "10000")
+    X = pd.DataFrame(
+        {
+            "born": pd.Timestamp("2025-01-01") - pd.to_timedelta(365 * table["age"], unit="D"),
+            "plan; in force": table["plan"]
+            .astype(str)
+            .replace({"basic": "other", "trial": "a, b"}),
+            'debt "ratio"': table["debt_ratio"],
+            "income above tax": table["income"],
+        }
+    ).dropna()
+    X.assign(churn=pd.read_csv("table.csv")["churn"]).to_csv("table.csv", index=False)
+    assert nsdt(*FIT, "--model", "ramp_rules").status == 0
+    rules = RuleSet.load("model.json")
+    assert {c.column.name for rule in rules for c in rule.conditions} == set(X)
+
+    new = X[:200].mask(np.random.default_rng(0).random((200, 4)) < 0.2)
+    new.iloc[::9, 2] = np.inf
+    for text in (nsdt("rules", "model.json").out, str(rules)):
+        from_text = probabilities_from_text(text, new)
+        np.testing.assert_allclose(from_text, rules.predict_proba(new)[:, 1], atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def print_scores(by_model: Mapping[str, "Scores"]) -> None:
 
 def print_rules(rules: "RuleSet", top: int | None) -> None:
     """Print the model's own text, with each rule's number and importance above it."""
-    introduction = rules.describe(1).partition("\n\n")[0]
+    introduction = rules.describe(top).partition("\n\n")[0]
     say(introduction.replace("\n", " "))
     for number, rule in enumerate(rules.rules[:top], start=1):
         say()

@@ -16,6 +16,7 @@ from nsdt.explain import page_charts
 from nsdt.explain.decision import Check, idle_text, part_conditions, steps, value_text
 from nsdt.explain.reasons import average_logit, feature_effects
 from nsdt.explain.scores import TITLES, Scores, score
+from nsdt.rules.legend import legend
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.frames import matching_frame
@@ -124,7 +125,11 @@ def render(page: Page) -> str:
         score=lambda value: "–" if value is None else f"{value:.3f}",
     )
     environment.globals.update(
-        zip=zip, score_titles=TITLES, part_conditions=part_conditions, idle_text=idle_text
+        zip=zip,
+        legend=legend,
+        score_titles=TITLES,
+        part_conditions=part_conditions,
+        idle_text=idle_text,
     )
     return environment.get_template("page.html").render(vars(page))
 
