@@ -1,5 +1,6 @@
 import re
 import shlex
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -22,31 +23,42 @@ def table(tmp_path, monkeypatch):
     return table
 
 
-def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
-    results = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text("utf-8"), re.S):
-        if language == "python":
-            exec(code, {})
-            continue
-        for line in code.splitlines():
-            _, command, *arguments = shlex.split(line)
-            results[command] = nsdt(command, *arguments)
-            assert (results[command].status, results[command].err) == (0, ""), line
-    assert len(results) == 7
-    assert re.search("customer_id +left out", results["fit"].out)
-
-    rules = RuleSet.load("model.json")
-    assert (rules.target, rules.labels) == ("churn", ("stayed", "left"))
-    assert len(rules) <= 16
-    found = [
+def features_of_positive_rules(rules):
+    return [
         {c.column.name for c in rule.conditions if not c.reading.endswith("always")}
         for rule in rules
         if rule.weight > 0
     ]
-    for features in ({"age", "plan"}, {"debt_ratio", "income"}, {"region", "tenure"}):
-        assert features in found
+
+
+def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
+    outputs, text = defaultdict(list), TUTORIAL.read_text("utf-8")
+    for language, code in re.findall(r"```(\w*)\n(.*?)```", text, re.S):
+        if language == "python":
+            exec(code, {})
+        for line in code.splitlines() if language == "bash" else []:
+            _, command, *arguments = shlex.split(line)
+            result = nsdt(command, *arguments)
+            assert (result.status, result.err) == (0, ""), line
+            outputs[command].append(result.out)
+    assert len(outputs) == 8
+    assert re.search("customer_id +left out", outputs["fit"][0])
+    assert "age below 39…42\n    and  plan in {basic, trial}" in outputs["rules"][0]
+    assert "age ≤ 39" in outputs["rules"][1]
+    first, *_, refitted = (float(re.search(r"recall +(\S+)", o)[1]) for o in outputs["evaluate"])
+    assert refitted < first - 0.1
+
+    rules, checked, gnsdt = (RuleSet.load(f"{name}.json") for name in ("model", "checked", "gnsdt"))
+    assert (rules.target, rules.labels) == ("churn", ("stayed", "left"))
+    patterns = [{"debt_ratio", "income"}, {"age", "plan"}, {"region", "tenure"}]
+    assert features_of_positive_rules(rules) == patterns
+    assert sorted(map(sorted, features_of_positive_rules(checked))) == sorted(
+        map(sorted, patterns[:2])
+    )
+    assert (len(rules), len(checked), len(gnsdt) <= 16) == (3, 2, True)
+    assert all(features in features_of_positive_rules(gnsdt) for features in patterns)
     assert rules.notes["n_training_rows"] == 2400
-    for scores in rules.notes["scores"].values():
+    for scores in (*rules.notes["scores"].values(), gnsdt.notes["scores"]["gnsdt"]):
         assert (scores["n_rows"], scores["auc"] > 0.85) == (600, True)
     new, predictions = pd.read_csv("new_customers.csv"), pd.read_csv("predictions.csv")
     assert (predictions["prediction"] == new["churn"]).mean() > 0.85
@@ -75,7 +87,7 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
     assert rules.notes["n_training_rows"] == 300
     assert rules.notes["reading"]["missing"] == {"age": ["18", "19"]}
     expected = {"model": "nsdt", "max_rules": 2, "class_weight": "balanced", "seed": 3}
-    assert rules.notes["options"] == expected
+    assert rules.notes["options"] == {**expected, "max_conditions": None}
     assert rules.notes["scores"]["nsdt"]["auc"] == 1
     assert re.search("AUC +1.000", nsdt("evaluate", "model.json", "test.csv").out)
 
