@@ -15,14 +15,15 @@ from nsdt.records.record import Record
 GUESSED_SECONDS = {
     "dtree": 1,
     "lightgbm": 3,
-    "rforest": 20,
-    "knn": 20,
-    "nsdt": 25,
-    "gnsdt": 25,
-    "snn": 40,
-    "ebm": 60,
-    "autoint": 150,
-    "ft_transformer": 300,
+    "ramp_rules": 4,
+    "nsdt": 5,
+    "gnsdt": 6,
+    "ebm": 7,
+    "rforest": 8,
+    "snn": 9,
+    "knn": 10,
+    "autoint": 30,
+    "ft_transformer": 50,
 }
 OVERHEAD_SECONDS = 1  # of a run, beside its fit: composing, scoring and logging
 POLL_SECONDS = 0.5
