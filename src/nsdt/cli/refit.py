@@ -37,9 +37,7 @@ def refit(
     reading = options_for(rules, reading)
     table = read_labelled(file, rules.columns, rules.target, rules.labels, reading)
     rules = rules.refit(table.X, np.array(rules.labels)[table.y.astype(int)], drop=drop_rule or ())
-    # The held-out scores were those of the old weights.
-    notes = {key: value for key, value in rules.notes.items() if key not in ("scores", "test_file")}
-    notes |= {
+    notes = rules.notes | {
         "file": file.name,
         "fingerprint": table.fingerprint,
         "n_training_rows": len(table.y),

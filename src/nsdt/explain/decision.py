@@ -6,7 +6,7 @@ from math import prod
 import pandas as pd
 
 from nsdt.rules.conditions import Condition
-from nsdt.rules.rule import Rule, is_idle
+from nsdt.rules.rule import Rule, idle_text, part_conditions
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, level_name
@@ -46,18 +46,6 @@ def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
         folded = [Check(idle_text(idle), "", prod(check(c).truth for c in idle))] if idle else []
         found.append(Step(number, rule, (*map(check, active), *folded)))
     return sorted(found, key=lambda step: -abs(step.contribution))
-
-
-def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
-    """Return the conditions that matter, and those that hold whatever the value."""
-    parts: tuple[list[Condition], list[Condition]] = [], []
-    for c in rule.conditions:
-        parts[is_idle(c)].append(c)
-    return parts
-
-
-def idle_text(idle: list[Condition]) -> str:
-    return ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle)) + ": always"
 
 
 def value_text(column: Column, cell: pd.Series) -> str:

@@ -13,10 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from nsdt.errors import InputError
 from nsdt.explain import page_charts
-from nsdt.explain.decision import Check, idle_text, part_conditions, steps, value_text
+from nsdt.explain.decision import Check, steps, value_text
 from nsdt.explain.reasons import average_logit, feature_effects
 from nsdt.explain.scores import TITLES, Scores, score
 from nsdt.rules.legend import legend
+from nsdt.rules.rule import idle_text, part_conditions
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.frames import matching_frame

@@ -48,7 +48,8 @@ class NSDTClassifier(RuleClassifier):
             smaller; they are weighted up to match. None takes all rows.
         max_epochs: The length of the schedule. None is 12 from the tree and 24 from random.
         patience: Stop after this many epochs without a better validation loss.
-        class_weight: "balanced", or a weight per label. With None, probabilities are calibrated.
+        class_weight: None, "balanced", or a weight per label.
+        calibrate: Without class weights, shift and scale the log-odds to fit validation rows.
         accelerator: "cpu", "gpu" or "auto".
         verbose: Show a progress bar.
         random_state: A seed.
@@ -94,6 +95,7 @@ class NSDTClassifier(RuleClassifier):
         max_epochs: int | None = None,
         patience: int = 5,
         class_weight: Any = None,
+        calibrate: bool = True,
         accelerator: str = "cpu",
         verbose: bool = False,
         random_state: Any = None,
@@ -116,6 +118,7 @@ class NSDTClassifier(RuleClassifier):
         self.max_epochs = max_epochs
         self.patience = patience
         self.class_weight = class_weight
+        self.calibrate = calibrate
         self.accelerator = accelerator
         self.verbose = verbose
         self.random_state = random_state
@@ -186,7 +189,7 @@ class NSDTClassifier(RuleClassifier):
         )
         self.history_ = train(network, batches, val_batches, schedule, **options)
         intercept, rules = network.bias.item(), compile_rules(network, graph)
-        if self.class_weight is None:
+        if self.calibrate and self.class_weight is None and val is not rows:
             intercept, rules = calibrated(intercept, rules, val)
         self._set_rules(inputs, columns, intercept, rules)
 

@@ -32,18 +32,24 @@ class Rule:
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
-        idle = [c for c in self.conditions if is_idle(c)]
-        parts = [_bracketed(c) for c in self.conditions if not is_idle(c)]
-        if idle:
-            names = ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle))
-            parts.append(f"{names}: always  [truth above {IDLE_TRUTH}]")
+        active, idle = part_conditions(self)
+        parts = [_bracketed(condition) for condition in active]
+        parts += [f"{idle_text(idle)}  [truth above {IDLE_TRUTH}]"] if idle else []
         first, *others = parts
         lines = [f"{self.weight:+7.2f}  {first}", *(f"    and  {other}" for other in others)]
         return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{rate})"])
 
 
-def is_idle(condition: Condition) -> bool:
-    return isinstance(condition, BinTable | LevelTable) and bool(condition.table.min() > IDLE_TRUTH)
+def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
+    """Return the conditions that matter, and those that hold whatever the value."""
+    parts: tuple[list[Condition], list[Condition]] = [], []
+    for c in rule.conditions:
+        parts[isinstance(c, BinTable | LevelTable) and bool(c.table.min() > IDLE_TRUTH)].append(c)
+    return parts
+
+
+def idle_text(idle: list[Condition]) -> str:
+    return ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle)) + ": always"
 
 
 def _bracketed(condition: Condition) -> str:

@@ -140,7 +140,12 @@ class RuleSet:
         intercept, rules = refit(
             self.intercept, kept, frame, positive, weight, l2=how.l2, monotonic=how.monotonic
         )
-        return replace(self, intercept=intercept, rules=with_statistics(rules, frame, positive))
+        # Any held-out scores were those of the old weights.
+        notes = {
+            key: note for key, note in self.notes.items() if key not in ("scores", "test_file")
+        }
+        described = with_statistics(rules, frame, positive)
+        return replace(self, intercept=intercept, rules=described, notes=notes)
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
         """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
