@@ -29,7 +29,7 @@ SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
 	budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev data lint test demo reproduce-tables tune benchmark
+.PHONY: help setup setup-dev data lint test demo reproduce-tables tune studies publish verify benchmark
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -63,6 +63,17 @@ tune: RESULTS = results/tune
 tune: setup ## Search each model's space on validation rows, and write configs/tuned/
 	exec $(SWEEP) experiment=tune
 	"$(BIN)/python" -m nsdt.experiments.choose_tuned "$(RESULTS)" configs/tuned
+
+studies: RESULTS = results/studies
+studies: setup ## Run the side studies of docs/findings.md
+	$(SWEEP) experiment=study_sample_size,study_splits,study_plain_knn,study_plain_tree,study_larger_network
+	"$(BIN)/nsdt" compare "$(RESULTS)"
+
+publish: setup ## Copy your runs of the presets to results/published, and render them
+	"$(BIN)/python" -m scripts.publish "$(RESULTS)"
+
+verify: setup ## Train a few cheap published cells again, and compare their scores
+	"$(BIN)/python" -m scripts.verify
 
 benchmark: setup ## Time G-NSDT and ramp rules against their peers on the four datasets
 	"$(BIN)/python" -m scripts.benchmark $(ARGS)

@@ -1,4 +1,4 @@
-"""Fit and prediction times side by side, each beside its test score. All models are untuned."""
+"""Fit and prediction times side by side, each beside its test score. Models take their defaults."""
 
 from collections.abc import Sequence
 from importlib import import_module, resources
@@ -59,9 +59,9 @@ def report(
     table("Fit seconds (test balanced accuracy, AUC)", "fit", 1, "LightGBM's time", 1)
     table("Whole frame, microseconds a row", "frame", 1e6, "LightGBM's speed", -1)
     table("One row, milliseconds", "row", 1e3, "LightGBM's speed", -1)
-    cells = [f"{fast * 1e3:.0f} / {slow * 1e3:.0f} = {slow / fast:.0f}×" for fast, slow in steps]
+    cells = [f"{slow * 1e3:.0f} / {fast * 1e3:.0f} = {slow / fast:.0f}×" for fast, slow in steps]
     title = f"Forward and backward on {STEP_ROWS} rows, milliseconds, {threads} thread(s)"
-    print_table(title, ["", *header], [["by tables / row by row", *cells]])
+    print_table(title, ["", *header], [["row by row / by tables", *cells]])
 
 
 def _measure(name: str, data: Dataset, split: Split, threads: int, repeats: int) -> Result:
@@ -79,7 +79,7 @@ def _measure(name: str, data: Dataset, split: Split, threads: int, repeats: int)
     fit(X[few], y[few], X[few], y[few])  # libraries import more on first use
     fit_seconds = seconds(lambda: fit(X, y, X_val, y_val), repeats)
     one, outputs = X_test[:1].copy(), []
-    n_calls = repeats if name != "ft_transformer" else 1
+    n_calls = 3 * repeats if name != "ft_transformer" else 1
     frame_seconds = seconds(lambda: outputs.append(model.predict_proba(X_test)[:, 1]), n_calls)
     accuracy, auc = (
         balanced_accuracy_score(y_test, outputs[0] > 0.5),

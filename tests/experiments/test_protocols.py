@@ -140,3 +140,14 @@ def test_each_search_has_its_distinct_trials_of_real_arguments(path):
     for run in runs.values():
         assert run.settings == with_changes(untuned, run.fit.trial.values)
         assert dict(flatten(run.settings)).keys() == dict(flatten(untuned)).keys()
+
+
+def test_a_learning_curve_shrinks_the_training_rows_alone(lab):
+    assert lab.run("protocol=sample_size").status == 0
+    sizes = {r.variant: (r.data.n_train, r.data.n_val, r.data.n_test) for r in lab.records()}
+    assert sizes == {
+        "default": (210, 30, 60),
+        "rows_50_percent": (105, 30, 60),
+        "rows_25_percent": (52, 30, 60),
+    }
+    assert "from 1 to 99" in lab.run("protocol=sample_size protocol.percents=[0]").err

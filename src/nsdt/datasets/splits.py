@@ -43,3 +43,9 @@ def split_rows(dataset: Dataset, split_seed: int) -> Split:
                 "validation and test; use more rows"
             )
     return Split(*(np.flatnonzero(part == which) for which in (_TRAIN, _VAL, _TEST)))
+
+
+def with_fewer_training_rows(split: Split, share: float, split_seed: int) -> Split:
+    """Keep a random share of the training rows. A smaller share is part of a larger one."""
+    shuffled = np.random.RandomState(split_seed).permutation(split.train)
+    return Split(np.sort(shuffled[: round(share * len(shuffled))]), split.val, split.test)

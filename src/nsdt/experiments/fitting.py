@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.noise import add_noise
-from nsdt.datasets.splits import Split, split_rows
+from nsdt.datasets.splits import Split, split_rows, with_fewer_training_rows
 from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
 from nsdt.records.environment import describe_environment
@@ -29,6 +29,7 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
     job = run.job
     clean = load_dataset(job)
     split = split_rows(clean, job.split_seed)
+    split = with_fewer_training_rows(split, run.fit.train_share, job.split_seed)
     data, noise = _with_noise(clean, run)
     model = _build(run, verbose)
 

@@ -59,6 +59,7 @@ class Fit:
     variant: str = "default"
     model: dict[str, Any] = field(default_factory=dict)  # dotted arguments to change
     noise: dict[str, float] | None = None  # feature_share and cell_share
+    train_share: float = 1.0  # of the training rows; the variant's name must tell shares apart
     trial: Trial | None = None  # a tuning trial never sees the test rows
 
     @property

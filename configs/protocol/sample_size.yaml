@@ -1,0 +1,2 @@
+_target_: nsdt.experiments.protocols.sample_size.fits
+percents: [25, 50]  # of the training rows
