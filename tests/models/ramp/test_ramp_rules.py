@@ -74,6 +74,12 @@ def test_it_finds_the_planted_rules_and_little_else():
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.015
 
 
+def test_room_for_more_rules_does_not_grow_a_small_tables_model(mixed):
+    X, y = (part[:1000] for part in mixed)
+    page, roomy = (RampRulesClassifier(max_rules=n, random_state=0).fit(X, y) for n in (32, 256))
+    assert str(roomy.rules_) == str(page.rules_)
+
+
 def test_noise_gets_next_to_no_rules_and_the_bounds_hold(mixed):
     noise = np.random.default_rng(1).random(800) < 0.5  # seed 0 drew the features
     assert len(RampRulesClassifier(random_state=0).fit(mixed[0], noise).rules_) <= 2

@@ -9,6 +9,7 @@ from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 from nsdt.models.inputs import Inputs, Rows
 from nsdt.models.ramp.network import RampNetwork
+from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
 from nsdt.models.ramp.sample import Sample, thinned
@@ -38,7 +39,8 @@ class RampRulesClassifier(RuleClassifier):
         max_conditions: The most conditions in a rule.
         monotonic_cst: 1 where the second class's probability must never fall as a feature rises,
             -1 where it must never rise, else 0: one per column, or a mapping from column names.
-        l2: The penalty on rule weights: l2·w²/2 up to 1, and straight beyond.
+        l2: The penalty on rule weights: l2·w²/2 up to 1, and straight beyond. On a large table it
+            rises as `max_rules` passes 32.
         learning_rate: AdamW's first rate in fine-tuning.
         max_epochs: The length of fine-tuning.
         class_weight: None keeps probabilities calibrated; "balanced", or a weight per label.
@@ -87,31 +89,34 @@ class RampRulesClassifier(RuleClassifier):
         columns = learn_columns(rows.frame, n_bins=N_BINS)
         monotonic = _monotonic(self.monotonic_cst, columns)
         drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed, majority_ratio=3)
+        n_rows = float(in_rows(drawn.weight).sum())
+        penalties = Penalties.for_size(self.l2, self.max_rules, n_rows)
+        l2 = penalties.l2
         rules, weights = search(
             Sample(drawn, columns),
             Sample(val, columns),
             max_rules=self.max_rules,
             max_conditions=self.max_conditions,
-            l2=self.l2,
+            penalties=penalties,
             monotonic=monotonic,
             seed=inputs.seed,
         )
         self.history_ = []
         if rules:
             signs = [required_sign(rule, monotonic) for rule in rules]
-            network = RampNetwork(rules, weights, signs, self.l2 / in_rows(drawn.weight).sum())
+            network = RampNetwork(rules, weights, signs, l2 / n_rows)
             self.history_ = self._tune(network, rows, val, inputs.seed, options)
             rules, weights = network.tuned()
             rules = round_rules(rules, drawn.frame)
-            rules, weights = prune(rules, weights, drawn, val, l2=self.l2, monotonic=monotonic)
+            rules, weights = prune(rules, weights, drawn, val, l2=l2, monotonic=monotonic)
 
         # Rows that we held out have done their job; the caller's X_val is never fitted.
         last = thinned(inputs.rows, MAX_FIT_ROWS, inputs.seed, majority_ratio=10)
         unfitted = [Rule(weight, rule) for weight, rule in zip(weights[1:], rules, strict=True)]
         intercept, fitted = refit(
-            weights[0], unfitted, last.frame, last.y, last.weight, l2=self.l2, monotonic=monotonic
+            weights[0], unfitted, last.frame, last.y, last.weight, l2=l2, monotonic=monotonic
         )
-        self._set_rules(inputs, columns, intercept, fitted, l2=self.l2, monotonic=monotonic)
+        self._set_rules(inputs, columns, intercept, fitted, l2=l2, monotonic=monotonic)
 
     def _tune(
         self, network: RampNetwork, rows: Rows, val: Rows, seed: int, options: dict[str, Any]

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.scans import Histogram, make_scan
 from nsdt.rules.ramps import LevelSet, Ramp
@@ -19,14 +20,14 @@ class Proposer:
         self,
         sample: Sample,
         max_conditions: int,
-        l2: float,
+        penalties: Penalties,
         monotonic: Mapping[str, int],
         seed: int,
     ) -> None:
         self.sample, self.max_conditions = sample, max_conditions
-        self.l2, self.monotonic = l2, monotonic
+        self.l2, self.monotonic = penalties.l2, monotonic
         self.scans = [
-            make_scan(sample, place, monotonic.get(column.name, 0))
+            make_scan(sample, place, monotonic.get(column.name, 0), penalties)
             for place, column in enumerate(sample.columns)
         ]
         self.rng = np.random.default_rng(seed)

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Sample
 from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 
-# A condition must save this much deviance, and a set more for each level: the best of many
-# candidates gains about as much on pure noise.
-CONDITION_COST, LEVEL_COST = 6.0, 0.7
 SET_SMOOTHING = 3.0  # in curvature; keeps rare levels from the ends of the order
 FARTHEST = 1e290  # leaves a ramp room to be moved and rounded without overflow
 
@@ -36,7 +34,7 @@ class RampScan:
     """Tries ramps between the typical values of bins that are 1, 2, 4, ... apart."""
 
     def __init__(
-        self, column: NumericColumn, values: Array, learns_missing: bool, trend: int
+        self, column: NumericColumn, values: Array, learns_missing: bool, trend: int, cost: float
     ) -> None:
         last = column.n_bins - 1
         spans = {
@@ -57,7 +55,7 @@ class RampScan:
         elif learns_missing:
             self.ramps.append(Ramp(column, "above", column.high, column.high, 1.0))
         values = values if learns_missing else np.append(values[:-1], column.usual)
-        self.learns_missing, self.cost = learns_missing, CONDITION_COST
+        self.learns_missing, self.cost = learns_missing, cost
         self.truths = np.array([r.truth(values) for r in self.ramps]).reshape(-1, len(values)).T
         self.signs = trend * np.array([1 if r.operator == "above" else -1 for r in self.ramps])
 
@@ -76,12 +74,14 @@ class RampScan:
 class SetScan:
     """Orders the levels by their residuals, and tries each head and each tail of that order."""
 
-    def __init__(self, column: CategoricalColumn, learns_missing: bool) -> None:
+    def __init__(
+        self, column: CategoricalColumn, learns_missing: bool, penalties: Penalties
+    ) -> None:
         self.column, self.learns_missing = column, learns_missing
         # Pooled levels cannot be listed, so they are left out unless the column has no others.
         n_levels = len(column.levels)
         self.codes = [*range(max(n_levels, 1)), *[n_levels + 1] * learns_missing]
-        self.cost = CONDITION_COST + LEVEL_COST * max(len(self.codes) - 2, 0)
+        self.cost = penalties.condition + penalties.level * max(len(self.codes) - 2, 0)
 
     def gains(self, histogram: Histogram, l2: float, parent_signs: Array) -> Array:
         order = self._order(histogram)
@@ -107,8 +107,8 @@ class SetScan:
         return np.array(self.codes)[effects.argsort(axis=1, kind="stable")]
 
 
-def make_scan(sample: Sample, place: int, trend: int) -> RampScan | SetScan:
+def make_scan(sample: Sample, place: int, trend: int, penalties: Penalties) -> RampScan | SetScan:
     column, learns_missing = sample.columns[place], sample.learns_missing(place)
     if column.type == "numeric":
-        return RampScan(column, sample.values[place], learns_missing, trend)
-    return SetScan(column, learns_missing)
+        return RampScan(column, sample.values[place], learns_missing, trend, penalties.condition)
+    return SetScan(column, learns_missing, penalties)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.stepwise import Stepwise
@@ -20,12 +21,12 @@ def search(
     *,
     max_rules: int,
     max_conditions: int,
-    l2: float,
+    penalties: Penalties,
     monotonic: Mapping[str, int],
     seed: int,
 ) -> tuple[list[Conditions], Array]:
     """Return the rules of the round that does best on `judge`, and the intercept and weights."""
-    proposer = Proposer(sample, max_conditions, l2, monotonic, seed)
+    proposer = Proposer(sample, max_conditions, penalties, monotonic, seed)
     rules: list[Conditions] = [()]  # the first stands for the intercept
     weights, outputs = np.zeros(1), sample.outputs(rules)
     rounds: list[tuple[float, list[Conditions], Array]] = []
@@ -33,7 +34,7 @@ def search(
     while True:
         signs = [required_sign(rule, monotonic) for rule in rules[1:]]
         weights = fit_weights(
-            outputs, sample.y, sample.weight, weights, l2=l2, signs=signs, tolerance=5.0
+            outputs, sample.y, sample.weight, weights, l2=penalties.l2, signs=signs, tolerance=5.0
         )
         loss = log_loss(weights @ judge.outputs(rules), judge.y, judge.weight)
         rounds.append((loss, rules[1:], weights))
