@@ -6,5 +6,5 @@ hydra:
     params:
       protocol: tune
       dataset: higgs,census,credit,insurance
-      model: knn,dtree,rforest,snn,autoint,ft_transformer,nsdt,gnsdt,lightgbm,ebm
+      model: knn,dtree,rforest,snn,autoint,ft_transformer,nsdt,gnsdt,lightgbm,ebm,ramp_rules
       seed: 0
