@@ -37,8 +37,12 @@ def report(data_dir: str, repeats: int) -> None:
 
         load = f"import sys, nsdt; nsdt.RuleSet.load({model_file!r}); "
         load += "assert 'torch' not in sys.modules"
+        nsdt_help = [str(Path(sys.executable).with_name("nsdt")), "--help"]
+        imports = subprocess.run([sys.executable, "-Ximporttime", *nsdt_help], capture_output=True)
+        if imports.returncode or b" torch\n" in imports.stderr:
+            sys.exit("error: nsdt --help fails, or imports torch")
         commands = {
-            "`nsdt --help`": [str(Path(sys.executable).with_name("nsdt")), "--help"],
+            "`nsdt --help`, without torch": nsdt_help,
             "`import nsdt` and load that model, without torch": [sys.executable, "-c", load],
         }
         rows = [[name, f"{_command_seconds(c, 2 * repeats):.2f}"] for name, c in commands.items()]

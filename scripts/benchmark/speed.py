@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 import torch
 from hydra.utils import instantiate
-from lightgbm import LGBMClassifier
 from omegaconf import OmegaConf
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from threadpoolctl import threadpool_limits
@@ -19,7 +18,7 @@ from scripts.benchmark.measure import print_table, seconds
 from tests.models.row_by_row import Untrained, row_by_row_logits
 
 DATASETS = ["higgs", "census", "credit", "insurance"]
-MODELS = ["lightgbm", "gnsdt", "ramp_rules", "ebm", "ft_transformer"]
+MODELS = ["lightgbm", "gnsdt", "ramp_rules", "ebm", "quick_ebm", "ft_transformer"]
 STEP_ROWS = 4096
 
 
@@ -92,12 +91,13 @@ def _measure(name: str, data: Dataset, split: Split, threads: int, repeats: int)
 
 
 def _build(name: str, threads: int) -> Any:
-    config = OmegaConf.create((resources.files("nsdt.configs") / f"model/{name}.yaml").read_text())
-    model = instantiate(config, _convert_="all").set_params(random_state=0)
+    file = resources.files("nsdt.configs") / f"model/{name.removeprefix('quick_')}.yaml"
+    model = instantiate(OmegaConf.create(file.read_text()), _convert_="all", random_state=0)
+    if name == "ebm":  # the library's own settings; quick_ebm has those of the cpu budget
+        model.estimator = type(model.estimator)(outer_bags=1)
     if name == "lightgbm":  # bare, so that our adapter's time does not count against it
-        model = LGBMClassifier(**model.estimator.get_params())
-        model.set_params(class_weight="balanced", random_state=0)
-    return model.set_params(**{"n_jobs": threads} if "n_jobs" in model.get_params() else {})
+        return model.estimator.set_params(class_weight="balanced", random_state=0, n_jobs=threads)
+    return model.set_params(n_jobs=1) if name.endswith("ebm") else model  # its jobs are its bags
 
 
 def _step_times(data: Dataset, split: Split, repeats: int) -> tuple[float, float]:

@@ -118,3 +118,11 @@ def test_conditions_that_part_no_levels_say_what_they_do_part():
     assert (
         str(Rule(1.0, (idle, YOUNG))).splitlines()[1] == "    and  job: always  [truth above 0.98]"
     )
+
+
+@pytest.mark.parametrize("other", [1.5, 7, True, "text"])
+def test_a_few_rows_score_as_they_do_among_many(other):
+    rules = replace(RULES, columns=(AGE,), rules=RULES.rules[:1])
+    rows = pd.DataFrame({"other": other, "age": [30, 50, 70, None] * scoring.FEW_ROWS})
+    np.testing.assert_allclose(rules.decision_function(rows[:4]), [1.7, 0.35, -0.7, 0.5])
+    assert (rules.decision_function(rows[:4]) == rules.decision_function(rows)[:4]).all()

@@ -25,6 +25,7 @@ CHUNK_ROWS = 65_536
 BLOCK_ROWS = 1024
 BLOCK_RULES = 32
 JOINT_CODES = 768
+FEW_ROWS = 64
 
 ByColumn = dict[str, NDArray[Any]]
 
@@ -33,6 +34,7 @@ class Scorer:
     def __init__(self, rules: Sequence[Rule]) -> None:
         conditions = [condition for rule in rules for condition in rule.conditions]
         self.columns: dict[str, Column] = {c.column.name: c.column for c in conditions}
+        self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
         self.coded = {c.column.name for c in conditions if c.kind != "ramp"}
         order = sorted(
             range(len(rules)), key=lambda i: [c.column.name for c in rules[i].conditions]
@@ -54,12 +56,23 @@ class Scorer:
         """Yield rows, some rules' places, and their (rows, rules) products of truths."""
         for first in range(0, len(frame), CHUNK_ROWS):
             chunk = frame.iloc[first : first + CHUNK_ROWS] if len(frame) > CHUNK_ROWS else frame
-            values = {name: column.read(chunk[name]) for name, column in self.columns.items()}
+            values = self._read(chunk)
             codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
             codes |= {name: merge.codes.take(codes[name]) for name, merge in self.merges.items()}
             for block in self.blocks:
                 for start, outputs in block.outputs(values, codes, len(chunk)):
                     yield slice(first + start, first + start + len(outputs)), block.places, outputs
+
+    def _read(self, frame: pd.DataFrame) -> ByColumn:
+        # For a few rows, taking each column out of the frame would cost more than the scoring.
+        if (
+            len(frame) <= FEW_ROWS
+            and self.all_numbers
+            and (cells := frame.to_numpy()).dtype == float
+        ):
+            by_name = dict(zip(frame.columns.tolist(), cells.T, strict=True))
+            return {name: by_name[name] for name in self.columns}
+        return {name: column.read(frame[name]) for name, column in self.columns.items()}
 
 
 class _Merge:
