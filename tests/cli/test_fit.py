@@ -43,7 +43,10 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
             outputs[command].append(result.out)
     assert len(outputs) == 8
     assert re.search("customer_id +left out", outputs["fit"][0])
-    assert "age below 39…42\n    and  plan in {basic, trial}" in outputs["rules"][0]
+    # The planted cut-off lies between 40 and 41; the ramp's width depends on the processor.
+    assert re.search(
+        "age below (39|40)…(41|42)\n    and  plan in {basic, trial}", outputs["rules"][0]
+    )
     assert "age ≤ 39" in outputs["rules"][1]
     first, *_, refitted = (float(re.search(r"recall +(\S+)", o)[1]) for o in outputs["evaluate"])
     assert refitted < first - 0.1
