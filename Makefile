@@ -29,7 +29,7 @@ SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
 	budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev data lint test demo reproduce-tables tune studies publish verify benchmark
+.PHONY: help setup setup-dev data lint test demo reproduce-tables tune sizes studies publish verify benchmark
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -41,7 +41,7 @@ setup: ## Install nsdt, with LightGBM and EBM, at the versions of constraints.tx
 	@$(INSTALL) peers
 
 setup-dev:
-	@$(INSTALL) dev peers
+	@$(INSTALL) dev figs peers
 
 data: setup ## Fetch and check the datasets
 	"$(BIN)/nsdt" data
@@ -63,6 +63,11 @@ tune: RESULTS = results/tune
 tune: setup ## Search each model's space on validation rows, and write configs/tuned/
 	exec $(SWEEP) experiment=tune
 	"$(BIN)/python" -m nsdt.experiments.choose_tuned "$(RESULTS)" configs/tuned
+
+sizes: ## Add accuracy against the number of conditions to your tables; installs imodels
+	@$(INSTALL) figs peers
+	$(SWEEP) experiment=sizes,sizes_figs
+	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET)
 
 studies: RESULTS = results/studies
 studies: setup ## Run the side studies of docs/findings.md

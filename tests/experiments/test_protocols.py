@@ -151,3 +151,13 @@ def test_a_learning_curve_shrinks_the_training_rows_alone(lab):
         "rows_25_percent": (52, 30, 60),
     }
     assert "from 1 to 99" in lab.run("protocol=sample_size protocol.percents=[0]").err
+
+
+@pytest.mark.parametrize(("model", "size"), [("dtree", 4), ("figs", 3)])
+def test_a_tree_of_a_given_size_records_its_splits(lab, model, size):
+    pytest.importorskip({"figs": "imodels"}.get(model, "sklearn"))
+    job = f"dataset=planted model={model} protocol=size protocol.limits.{model}.sizes"
+    assert lab.run(f"{job}=[{size}] only=size_{size}").status == 0
+    [record] = lab.records()
+    assert (record.n_splits, record.overrides) == (3, {})
+    assert "positive whole numbers" in lab.run(f"{job}=[0]").err

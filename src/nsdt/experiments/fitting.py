@@ -65,6 +65,7 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         resumed=resumed,
         metrics=Metrics(val=val, test=test),
         rules=None if rules is None else _rule_facts(rules),
+        n_splits=_n_splits(model),
         test_hits=hits,
         history=getattr(model, "history_", []),
         environment=environment,
@@ -147,6 +148,13 @@ def _rule_facts(rules: RuleSet) -> RuleFacts:
         numeric_validity=validity["numeric"],
         categorical_validity=validity["categorical"],
     )
+
+
+def _n_splits(model: Any) -> int | None:
+    estimator = getattr(model, "estimator_", model)
+    if hasattr(estimator, "get_n_leaves"):
+        return int(estimator.get_n_leaves()) - 1
+    return estimator.complexity_ if type(estimator).__name__ == "FIGSClassifier" else None
 
 
 def _data_facts(data: Dataset, split: Split, split_seed: int) -> DataFacts:

@@ -20,7 +20,7 @@ from nsdt.records.record import Record
 from nsdt.records.source import source_hash
 from nsdt.records.store import read_record, run_name
 
-OPTIONAL_PACKAGES = {"lightgbm", "interpret"}
+EXTRAS = {"lightgbm": "peers", "interpret": "peers", "imodels": "figs"}  # by package
 PLACES = {"dataset.data_dir", "dataset.path"}  # the fingerprint stands for these
 
 
@@ -149,8 +149,8 @@ def _check_installed(job: Job) -> None:
         raise InputError(f"model/{job.model_name}.yaml has no _target_; name a classifier there")
     for package in {target.partition(".")[0] for target in _targets(job.model)}:
         if importlib.util.find_spec(package) is None:
-            if package in OPTIONAL_PACKAGES:
-                raise Skip(f"{package} is not installed (it comes with the extra named peers)")
+            if extra := EXTRAS.get(package):
+                raise Skip(f"{package} is not installed (it comes with the extra named {extra})")
             raise InputError(f"model {job.model_name} needs {package!r}, which is not installed")
 
 

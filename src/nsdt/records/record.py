@@ -115,6 +115,7 @@ class Record(_Part):
     resumed: bool = False  # then fit_seconds covers only the epochs after the checkpoint
     metrics: Metrics
     rules: RuleFacts | None = None
+    n_splits: int | None = None  # of a single tree, or of FIGS
     test_hits: Hits | None = None
     history: list[dict[str, float]]
     environment: Environment

@@ -1,15 +1,16 @@
 """The report's figures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from nsdt.atomic import atomic_path
-from nsdt.reports import paper
+from nsdt.reports import paper, sizes
 from nsdt.reports.explainability import OPERATORS, SHOWN_FIT, nodes
 from nsdt.reports.results import Results, model_label
 from nsdt.reports.table import Number
@@ -18,6 +19,13 @@ from nsdt.rules.conditions import BinTable
 from nsdt.rules.ruleset import RuleSet
 
 BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#b8b8b8"
+SIZE_LINES = {
+    "ramp_rules": (BLUE, "o"),
+    "gnsdt": (ORANGE, "s"),
+    "dtree": ("#5f8a3a", "^"),
+    "figs": ("#8b5aa6", "v"),
+}
+PEER_LINES = {"lightgbm": "--", "ebm": ":"}
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -57,15 +65,50 @@ def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
     axes.grid(color="#eeeeee")
 
 
+def _panel_per_dataset(
+    draw: Callable[[Axes, Results, str], None], results: Results, datasets: list[str], height: float
+) -> Figure:
+    n_columns = min(len(datasets), 2)
+    n_rows = -(-len(datasets) // n_columns)
+    figure = Figure(figsize=(4 * n_columns, 0.3 + n_rows * height))
+    for index, dataset in enumerate(datasets, start=1):
+        draw(figure.add_subplot(n_rows, n_columns, index), results, dataset)
+    return figure
+
+
 def _accuracy_figure(results: Results) -> Figure:
-    n_columns = min(len(results.datasets), 2)
-    n_rows = -(-len(results.datasets) // n_columns)
-    figure = Figure(figsize=(4 * n_columns, 0.3 + n_rows * (0.7 + 0.2 * len(results.models()))))
-    for index, dataset in enumerate(results.datasets, start=1):
-        _accuracy_panel(figure.add_subplot(n_rows, n_columns, index), results, dataset)
+    height = 0.7 + 0.2 * len(results.models())
+    figure = _panel_per_dataset(_accuracy_panel, results, results.datasets, height)
     in_paper = any(dataset in paper.DATASETS for dataset in results.datasets)
     key = f"● these runs, {results.budget} budget" + ("   ◇ the paper" if in_paper else "")
     figure.supxlabel(f"Balanced accuracy   {key}", size=9)
+    return figure
+
+
+def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
+    for model, (color, marker) in SIZE_LINES.items():
+        if found := [
+            (point.n_conditions, point.accuracy.value)
+            for point in sizes.points(results, dataset, model)
+            if isinstance(point.accuracy, Number) and point.n_conditions
+        ]:
+            x, y = zip(*found, strict=True)
+            axes.plot(x, y, marker=marker, ms=4, lw=1.2, color=color, label=model_label(model))
+    for model, style in PEER_LINES.items():
+        if isinstance(score := results.accuracy(dataset, model), Number):
+            axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
+    axes.set(xscale="log", xlabel="conditions", ylabel="balanced accuracy")
+    axes.set_title(_short(results.label(dataset)))
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_formatter("")
+    axes.grid(color="#eeeeee")
+
+
+def _size_figure(results: Results) -> Figure:
+    figure = _panel_per_dataset(_size_panel, results, sizes.sized_datasets(results), 2.7)
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    n_columns = 6 if len(figure.axes) > 1 else 3
+    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=n_columns)
     return figure
 
 
@@ -105,6 +148,11 @@ def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path)
         "Balanced accuracy on the test rows",
         f"The mean and the standard deviation over seeds. {runs}",
     )
+    by_size = Picture(
+        "sizes",
+        "Accuracy against the number of conditions",
+        f"On the test rows, the mean over seeds. {sizes.COUNTING} {runs}",
+    )
     curves = Picture(
         "operator_curves",
         "Operator curves",
@@ -114,6 +162,7 @@ def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path)
     with matplotlib.style.context(["default", STYLE]):  # a user's matplotlibrc changes nothing
         figures = {
             accuracy: _accuracy_figure(results) if results.models() else None,
+            by_size: _size_figure(results) if sizes.sized_datasets(results) else None,
             curves: _operator_figure(results, rule_sets) if rule_sets else None,
         }
         for picture, figure in figures.items():

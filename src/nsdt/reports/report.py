@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
-from nsdt.reports import ablation, claims, explainability, noise, performance
+from nsdt.reports import ablation, claims, explainability, noise, performance, sizes
 from nsdt.reports.figures import Picture, write_figures
 from nsdt.reports.latex import to_latex
 from nsdt.reports.results import Results, load_results
@@ -18,7 +18,7 @@ WRITERS = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
 # The tables and figures under each heading, by file name.
 SECTIONS = {
     "Datasets": ["table1"],
-    "Performance": ["table2", "table2b", "accuracy"],
+    "Performance": ["table2", "table2b", "accuracy", "table2c", "sizes", "table2d"],
     "Ablation": ["table3"],
     "Noise": ["table4", "table5", "table5b", "table5c", "table5d"],
     "Explainability": ["table6", "table7", "operator_curves", "table8", "table8b", "table9"],
@@ -38,6 +38,8 @@ def _tables(results: Results, rule_sets: dict[str, RuleSet]) -> list[Table]:
         performance.datasets_table(results),
         performance.accuracy_table(results),
         performance.other_models_table(results),
+        sizes.matched_table(results),
+        sizes.sizes_table(results),
         ablation.ablation_table(results),
         *noise.drop_tables(results),
         noise.association_table(results),
@@ -57,7 +59,7 @@ def _block(item: Table | Picture) -> str:
         return f"![{item.title}](tables/{item.name}.png)\n\n{caption}\n"
     if not item.rows and item.name.endswith(("b", "c", "d")):  # a companion, not the paper's
         return ""
-    if item.name == "table5d":  # hundreds of rows
+    if item.name in ("table2d", "table5d"):  # long ones
         return f"[{item.title}](tables/{item.name}.md) has a page of its own.\n"
     return to_markdown(item)
 

@@ -11,7 +11,12 @@ from nsdt.reports.runs import read_folder, require_records
 from nsdt.reports.selection import is_preset, select
 from nsdt.reports.table import Blank, Cell, Number, Table, mean_of
 
-MODEL_LABELS = paper.MODELS | {"lightgbm": "LightGBM", "ebm": "EBM", "ramp_rules": "Ramp rules"}
+MODEL_LABELS = paper.MODELS | {
+    "lightgbm": "LightGBM",
+    "ebm": "EBM",
+    "ramp_rules": "Ramp rules",
+    "figs": "FIGS",
+}
 BUDGET_NOTES = {
     "cpu": " (short training, and a small FT-Transformer)",
     "smoke": " (barely trained)",

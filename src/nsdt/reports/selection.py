@@ -13,10 +13,15 @@ CHANGES: dict[str, tuple[str, ...]] = {
     "random_start_no_regularizers": ("start", "regularizer_weight"),
     "paper_to_the_letter": ("start", "binning"),
 }
+# The same by a variant's first word, as in without_ranking and size_64.
+FAMILIES = {
+    "without": ("regularizers",),
+    "size": ("max_rules", "max_leaves", "estimator.max_rules", "estimator.max_leaf_nodes"),
+}
 
 
 def _changes(variant: str) -> tuple[str, ...] | None:
-    return ("regularizers",) if variant.startswith("without_") else CHANGES.get(variant)
+    return CHANGES.get(variant, FAMILIES.get(variant.partition("_")[0]))
 
 
 def is_preset(record: Record) -> bool:

@@ -1,0 +1,19 @@
+"""Accuracy against size: the same model under several limits on its rules, leaves or splits."""
+
+from typing import Any
+
+from nsdt.errors import InputError
+from nsdt.experiments.job import Fit, Job, Skip
+
+
+def fits(job: Job, *, limits: dict[str, dict[str, Any]]) -> list[Fit]:
+    if job.model_name not in limits:
+        raise Skip(f"protocol.limits has sizes only for {', '.join(limits)}")
+    limit = limits[job.model_name]
+    sizes = limit["sizes"]
+    if not isinstance(sizes, list) or not all(isinstance(size, int) and size > 0 for size in sizes):
+        raise InputError(
+            f"protocol.limits.{job.model_name}.sizes={sizes}: give a list of positive whole numbers"
+        )
+    sized = [Fit(f"size_{size}", {limit["argument"]: size}) for size in sizes]
+    return [Fit(), *sized] if limit.get("with_default", True) else sized

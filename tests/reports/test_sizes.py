@@ -1,0 +1,41 @@
+from nsdt.reports.report import write_report
+from nsdt.reports.writers import printed_rows
+from tests.reports.made_up import record, save
+
+RAMP = {"n_rules": 20, "n_conditions": 50, "numeric_validity": None, "categorical_validity": None}
+
+
+def tree(leaves, accuracy, val, variant=None, **settings):
+    settings["estimator"] = {"max_leaf_nodes": leaves}
+    variant = variant or f"size_{leaves}"
+    return record(
+        "higgs", "dtree", variant, 0, accuracy, val=val, n_splits=leaves - 1, settings=settings
+    )
+
+
+def test_a_rival_is_chosen_on_validation_rows_up_to_as_many_conditions(tmp_path):
+    records = [
+        record("higgs", "ramp_rules", accuracy=0.72, rules=RAMP),
+        tree(385, 0.75, val=0.9, variant="default"),  # larger than it needs to be
+        tree(17, 0.69, val=0.6),  # the best on the test rows
+        tree(65, 0.68, val=0.7),
+        tree(33, 0.80, val=0.8, depth=9),  # differs in more than its size
+    ]
+    report = write_report(save(tmp_path, records))
+    matched, listed = (
+        ["|".join(row) for row in printed_rows(report.tables[name], str, str)][1:]
+        for name in ("table2c", "table2d")
+    )
+    assert matched == ["Higgs|50|0.720|64|0.680|missing|missing"]
+    assert listed == [
+        "Higgs|Ramp rules|default|50|0.720",
+        "Higgs|DTree|17|16|0.690",
+        "Higgs|DTree|65|64|0.680",
+        "Higgs|DTree|default|384|0.750",
+    ]
+    assert "(tables/sizes.png)" in report.path.read_text(encoding="utf-8")
+
+
+def test_a_report_without_other_sizes_does_not_mention_them(tmp_path):
+    report = write_report(save(tmp_path, [record("higgs", "ramp_rules", rules=RAMP)]))
+    assert "conditions" not in report.path.read_text(encoding="utf-8").split("## Ablation")[0]
