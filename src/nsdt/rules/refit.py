@@ -28,6 +28,7 @@ class Refitting(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     l2: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+    l2_per_row: float = Field(default=0.0, ge=0, allow_inf_nan=False)  # added to l2
     class_ratio: float = Field(default=1.0, gt=0, allow_inf_nan=False)  # of the class weights
     monotonic: dict[str, Literal[-1, 1]] = {}
 

@@ -137,8 +137,9 @@ class RuleSet:
         kept = [rule for number, rule in enumerate(self, start=1) if number not in drop]
         positive = labels == self.labels[1]
         weight = np.where(positive, how.class_ratio, 1.0)
+        l2 = how.l2 + how.l2_per_row * len(frame)
         intercept, rules = refit(
-            self.intercept, kept, frame, positive, weight, l2=how.l2, monotonic=how.monotonic
+            self.intercept, kept, frame, positive, weight, l2=l2, monotonic=how.monotonic
         )
         # Any held-out scores were those of the old weights.
         notes = {

@@ -80,6 +80,17 @@ def test_room_for_more_rules_does_not_grow_a_small_tables_model(mixed):
     assert str(roomy.rules_) == str(page.rules_)
 
 
+def test_a_large_table_uses_the_room_and_refits_on_a_small_one():
+    large, small, fresh = (planted.load(n_rows=n, seed=n) for n in (12_000, 1000, 5000))
+    rules = RampRulesClassifier(max_rules=256, random_state=0).fit(large.X, large.y).rules_
+    assert len(rules) > 32
+    before, after = (
+        log_loss(fresh.y, model.predict_proba(fresh.X))
+        for model in (rules, rules.refit(small.X, small.y))
+    )
+    assert after < before + 0.02
+
+
 def test_noise_gets_next_to_no_rules_and_the_bounds_hold(mixed):
     noise = np.random.default_rng(1).random(800) < 0.5  # seed 0 drew the features
     assert len(RampRulesClassifier(random_state=0).fit(mixed[0], noise).rules_) <= 2

@@ -116,7 +116,9 @@ class RampRulesClassifier(RuleClassifier):
         intercept, fitted = refit(
             weights[0], unfitted, last.frame, last.y, last.weight, l2=l2, monotonic=monotonic
         )
-        self._set_rules(inputs, columns, intercept, fitted, l2=l2, monotonic=monotonic)
+        # By the row, so that a refit on a smaller table is not shrunk harder.
+        penalty = {"l2": self.l2, "l2_per_row": (l2 - self.l2) / len(inputs.rows)}
+        self._set_rules(inputs, columns, intercept, fitted, monotonic=monotonic, **penalty)
 
     def _tune(
         self, network: RampNetwork, rows: Rows, val: Rows, seed: int, options: dict[str, Any]
