@@ -7,7 +7,8 @@ import sys
 import pytest
 import wandb
 
-from nsdt.experiments.wandb_log import log_fit, log_tables
+from nsdt.experiments.wandb_log import log_fit
+from nsdt.experiments.wandb_upload import upload_results
 from nsdt.experiments.wandb_views import fit_view
 from nsdt.records.store import read_records, rules_path
 from nsdt.rules.conditions import BinTable, LevelTable
@@ -130,11 +131,12 @@ def test_damaged_rules_cost_only_their_table(tmp_path, caplog):
 
 
 def test_the_tables_are_one_summary_run_whose_files_lie_in_the_folder(tmp_path):
-    log_tables(tmp_path, OFFLINE)
-    assert offline_runs(tmp_path) == []
+    save_record(tmp_path)
+    upload_results(tmp_path, OFFLINE)
+    assert len(offline_runs(tmp_path)) == 1
     save_table(tmp_path)
-    log_tables(tmp_path, OFFLINE)
-    (run,) = offline_runs(tmp_path)
+    upload_results(tmp_path, OFFLINE)
+    (run,) = (run for run in offline_runs(tmp_path) if "test/auc" not in run.summary)
     assert run.table("tables/table2") == {
         "columns": ["model", "credit"],
         "data": [["dtree", 0.7], ["knn", None]],
