@@ -150,7 +150,8 @@ def test_a_learning_curve_shrinks_the_training_rows_alone(lab):
         "rows_50_percent": (105, 30, 60),
         "rows_25_percent": (52, 30, 60),
     }
-    assert "from 1 to 99" in lab.run("protocol=sample_size protocol.percents=[0]").err
+    for bad in ("[0]", "25"):
+        assert "from 1 to 99" in lab.run(f"protocol=sample_size protocol.percents={bad}").err
 
 
 @pytest.mark.parametrize(("model", "size"), [("dtree", 4), ("figs", 3)])
@@ -161,3 +162,4 @@ def test_a_tree_of_a_given_size_records_its_splits(lab, model, size):
     [record] = lab.records()
     assert (record.n_splits, record.overrides) == (3, {})
     assert "positive whole numbers" in lab.run(f"{job}=[0]").err
+    assert "needs an argument" in lab.run("protocol=size +protocol.limits.cut.sizes=[4]").err

@@ -39,3 +39,13 @@ def test_a_rival_is_chosen_on_validation_rows_up_to_as_many_conditions(tmp_path)
 def test_a_report_without_other_sizes_does_not_mention_them(tmp_path):
     report = write_report(save(tmp_path, [record("higgs", "ramp_rules", rules=RAMP)]))
     assert "conditions" not in report.path.read_text(encoding="utf-8").split("## Ablation")[0]
+
+
+def test_any_model_is_listed_at_the_sizes_that_share_its_newest_settings(tmp_path):
+    records = [
+        record("higgs", "mine", f"size_{n}", n_splits=n, settings={"max_leaves": n, "depth": depth})
+        for n, depth in [(4, 1), (8, 2), (16, 2)]
+    ]
+    report = write_report(save(tmp_path, records))
+    assert report.tables["table2d"].column(2) == ["8", "16"]
+    assert "superseded" in report.left_out[0]

@@ -1,6 +1,9 @@
 """Tables 6 to 9: what the learned operators and rules look like, and how far to trust them."""
 
 from pathlib import Path
+from statistics import fmean
+
+import numpy as np
 
 from nsdt.errors import InputError
 from nsdt.records.store import rules_path
@@ -18,7 +21,8 @@ from nsdt.reports.table import (
     count,
     number,
 )
-from nsdt.rules.conditions import BinTable
+from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.rule import idle_text, part_conditions
 from nsdt.rules.ruleset import RuleSet
 
 OPERATORS = {"le": "≤", "gt": ">"}
@@ -152,11 +156,13 @@ def _rule_cells(rules: RuleSet, sign: int) -> list[Cell]:
     rule = next((rule for rule in rules.rules if rule.weight * sign > 0), None)
     if rule is None:
         return [NOT_APPLICABLE] * 4
+    active, idle = part_conditions(rule)
+    parts = [f"({c})" if " or " in c.reading else str(c) for c in active]
     return [
         Number(rule.weight, signed=True),
         Number(100 * rule.support, digits=1),
         number(rule.positive_rate and 100 * rule.positive_rate, 1),
-        " and ".join(f"({c})" if " or " in c.reading else str(c) for c in rule.conditions),
+        " and ".join(parts + [idle_text(idle)] * bool(idle)),
     ]
 
 
@@ -175,5 +181,29 @@ def rules_table(results: Results, rule_sets: dict[str, RuleSet]) -> Table:
         "condition is: its truth from the lowest to the highest bin and where it lies between 0.25 "
         f"and 0.75, or a set's least sure levels. {SHOWN_FIT}",
         ["Dataset", "Weight", "Covers %", "Positive %", "Rule"],
+        rows,
+    )
+
+
+def constant_conditions_table(results: Results, rule_sets: dict[str, RuleSet]) -> Table:
+    rows: list[list[Cell]] = []
+    for dataset, rules in rule_sets.items():
+        conditions = [condition for rule in rules for condition in rule.conditions]
+        row: list[Cell] = [results.label(dataset), count(len(rules)), count(len(conditions))]
+        for kind in ("numeric", "categorical"):
+            sides = [
+                set(np.greater(c.truths, 0.5))
+                for c in conditions
+                if isinstance(c, BinTable | LevelTable) and c.column.type == kind
+            ]
+            share = fmean(len(side) < 2 for side in sides) * 100 if sides else None
+            row.append(number(share, 1))
+        rows.append(row)
+    return results.table(
+        "table9b",
+        "Table 9b. Conditions that decide nothing",
+        "A constant condition is above 0.5 on every bin or level, or on none, so that read as true "
+        f"or false it tests nothing. The paper's metric can still count it as valid. {SHOWN_FIT}",
+        ["Dataset", "Rules", "Conditions", "Constant numeric %", "Constant categorical %"],
         rows,
     )

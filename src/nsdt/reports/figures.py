@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib.style
@@ -19,12 +20,7 @@ from nsdt.rules.conditions import BinTable
 from nsdt.rules.ruleset import RuleSet
 
 BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#b8b8b8"
-SIZE_LINES = {
-    "ramp_rules": (BLUE, "o"),
-    "gnsdt": (ORANGE, "s"),
-    "dtree": ("#5f8a3a", "^"),
-    "figs": ("#8b5aa6", "v"),
-}
+SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
 PEER_LINES = {"lightgbm": "--", "ebm": ":"}
 STYLE = {
     "font.size": 9,
@@ -86,7 +82,7 @@ def _accuracy_figure(results: Results) -> Figure:
 
 
 def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
-    for model, (color, marker) in SIZE_LINES.items():
+    for model, (color, marker) in zip(sizes.sized_models(results), cycle(SIZE_LINES)):
         if found := [
             (point.n_conditions, point.accuracy.value)
             for point in sizes.points(results, dataset, model)

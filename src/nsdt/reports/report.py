@@ -21,7 +21,8 @@ SECTIONS = {
     "Performance": ["table2", "table2b", "accuracy", "table2c", "sizes", "table2d"],
     "Ablation": ["table3"],
     "Noise": ["table4", "table5", "table5b", "table5c", "table5d"],
-    "Explainability": ["table6", "table7", "operator_curves", "table8", "table8b", "table9"],
+    "Explainability": ["table6", "table7", "operator_curves", "table8", "table8b"],
+    "Rules": ["table9", "table9b"],
     "Claims": ["intervals", "claims"],
 }
 
@@ -49,6 +50,7 @@ def _tables(results: Results, rule_sets: dict[str, RuleSet]) -> list[Table]:
         explainability.validity_table(results),
         explainability.other_validity_table(results),
         explainability.rules_table(results, rule_sets),
+        explainability.constant_conditions_table(results, rule_sets),
         *claims.claim_tables(results),
     ]
 

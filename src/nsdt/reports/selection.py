@@ -68,7 +68,8 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
         runs = keep([run for run in runs if run.data == runs[-1].data], runs, why)
         cells = group_by(runs, lambda run: (run.model, run.variant))
         for (model, variant), cell in sorted(cells.items()):
-            default = cells.get((model, "default"), cell)[-1]
+            kin = [r for r in runs if (r.model, _changes(r.variant)) == (model, _changes(variant))]
+            default = cells.get((model, "default"), kin)[-1]
             current = [run for run in cell if _is_variant_of(run, default)]
             by_seed = {
                 run.seed: run for run in current if flat_settings(run) == flat_settings(current[-1])

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from nsdt.records.record import Record
-from nsdt.reports.results import Results, model_label
+from nsdt.reports.results import Results, known_first, model_label
 from nsdt.reports.table import MISSING, Blank, Cell, Number, Table, count
 
-MODELS = ("ramp_rules", "gnsdt", "dtree", "figs")
+USUAL_MODELS = ("ramp_rules", "gnsdt", "dtree", "figs")
 RIVALS = ("dtree", "figs")
 COUNTING = "A tree's conditions are its splits, each counted once; a rule's are counted per rule."
 
@@ -26,29 +26,33 @@ class Point:
         return [count(round(self.n_conditions)), self.accuracy]
 
 
-def _n_conditions(run: Record) -> int:
-    return run.rules.n_conditions if run.rules else run.n_splits or 0
+def _n_conditions(run: Record) -> int | None:
+    return run.rules.n_conditions if run.rules else run.n_splits
+
+
+def _sized(results: Results) -> list[Record]:
+    runs = (run for run in results.records if run.variant.startswith("size_"))
+    return [run for run in runs if _n_conditions(run) is not None]
 
 
 def points(results: Results, dataset: str, model: str) -> list[Point]:
     """The model's default fit and its fits of other sizes, the smallest first."""
-    variants = {run.variant for run in results.records if run.variant.startswith("size_")}
-    found = [
-        Point(
-            variant,
-            fmean(map(_n_conditions, runs)),
-            fmean(run.metrics.val.balanced_accuracy for run in runs),
-            results.accuracy(dataset, model, variant),
-        )
-        for variant in sorted({"default", *variants})
-        if (runs := results.runs(dataset, model, variant).values())
-    ]
+    found = []
+    for variant in sorted({"default", *(run.variant for run in _sized(results))}):
+        runs = results.runs(dataset, model, variant).values()
+        if counts := [n for n in map(_n_conditions, runs) if n is not None]:
+            val = fmean(run.metrics.val.balanced_accuracy for run in runs)
+            test = results.accuracy(dataset, model, variant)
+            found.append(Point(variant, fmean(counts), val, test))
     return sorted(found, key=lambda point: point.n_conditions)
 
 
 def sized_datasets(results: Results) -> list[str]:
-    held = {run.dataset for run in results.records if run.variant.startswith("size_")}
-    return [dataset for dataset in results.datasets if dataset in held]
+    return known_first((run.dataset for run in _sized(results)), results.datasets)
+
+
+def sized_models(results: Results) -> list[str]:
+    return known_first([*USUAL_MODELS, *(run.model for run in _sized(results))], USUAL_MODELS)
 
 
 def _best_within(rival: list[Point], n_conditions: float) -> Point | None:
@@ -94,7 +98,7 @@ def sizes_table(results: Results) -> Table:
                 *point.cells,
             ]
             for dataset in sized_datasets(results)
-            for model in MODELS
+            for model in sized_models(results)
             for point in points(results, dataset, model)
         ],
     )

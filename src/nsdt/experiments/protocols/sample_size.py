@@ -5,6 +5,6 @@ from nsdt.experiments.job import Fit, Job
 
 
 def fits(job: Job, *, percents: list[int]) -> list[Fit]:
-    if not all(isinstance(percent, int) and 0 < percent < 100 for percent in percents):
-        raise InputError(f"protocol.percents={percents}: give whole numbers from 1 to 99")
+    if not isinstance(percents, list) or not all(p in range(1, 100) for p in percents):
+        raise InputError(f"protocol.percents={percents}: give a list of whole numbers from 1 to 99")
     return [Fit(), *(Fit(f"rows_{p}_percent", train_share=p / 100) for p in percents)]

@@ -10,6 +10,8 @@ def fits(job: Job, *, limits: dict[str, dict[str, Any]]) -> list[Fit]:
     if job.model_name not in limits:
         raise Skip(f"protocol.limits has sizes only for {', '.join(limits)}")
     limit = limits[job.model_name]
+    if not isinstance(limit, dict) or not {"argument", "sizes"} <= limit.keys():
+        raise InputError(f"protocol.limits.{job.model_name} needs an argument and its sizes")
     sizes = limit["sizes"]
     if not isinstance(sizes, list) or not all(isinstance(size, int) and size > 0 for size in sizes):
         raise InputError(
