@@ -1,10 +1,10 @@
 # @package _global_
-# KNN with scikit-learn's default k, which scores more like the paper's.
+# KNN with a small k, which scores more like the paper's.
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
       dataset: census,credit
       model: knn
-      model.estimator.n_neighbors: 5
+      model.estimator.n_neighbors: 3,5
       seed: 0

@@ -22,7 +22,7 @@ def _validation_score(runs: list[Record]) -> float:
 
 
 def _differences(record: Record, records: list[Record]) -> str:
-    """What tells a run from others of its model and variant; failing that, from the preset."""
+    """What tells a run from others of its model and variant, and from the preset."""
     same_data = [other for other in records if other.dataset == record.dataset]
     fit = (record.model, record.variant)
     siblings = [_setting(other) for other in same_data if (other.model, other.variant) == fit]
@@ -31,6 +31,9 @@ def _differences(record: Record, records: list[Record]) -> str:
         for name, value in _setting(record).items()
         if any(other.get(name) != value for other in siblings)
     }
+    for name, value in record.overrides.items():  # those that all its siblings share too
+        if name.startswith("model.") and name.removeprefix("model.") not in shown:
+            shown[name] = value
     if any(other.data.fingerprint != record.data.fingerprint for other in same_data):
         shown["data"] = record.data.fingerprint[:8]
         shown |= {k: v for k, v in record.overrides.items() if k.startswith("dataset.")}
