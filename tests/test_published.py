@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -33,6 +34,15 @@ def test_the_published_tables_are_those_of_the_published_records(tmp_path):
     shutil.copytree(PUBLISHED / "runs", tmp_path / "runs")
     assert write_report(tmp_path).left_out == []
     assert texts(tmp_path) == texts(PUBLISHED)
+
+
+@pytest.mark.parametrize("name", ["table2", "claims"])
+def test_the_readme_repeats_the_published_table(name):
+    readme = (PUBLISHED.parents[1] / "README.md").read_text(encoding="utf-8")
+    table = re.sub(r" ± [\d.]+", "", texts(PUBLISHED)[f"{name}.md"])
+    header, _, *rows = (" ".join(row.split()) for row in table.splitlines() if row.startswith("|"))
+    for row in [header, *rows]:
+        assert row in readme or "Difference" in row
 
 
 def test_verify_notices_a_moved_score_and_changed_settings(tree):

@@ -93,6 +93,7 @@ def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
     for model, style in PEER_LINES.items():
         if isinstance(score := results.accuracy(dataset, model), Number):
             axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
+    axes.autoscale(axis="y")  # a line at the very top gets its margin too
     axes.set(xscale="log", xlabel="conditions", ylabel="balanced accuracy")
     axes.set_title(_short(results.label(dataset)))
     axes.xaxis.set_major_formatter(ScalarFormatter())
