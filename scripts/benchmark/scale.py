@@ -43,7 +43,7 @@ def report(data_dir: str, repeats: int) -> None:
             sys.exit("error: nsdt --help fails, or imports torch")
         commands = {
             "`nsdt --help`, without torch": nsdt_help,
-            "`import nsdt` and load that model, without torch": [sys.executable, "-c", load],
+            "`import nsdt` and load a model, without torch": [sys.executable, "-c", load],
         }
         rows = [[name, f"{_command_seconds(c, 2 * repeats):.2f}"] for name, c in commands.items()]
         print_table("Start-up, the interpreter's included", ["", "seconds"], rows)
