@@ -141,7 +141,7 @@ def test_a_mistake_gets_one_line(lab, line, words):
 
 
 def test_a_missing_optional_package_is_a_notice(lab, monkeypatch):
-    monkeypatch.setattr(plan, "OPTIONAL_PACKAGES", {"absent"})
+    monkeypatch.setattr(plan, "EXTRAS", {"absent": "peers"})
     outcome = lab.run("-m model._target_=absent.Model,own_code.Cut")
     assert outcome.status == 0
     assert "absent is not installed" in outcome.out

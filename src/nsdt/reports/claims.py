@@ -1,7 +1,7 @@
 """The paper's claims, each judged on each dataset."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -82,7 +82,9 @@ def _mostly_valid(results: Results, dataset: str) -> list[Evidence]:
     for kind in ("numeric", "categorical"):
         shares = [getattr(run.rules, f"{kind}_validity", None) for run in runs]
         if known := [share for share in shares if share is not None]:
-            evidence.append(Evidence(f"Valid {kind} nodes", seed_interval(known), 0.5))
+            interval = seed_interval(known)
+            interval = replace(interval, low=max(interval.low, 0.0), high=min(interval.high, 1.0))
+            evidence.append(Evidence(f"Valid {kind} nodes", interval, 0.5))
     return evidence or [Evidence("Valid nodes", None, 0.5)]
 
 

@@ -148,7 +148,8 @@ def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path)
     by_size = Picture(
         "sizes",
         "Accuracy against the number of conditions",
-        f"On the test rows, the mean over seeds. {sizes.COUNTING} {runs}",
+        "On the test rows, the mean over seeds; Table 2d marks the points that have fewer seeds. "
+        f"{sizes.COUNTING} {runs}",
     )
     curves = Picture(
         "operator_curves",

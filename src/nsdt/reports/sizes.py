@@ -88,7 +88,8 @@ def sizes_table(results: Results) -> Table:
         "table2d",
         "Table 2d. Accuracy at each size",
         "Balanced accuracy on the test rows, and the mean number of conditions. The limit is on "
-        f"ramp rules' rules, G-NSDT's and DTree's leaves, and FIGS's splits. {COUNTING}",
+        f"ramp rules' rules, G-NSDT's and DTree's leaves, and FIGS's splits; the default is "
+        f"the size in Tables 2 and 2b. {COUNTING}",
         ["Dataset", "Model", "Limit", "Conditions", "Accuracy"],
         [
             [
