@@ -15,9 +15,7 @@ PRIOR = np.array([30.0, 10.0])  # in curvature: few validation rows move the shi
 
 def calibrated(intercept: float, rules: Sequence[Rule], val: Rows) -> tuple[float, list[Rule]]:
     """Shift and stretch the log-odds to fit validation rows. The rows' order stays the same."""
-    weights, logits = np.array([rule.weight for rule in rules]), np.full(len(val), intercept)
-    for rows, places, outputs in Scorer(rules).outputs(val.frame):
-        logits[rows] += outputs @ weights[places]
+    logits = Scorer(rules).logits(val.frame, intercept, out=np.empty(len(val)))
     terms, weight = np.array([np.ones(len(val)), logits]), in_rows(val.weight)
     change = np.zeros(2)
     for _ in range(10):

@@ -41,7 +41,7 @@ class RuleSet:
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second label."""
         frame = self._frame(X)
-        return self._logits(frame, out=np.empty(len(frame)))
+        return self._scorer.logits(frame, self.intercept, out=np.empty(len(frame)))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return one column of probabilities per label."""
@@ -49,7 +49,7 @@ class RuleSet:
         probabilities = np.empty((len(frame), 2))
         first, second = probabilities.T
         # A sigmoid in place, so that no working memory grows with the rows.
-        np.negative(self._logits(frame, out=second), out=second)
+        np.negative(self._scorer.logits(frame, self.intercept, out=second), out=second)
         with np.errstate(over="ignore"):
             np.exp(second, out=second)
         np.reciprocal(np.add(second, 1, out=second), out=second)
@@ -66,7 +66,7 @@ class RuleSet:
         frame = self._frame(X)
         values = np.empty((len(frame), len(self)))
         for rows, places, outputs in self._scorer.outputs(frame):
-            values[rows, places] = outputs * self._weights[places]
+            values[rows, places] = outputs * self._scorer.weights[places]
         numbers = pd.RangeIndex(1, len(self) + 1, name="rule")
         return pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
 
@@ -179,16 +179,6 @@ class RuleSet:
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self.rules)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        return np.array([rule.weight for rule in self.rules])
-
-    def _logits(self, frame: pd.DataFrame, out: Floats) -> Floats:
-        out[:] = self.intercept
-        for rows, places, outputs in self._scorer.outputs(frame):
-            out[rows] += outputs @ self._weights[places]
-        return out
 
     def _frame(self, X: Any) -> pd.DataFrame:
         return matching_frame(X, [column.name for column in self.columns])

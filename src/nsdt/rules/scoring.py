@@ -32,6 +32,7 @@ ByColumn = dict[str, NDArray[Any]]
 
 class Scorer:
     def __init__(self, rules: Sequence[Rule]) -> None:
+        self.weights = np.array([rule.weight for rule in rules])
         conditions = [condition for rule in rules for condition in rule.conditions]
         self.columns: dict[str, Column] = {c.column.name: c.column for c in conditions}
         self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
@@ -62,6 +63,12 @@ class Scorer:
             for block in self.blocks:
                 for start, outputs in block.outputs(values, codes, len(chunk)):
                     yield slice(first + start, first + start + len(outputs)), block.places, outputs
+
+    def logits(self, frame: pd.DataFrame, intercept: float, out: Floats) -> Floats:
+        out[:] = intercept
+        for rows, places, outputs in self.outputs(frame):
+            out[rows] += outputs @ self.weights[places]
+        return out
 
     def _read(self, frame: pd.DataFrame) -> ByColumn:
         # For a few rows, taking each column out of the frame would cost more than the scoring.
