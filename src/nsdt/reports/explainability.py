@@ -3,8 +3,6 @@
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-
 from nsdt.errors import InputError
 from nsdt.records.store import rules_path
 from nsdt.reports import paper
@@ -45,6 +43,10 @@ def read_rule_sets(results: Results, folder: Path) -> tuple[dict[str, RuleSet], 
     return rule_sets, problems
 
 
+def _is_constant(condition: BinTable | LevelTable) -> bool:
+    return len({truth > 0.5 for truth in condition.truths}) < 2
+
+
 def nodes(rules: RuleSet, operator: str) -> list[BinTable]:
     """The operator's nodes on features with enough bins to show, the strongest rule's first.
 
@@ -58,7 +60,7 @@ def nodes(rules: RuleSet, operator: str) -> list[BinTable]:
         and condition.operator == operator
         and len(condition.truths) >= len(OFFSETS)
     ]
-    return sorted(found, key=lambda node: not min(node.truths) <= 0.5 < max(node.truths))
+    return sorted(found, key=_is_constant)
 
 
 def _node_cells(node: BinTable) -> list[Cell]:
@@ -191,13 +193,12 @@ def constant_conditions_table(results: Results, rule_sets: dict[str, RuleSet]) -
         conditions = [condition for rule in rules for condition in rule.conditions]
         row: list[Cell] = [results.label(dataset), count(len(rules)), count(len(conditions))]
         for kind in ("numeric", "categorical"):
-            sides = [
-                set(np.greater(c.truths, 0.5))
+            constant = [
+                _is_constant(c)
                 for c in conditions
                 if isinstance(c, BinTable | LevelTable) and c.column.type == kind
             ]
-            share = fmean(len(side) < 2 for side in sides) * 100 if sides else None
-            row.append(number(share, 1))
+            row.append(number(fmean(constant) * 100 if constant else None, 1))
         rows.append(row)
     return results.table(
         "table9b",
