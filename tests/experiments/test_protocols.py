@@ -150,7 +150,7 @@ def test_a_learning_curve_shrinks_the_training_rows_alone(lab):
         "rows_50_percent": (105, 30, 60),
         "rows_25_percent": (52, 30, 60),
     }
-    for bad in ("[0]", "25"):
+    for bad in ("[0]", "25", "[25.0]"):
         assert "from 1 to 99" in lab.run(f"protocol=sample_size protocol.percents={bad}").err
 
 

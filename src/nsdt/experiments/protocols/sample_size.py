@@ -5,6 +5,8 @@ from nsdt.experiments.job import Fit, Job
 
 
 def fits(job: Job, *, percents: list[int]) -> list[Fit]:
-    if not isinstance(percents, list) or not all(p in range(1, 100) for p in percents):
+    if not isinstance(percents, list) or not all(
+        isinstance(p, int) and 0 < p < 100 for p in percents
+    ):
         raise InputError(f"protocol.percents={percents}: give a list of whole numbers from 1 to 99")
     return [Fit(), *(Fit(f"rows_{p}_percent", train_share=p / 100) for p in percents)]
