@@ -80,17 +80,21 @@ def test_statistics():
 
 
 @pytest.mark.parametrize("kinds", [(0,), (1,), (0, 1)])
-def test_blocks_and_chunks_equal_a_product_taken_condition_by_condition(kinds, monkeypatch):
-    monkeypatch.setattr(scoring, "CHUNK_ROWS", 128)
-    monkeypatch.setattr(scoring, "BLOCK_ROWS", 50)
-    frame = customers()
-    rules = random_rules(frame, n_rules=40, n_conditions=6, kinds=kinds, n_bins=40)
+@pytest.mark.parametrize(("n_conditions", "n_bins"), [(6, 40), (2, 4), (1, 200)])
+def test_blocks_and_chunks_equal_a_product_taken_condition_by_condition(
+    kinds, n_conditions, n_bins, monkeypatch
+):
+    monkeypatch.setattr(scoring, "CHUNK_ROWS", scoring.FEW_ROWS + 1)
+    frame = customers(2 * scoring.CHUNK_ROWS + 40)  # the last chunk has few rows
+    rules = random_rules(frame, n_rules=43, n_conditions=n_conditions, kinds=kinds, n_bins=n_bins)
     expected = [
         rule.weight
         * np.prod([c.truth(c.column.read(frame[c.column.name])) for c in rule.conditions], 0)
         for rule in rules
     ]
     np.testing.assert_allclose(rules.contributions(frame).T, expected, rtol=1e-12)
+    logits = rules.intercept + np.sum(expected, axis=0)
+    np.testing.assert_allclose(rules.decision_function(frame), logits, rtol=0, atol=1e-12)
     assert rules.predict_proba(frame[:0]).shape == (0, 2)
 
 

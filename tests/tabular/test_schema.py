@@ -52,7 +52,7 @@ def test_long_and_short_inputs_are_binned_alike_on_and_next_to_edges():
     column = NumericColumn("x", edges=(0.1, 2.0), low=0, high=3)
     values = np.array([-np.inf, 0.1, np.nextafter(0.1, 1), 2.0, np.inf, np.nan])
     assert column.encode(values).tolist() == [0, 0, 1, 1, 2, 3]
-    assert column.encode(np.tile(values, 500)).tolist() == [0, 0, 1, 1, 2, 3] * 500
+    assert column.encode(np.tile(values, 3000)).tolist() == [0, 0, 1, 1, 2, 3] * 3000
 
 
 def test_float32_copies_of_training_values_keep_their_bins():

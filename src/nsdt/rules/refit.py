@@ -45,7 +45,7 @@ def refit(
 ) -> tuple[float, list[Rule]]:
     """Return the intercept and the rules, with weights rounded as they print; those of 0 go."""
     outputs = np.ones((1 + len(rules), len(frame)), dtype=np.float32)
-    for rows, places, products in Scorer(rules).outputs(frame):
+    for rows, places, products in Scorer.of_truths(rules).contributions(frame):
         outputs[1 + places, rows] = products.T
     start = np.array([intercept, *(rule.weight for rule in rules)])
     signs = [required_sign(rule.conditions, monotonic) for rule in rules]

@@ -64,9 +64,9 @@ class RuleSet:
         import pandas as pd
 
         frame = self._frame(X)
-        values = np.empty((len(frame), len(self)))
-        for rows, places, outputs in self._scorer.outputs(frame):
-            values[rows, places] = outputs * self._scorer.weights[places]
+        values = np.empty((len(frame), len(self)), order="F")
+        for rows, places, terms in self._scorer.contributions(frame):
+            values[rows, places] = terms
         numbers = pd.RangeIndex(1, len(self) + 1, name="rule")
         return pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
 

@@ -1,74 +1,75 @@
-"""Rule outputs for many rows: exact in float64, quick, and in bounded memory.
-
-Rules that use the same columns go into one block. A block multiplies its tables together, several
-columns at a time, so that a row costs a few lookups instead of one per condition.
-"""
+"""Rules' contributions for many rows: exact in float64, quick, and in bounded memory."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.rules.ramps import Ramp
+from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import Column, Floats
 
 if TYPE_CHECKING:  # loading a model does not wait for pandas
     import pandas as pd
 
-# Sized so that what is being multiplied stays in the processor's cache.
 CHUNK_ROWS = 65_536
-BLOCK_ROWS = 1024
-BLOCK_RULES = 32
-JOINT_CODES = 768
-FEW_ROWS = 64
-
-ByColumn = dict[str, NDArray[Any]]
+FEW_ROWS = 128
 
 
 class Scorer:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.weights = np.array([rule.weight for rule in rules])
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        self.columns: dict[str, Column] = {c.column.name: c.column for c in conditions}
-        self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
-        self.coded = {c.column.name for c in conditions if c.kind != "ramp"}
-        order = sorted(
-            range(len(rules)), key=lambda i: [c.column.name for c in rules[i].conditions]
-        )
-        # Most categorical columns treat rare and missing as some level: fewer codes pack tighter.
-        self.merges = {
-            name: _Merge(
-                [c.table for c in conditions if c.kind != "ramp" and c.column.name == name]
-            )
-            for name, column in self.columns.items()
-            if column.type == "categorical"
+        self.columns: dict[str, Column] = {
+            c.column.name: c.column for rule in rules for c in rule.conditions
         }
-        self.blocks = [
-            _Block(rules, order[start : start + BLOCK_RULES], self.merges)
-            for start in range(0, len(rules), BLOCK_RULES)
-        ]
+        self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
+        self.with_ramps = {
+            i: rule
+            for i, rule in enumerate(rules)
+            if any(c.kind == "ramp" for c in rule.conditions)
+        }
+        self.tabled = {i: rule for i, rule in enumerate(rules) if i not in self.with_ramps}
+        self.coded = {c.column.name for rule in self.tabled.values() for c in rule.conditions}
 
-    def outputs(self, frame: pd.DataFrame) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
-        """Yield rows, some rules' places, and their (rows, rules) products of truths."""
-        for first in range(0, len(frame), CHUNK_ROWS):
-            chunk = frame.iloc[first : first + CHUNK_ROWS] if len(frame) > CHUNK_ROWS else frame
-            values = self._read(chunk)
-            codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
-            codes |= {name: merge.codes.take(codes[name]) for name, merge in self.merges.items()}
-            for block in self.blocks:
-                for start, outputs in block.outputs(values, codes, len(chunk)):
-                    yield slice(first + start, first + start + len(outputs)), block.places, outputs
+    @classmethod
+    def of_truths(cls, rules: Sequence[Rule]) -> Self:
+        """Return a scorer whose contributions are the products of truths, without the weights."""
+        return cls([replace(rule, weight=1.0) for rule in rules])
+
+    def contributions(
+        self, frame: pd.DataFrame
+    ) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
+        """Yield rows, some rules' places, and their (rows, rules) values, good until the next."""
+        for rows, chunk in _chunks(frame):
+            for places, terms in self._terms(chunk):
+                yield rows, places, terms
 
     def logits(self, frame: pd.DataFrame, intercept: float, out: Floats) -> Floats:
         out[:] = intercept
-        for rows, places, outputs in self.outputs(frame):
-            out[rows] += outputs @ self.weights[places]
+        for rows, chunk in _chunks(frame):
+            # Adding arrays of one shape is quicker than summing each along its short rows.
+            by_width: dict[int, Any] = defaultdict(float)
+            for places, terms in self._terms(chunk):
+                by_width[len(places)] += terms
+            for width, total in by_width.items():
+                out[rows] += total @ np.ones(width)
         return out
+
+    def _terms(self, chunk: pd.DataFrame) -> Iterator[Terms]:
+        values = self._read(chunk)
+        if self.tabled:
+            codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
+            yield from (self._flat if len(chunk) <= FEW_ROWS else self._joint).terms(codes)
+        for place, rule in self.with_ramps.items():
+            product: Any = rule.weight
+            for condition in rule.conditions:
+                product *= condition.truth(values[condition.column.name])
+            yield np.array([place]), product[:, None]
 
     def _read(self, frame: pd.DataFrame) -> ByColumn:
         # For a few rows, taking each column out of the frame would cost more than the scoring.
@@ -81,68 +82,16 @@ class Scorer:
             return {name: by_name[name] for name in self.columns}
         return {name: column.read(frame[name]) for name, column in self.columns.items()}
 
+    @cached_property
+    def _flat(self) -> FlatTables:
+        return FlatTables(self.tabled)
 
-class _Merge:
-    """Joins the codes of a column that no condition tells apart."""
-
-    def __init__(self, tables: list[Floats]) -> None:
-        _, self.kept, codes = np.unique(tables, axis=1, return_index=True, return_inverse=True)
-        self.codes = codes.ravel().astype(np.uint8)
-
-
-class _Block:
-    def __init__(self, rules: Sequence[Rule], places: list[int], merges: dict[str, _Merge]) -> None:
-        self.places = np.array(places)
-        self.ramps: dict[int, list[Ramp]] = defaultdict(list)
-        tables: dict[str, Floats] = {}  # (codes, rules)
-        for i, place in enumerate(places):
-            for condition in rules[place].conditions:
-                if condition.kind == "ramp":
-                    self.ramps[i].append(condition)
-                else:
-                    ones = np.ones((condition.column.n_codes, len(places)))
-                    tables.setdefault(condition.column.name, ones)[:, i] *= condition.table
-
-        tables |= {name: tables[name][merges[name].kept] for name in tables.keys() & merges}
-        self.groups: list[_Group] = []
-        for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
-            roomy = [group for group in self.groups if len(group.table) * len(table) <= JOINT_CODES]
-            if roomy:
-                roomy[0].join(name, table)
-            else:
-                self.groups.append(_Group(name, table))
-
-    def outputs(
-        self, values: ByColumn, codes: ByColumn, n_rows: int
-    ) -> Iterator[tuple[int, Floats]]:
-        lookups = [(group.table, group.joint_codes(codes)) for group in self.groups]
-        ramps = np.ones((len(self.places), n_rows)) if self.ramps else None
-        if ramps is not None:
-            for i, conditions in self.ramps.items():
-                for ramp in conditions:
-                    ramps[i] *= ramp.truth(values[ramp.column.name])
-        for start in range(0, n_rows, BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            factors = (table.take(joint[rows], axis=0, mode="clip") for table, joint in lookups)
-            product = next(factors) if ramps is None else ramps[:, rows].T
-            for factor in factors:
-                product *= factor
-            yield start, product
+    @cached_property
+    def _joint(self) -> JointTables:
+        return JointTables(self.tabled)
 
 
-class _Group:
-    """A few columns, with one table row for each combination of their codes."""
-
-    def __init__(self, name: str, table: Floats) -> None:
-        self.first, self.table = name, table
-        self.others: list[tuple[str, np.uint16]] = []
-
-    def join(self, name: str, table: Floats) -> None:
-        self.others.append((name, np.uint16(len(table))))
-        self.table = (self.table[:, None] * table).reshape(-1, table.shape[1])
-
-    def joint_codes(self, codes: ByColumn) -> NDArray[Any]:
-        joint = codes[self.first]
-        for name, n_codes in self.others:
-            joint = joint * n_codes + codes[name]
-        return joint
+def _chunks(frame: pd.DataFrame) -> Iterator[tuple[slice, pd.DataFrame]]:
+    for first in range(0, len(frame), CHUNK_ROWS):
+        rows = slice(first, first + CHUNK_ROWS)
+        yield rows, frame.iloc[rows] if len(frame) > CHUNK_ROWS else frame

@@ -21,10 +21,11 @@ def with_statistics(
 ) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
     total, squares, covered, positives = np.zeros((4, len(rules)))
-    for _, places, outputs in Scorer(rules).outputs(frame):
+    for _, places, outputs in Scorer.of_truths(rules).contributions(frame):
         total[places] += np.einsum("ij->j", outputs)
         squares[places] += np.einsum("ij,ij->j", outputs, outputs)
-    for rows, places, holds in Scorer([rule.crisp() for rule in rules]).outputs(frame):
+    crisp = Scorer.of_truths([rule.crisp() for rule in rules])
+    for rows, places, holds in crisp.contributions(frame):
         covered[places] += np.einsum("ij->j", holds)
         positives[places] += is_positive[rows].astype(float) @ holds
     mean = total / len(frame)

@@ -21,6 +21,7 @@ Codes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
 _DATE_RANGE = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999
+_COMPARED_ROWS = 16_384  # with all edges at once, within the processor's cache
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,10 @@ class NumericColumn:
         # One vectorised comparison per edge beats a binary search per value several times over.
         values = np.ascontiguousarray(values)
         codes = np.isnan(values).view(np.uint8) * np.uint8(self.n_bins)
-        for edge in self.edges:
-            codes += (values > edge).view(np.uint8)
+        edges = self._edges_then_inf[:-1, None]
+        for first in range(0, len(values), _COMPARED_ROWS):
+            rows = slice(first, first + _COMPARED_ROWS)
+            codes[rows] += (values[rows] > edges).view(np.uint8).sum(axis=0, dtype=np.uint8)
         return codes
 
     def format(self, value: float) -> str:
