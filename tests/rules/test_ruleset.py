@@ -130,3 +130,25 @@ def test_a_few_rows_score_as_they_do_among_many(other):
     rows = pd.DataFrame({"other": other, "age": [30, 50, 70, None] * scoring.FEW_ROWS})
     np.testing.assert_allclose(rules.decision_function(rows[:4]), [1.7, 0.35, -0.7, 0.5])
     assert (rules.decision_function(rows[:4]) == rules.decision_function(rows)[:4]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "cells"),
+    [
+        ("age", ["-999"], [40, -999]),
+        ("age", ["-999", "Refused"], ["40", " refused", "-999.0"]),
+        ("age", ["-999"], pd.array([40, -999, None], "Int64")),
+        ("joined", ["1900-01-01"], pd.to_datetime(["2021-05-01", "1900-01-01"], utc=True)),
+        ("joined", ["1900-01-01", "never"], ["2021-05-01", "1900-01-01 00:00", "Never"]),
+        ("plan", ["unknown"], pd.Categorical(["plus", "Unknown", None])),
+        ("plan", ["99"], [7, 99]),
+    ],
+)
+def test_the_codes_that_training_read_as_missing_score_as_missing(name, codes, cells):
+    plain = random_rules(customers())
+    coded = replace(plain, notes={"reading": {"missing": {name.upper(): codes}}})
+    rows = customers().dropna().iloc[[0] * len(cells)].assign(**{name: cells})
+    before = rows.copy()
+    blank = rows.assign(**{name: [cells[0], *[None] * (len(cells) - 1)]})
+    np.testing.assert_array_equal(coded.contributions(rows), plain.contributions(blank))
+    pd.testing.assert_frame_equal(rows, before)

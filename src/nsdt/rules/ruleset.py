@@ -180,5 +180,17 @@ class RuleSet:
     def _scorer(self) -> Scorer:
         return Scorer(self.rules)
 
+    @cached_property
+    def _coded(self) -> list[tuple[Column, list[str]]]:
+        from nsdt.rules.missing_codes import codes_of, noted_reading
+
+        reading = noted_reading(self.notes)
+        return [(column, codes) for column in self.columns if (codes := codes_of(column, reading))]
+
     def _frame(self, X: Any) -> pd.DataFrame:
-        return matching_frame(X, [column.name for column in self.columns])
+        frame = matching_frame(X, [column.name for column in self.columns])
+        if "reading" not in self.notes or not self._coded:
+            return frame
+        from nsdt.rules.missing_codes import without_codes
+
+        return without_codes(frame, self._coded)

@@ -3,17 +3,14 @@
 SQLite and DuckDB share no checked cast and no date function, so each cell goes through its text.
 """
 
-import math
 import sys
 from collections import Counter
 from collections.abc import Sequence
 
-import pandas as pd
-
+from nsdt.rules.missing_codes import coded_values, codes_of, numbers_among
 from nsdt.rules.sql_text import case, identifier, number, one_of, string
-from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn, level_name, read_numbers
+from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn, level_name
 from nsdt.tabular.files.cells import MISSING, level_key
-from nsdt.tabular.files.names import name_key
 from nsdt.tabular.files.options import ReadOptions
 
 _BREAK = "\n      "
@@ -34,13 +31,7 @@ def read_cell(column: Column, reading: ReadOptions | None) -> str:
     `reading` is how the training file was read, or None if the model was fitted on a frame.
     """
     cell = f"t.{identifier(column.name)}"
-    missing = reading.missing.items() if reading else ()
-    codes = [
-        code.strip().lower()
-        for name, own_codes in missing
-        if name_key(name) == name_key(column.name)
-        for code in own_codes
-    ]
+    codes = codes_of(column, reading)
     if column.type == "numeric":
         return _quantity(column, cell, codes)
     return _level(column, cell, codes, from_file=reading is not None)
@@ -52,15 +43,13 @@ def _quantity(column: NumericColumn, cell: str, codes: Sequence[str]) -> str:
     if column.is_date:
         is_readable = f"{text} GLOB '[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
         value, wanted = _seconds(text), "dates as YYYY-MM-DD"
-        moments = pd.to_datetime(pd.Series(codes), format="ISO8601", errors="coerce", utc=True)
-        coded = read_numbers(moments.dropna(), is_date=True).tolist()
     else:
         is_whole = f"rtrim({text}, '0123456789') IN ('', '-')"  # long ones equal no double
         is_readable = f"{is_whole}{_BREAK}  OR CAST({text} AS DOUBLE) = {text}"
-        value, wanted, coded = f"CAST({cell} AS DOUBLE)", "numbers", _numbers(codes)
+        value, wanted = f"CAST({cell} AS DOUBLE)", "numbers"
         for meant, words in _NUMBER_WORDS.items():
             branches.append((one_of(f"lower({text})", map(string, words)), number(meant)))
-    if coded:
+    if coded := coded_values(column, codes):
         value = case([(one_of(value, map(number, coded)), "NULL")], value)
     branches += [(f"{cell} IS NULL OR NOT {text} GLOB '*[0-9]*'", "NULL"), (is_readable, value)]
     # SQLite would read '1,5' as 1. A SELECT cannot raise an error, but a bad JSON path does.
@@ -101,7 +90,7 @@ def _level(column: CategoricalColumn, cell: str, codes: Sequence[str], *, from_f
     n_alike = Counter(map(level_key, column.levels))
 
     floats = [(one_of(text, ("'nan'", "'-nan'")), "NULL")]
-    floats += [(f"{double} = {number(code)}", "NULL") for code in _numbers(codes)]
+    floats += [(f"{double} = {number(code)}", "NULL") for code in numbers_among(codes)]
     others = []
     for level in column.levels:
         spellings = list(_BOOLEAN_SPELLINGS.get(level, []))
@@ -109,7 +98,7 @@ def _level(column: CategoricalColumn, cell: str, codes: Sequence[str], *, from_f
             floats.append((f"lower({text}) = {string(level)}", string(level)))
         is_forgiven = from_file and n_alike[level_key(level)] == 1
         plain = level_key(level) if is_forgiven else level  # a database may hold 007 as 7
-        for value in _numbers([plain]):
+        for value in numbers_among([plain]):
             if level_name(value) == plain:  # the databases print a float each in its own way
                 floats.append((f"{double} = {number(value)}", string(level)))
                 spellings.append(repr(value))
@@ -121,21 +110,10 @@ def _level(column: CategoricalColumn, cell: str, codes: Sequence[str], *, from_f
     is_float = one_of(f"substr(lower(typeof({cell})), 1, 4)", map(string, _FLOAT_TYPES))
     branches = [(is_float, case(floats, text))]
     if codes:
-        coded = dict.fromkeys([*codes, *map(repr, _numbers(codes))])
+        coded = dict.fromkeys([*codes, *map(repr, numbers_among(codes))])
         branches.append((one_of(key, map(string, coded)), "NULL"))
     if others or (from_file and column.levels):
         branches += [(one_of(text, map(string, column.levels)), text), *others]
     if from_file:
         branches.append((one_of(key, map(string, sorted(MISSING))), "NULL"))
     return case(branches, text, _BREAK)
-
-
-def _numbers(texts: Sequence[str]) -> list[float]:
-    """Return the finite numbers among these texts."""
-    found = []
-    for text in texts:
-        try:
-            found.append(float(text.replace(",", ".")))
-        except ValueError:
-            continue
-    return list(filter(math.isfinite, found))
