@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.statistics import with_statistics
@@ -30,14 +30,16 @@ def customers(n_rows=300):
 
 
 def conditions_on(column, rng, node=0):
-    """Return a table of random truths, and a ramp or a set."""
+    """Return a table of random truths, and a ramp, a set or a test for missing."""
     truths = tuple(rng.uniform(0.05, 1, column.n_codes).tolist())
     if column.type == "numeric":
         low, high = sorted(rng.choice([column.low, *column.edges, column.high], 2).tolist())
         operator = ["above", "below"][rng.integers(2)]
         return [
             BinTable(column, "le", truths[:-1], truths[-1], node),
-            Ramp(column, operator, low, high, truths[-1]),
+            Ramp(column, operator, low, high, truths[-1])
+            if node % 7
+            else MissingTest(column, float(node % 2)),
         ]
     listed = tuple(level for level in column.levels if rng.random() < 0.5)
     return [

@@ -28,6 +28,8 @@ def score_by_the_guide(text, row):
             return c["truths"][sum(edge < x for edge in column["edges"])]
         if c["kind"] == "levels":
             return dict(zip(column["levels"], c["truths"], strict=True)).get(str(x), c["other"])
+        if c["kind"] == "missing":
+            return 1 - c["missing"]
         if c["kind"] == "set":
             return (str(x) in c["levels"]) == (c["operator"] == "in")
         rise = x - c["low"] if c["operator"] == "above" else c["high"] - x

@@ -49,7 +49,8 @@ def test_a_known_answer(run):
 def test_every_kind_of_condition_on_missing_infinite_and_unseen_values(run):
     frame = customers()
     rules = random_rules(frame, 30)
-    assert {c.kind for rule in rules for c in rule.conditions} == {"bins", "levels", "ramp", "set"}
+    kinds = {c.kind for rule in rules for c in rule.conditions}
+    assert kinds == {"bins", "levels", "ramp", "set", "missing"}
     frame.loc[:3, "balance"] = [np.inf, -np.inf, np.nan, 1e308]
     frame.loc[4:5, "plan"] = ["never seen", "BASIC"]
     assert_agrees(run, rules, frame)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.ramps import Exact
 from nsdt.rules.text import ranges_text, set_text, uniform_text
 from nsdt.tabular.columns import CategoricalColumn, Column, Floats, NumericColumn
 
@@ -151,4 +151,4 @@ class LevelTable:
         return f"{self.reading}  [{self.softness}]"
 
 
-Condition = BinTable | LevelTable | Ramp | LevelSet
+Condition = BinTable | LevelTable | Exact

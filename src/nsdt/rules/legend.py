@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nsdt.rules.ramps import Exact
 from nsdt.rules.rule import Rule
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column
@@ -18,8 +19,9 @@ _RAMPS = (
 
 def legend(rules: Sequence[Rule]) -> list[str]:
     conditions = [condition for rule in rules for condition in rule.conditions]
-    exact = [c for c in conditions if c.kind in ("ramp", "set")]
-    stand_ins = {c.column.name: _usual(c.column) for c in exact if not c.softness}
+    exact = [c for c in conditions if isinstance(c, Exact)]
+    silent = [c for c in exact if c.kind != "missing" and not c.softness]
+    stand_ins = {c.column.name: _usual(c.column) for c in silent}
     pairs = "; ".join(f"{quoted(name)} = {value}" for name, value in stand_ins.items())
     lines = [_TABLES] * (len(exact) < len(conditions)) + [_RAMPS] * bool(exact)
     return [*lines, f"Otherwise it counts as: {pairs}"] if pairs else lines

@@ -18,8 +18,14 @@ FORMAT_VERSION = 1
 
 Label = bool | int | float | str
 
-_KINDS = {"numeric": ("bins", "ramp"), "categorical": ("levels", "set")}
-_CLASS_OF_KIND = {"bins": "BinTable", "ramp": "Ramp", "levels": "LevelTable", "set": "LevelSet"}
+_KINDS = {"numeric": ("bins", "ramp", "missing"), "categorical": ("levels", "set")}
+_CLASS_OF_KIND = {
+    "bins": "BinTable",
+    "ramp": "Ramp",
+    "levels": "LevelTable",
+    "set": "LevelSet",
+    "missing": "MissingTest",
+}
 
 
 class _Header(BaseModel):

@@ -110,6 +110,47 @@ class LevelSet:
         return float((level in self.levels) == (self.operator == "in"))
 
 
+@dataclass(frozen=True)
+class MissingTest:
+    """True or false by whether a number or date is missing, whatever its value."""
+
+    column: NumericColumn
+    missing: float  # any other value has the opposite truth
+    kind: Literal["missing"] = "missing"
+    decoded: ClassVar[None] = None
+    valid: ClassVar[None] = None
+    softness: ClassVar[str] = ""
+
+    def __post_init__(self) -> None:
+        if self.missing not in (0, 1):
+            raise ValueError("a test for missing needs 0 or 1 for missing")
+
+    @property
+    def operator(self) -> str:
+        return "is missing" if self.missing else "is not missing"
+
+    @cached_property
+    def table(self) -> Floats:
+        """One truth per code of the column."""
+        return np.array([*[1.0 - self.missing] * self.column.n_bins, self.missing])
+
+    def truth(self, values: NDArray[Any]) -> Floats:
+        return np.where(np.isnan(values), self.missing, 1.0 - self.missing)
+
+    def crisp(self) -> Self:
+        return self
+
+    @property
+    def reading(self) -> str:
+        return f"{quoted(self.column.name)} {self.operator}"
+
+    def __str__(self) -> str:
+        return self.reading
+
+
+Exact = Ramp | LevelSet | MissingTest
+
+
 def _missing_text(missing: float, usual_truth: float) -> str:
     """A missing value counts as the column's usual value, unless the condition says otherwise."""
     return "" if missing == usual_truth else f"missing {missing!r}".removesuffix(".0")

@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 from nsdt.errors import InputError
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
+from nsdt.rules.missing_codes import noted_reading
 from nsdt.rules.model_file import Label
 from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.sql_cells import read_cell
 from nsdt.rules.sql_text import case, chain, identifier, literal, number, one_of, string
 from nsdt.tabular.columns import Column
-from nsdt.tabular.files.options import ReadOptions
 from nsdt.tabular.frames import quote_all
 
 # Materialized, each step is computed once a row; inlined, it would be at every mention.
@@ -53,7 +53,7 @@ def select(model: Model, table: str, keep: Sequence[str]) -> str:
     used = {c.column.name: c.column for rule in model.rules for c in rule.conditions}
     results = ["prediction", *(f"p_{label}" for label in model.labels)]
     _check_names([column.name for column in model.columns], list(used), keep, results)
-    reading = ReadOptions.from_dict(model.notes["reading"]) if "reading" in model.notes else None
+    reading = noted_reading(model.notes)
 
     # Users' names appear only after "t." and in the result, so none can clash with an alias.
     # The "t." also makes a missing column an error: SQLite reads a bare one as a string.
@@ -111,6 +111,8 @@ def _truth(condition: Condition, x: str) -> str:
         branches, otherwise = _bins(condition, x)
     elif condition.kind == "ramp":
         branches, otherwise = _ramp(condition, x)
+    elif condition.kind == "missing":
+        branches, otherwise = [], number(1 - condition.missing)
     else:
         branches, otherwise = _levels(condition, x)
     return case([(f"{x} IS NULL", number(condition.missing)), *branches], otherwise)

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from nsdt.rules.conditions import Condition
 from nsdt.tabular.columns import Floats
 
+SLOPES = {"above": 1, "below": -1}  # of a truth, as the feature rises
+
 
 def required_sign(conditions: Sequence[Condition], monotonic: Mapping[str, int]) -> int | None:
     """Return the sign that a rule's weight needs: 0 if either will do, None if neither will.
 
     Truths are never negative, so a rule moves with a feature as its ramps on that feature do.
     """
-    signs = {
-        monotonic.get(c.column.name, 0) * (1 if c.operator == "above" else -1) for c in conditions
-    } - {0}
+    signs = {monotonic.get(c.column.name, 0) * SLOPES.get(c.operator, 0) for c in conditions} - {0}
     return None if len(signs) > 1 else sum(signs)
 
 

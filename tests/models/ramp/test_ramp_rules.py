@@ -43,14 +43,19 @@ def test_a_set_without_levels_prints_as_a_test_for_missing():
     np.testing.assert_allclose(from_text, rules.predict_proba(X)[:, 1], atol=1e-6, rtol=0)
 
 
-def test_a_later_date_is_not_taken_for_a_missing_one():
+@pytest.mark.parametrize("direction", [0, 1, -1])
+@pytest.mark.parametrize("cast", [lambda days: days, lambda days: pd.to_datetime(days, unit="D")])
+def test_a_value_beyond_the_training_range_is_not_taken_for_a_missing_one(cast, direction):
     rng = np.random.default_rng(0)
     is_open = rng.random(600) < 0.3
-    closed = pd.Series(pd.date_range("2020-01-01", periods=600)).mask(is_open)
+    X = pd.DataFrame({"closed": cast(np.where(is_open, np.nan, np.arange(600)))})
     y = rng.random(600) < np.where(is_open, 0.9, 0.1)
-    model = RampRulesClassifier(random_state=0).fit(closed.to_frame("closed"), y)
-    new = pd.DataFrame({"closed": pd.to_datetime(["2021-01-01", "2030-01-01", None])})
-    assert model.predict(new).tolist() == [False, False, True]
+    rules = RampRulesClassifier(monotonic_cst=[direction], random_state=0).fit(X, y).rules_
+    assert str(rules.rules[0].conditions[0]) in ("closed is missing", "closed is not missing")
+    new = pd.DataFrame({"closed": cast(np.array([-5000, 300, 5000, np.nan]))})
+    assert rules.predict(new).tolist() == [False, False, False, True]
+    from_text = probabilities_from_text(str(rules), new)
+    np.testing.assert_allclose(from_text, rules.predict_proba(new)[:, 1], atol=1e-6, rtol=0)
 
 
 def test_a_ramp_may_reach_the_last_possible_date():

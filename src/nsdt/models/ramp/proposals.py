@@ -8,7 +8,7 @@ import numpy as np
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.scans import Histogram, make_scan
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.ramps import Exact
 from nsdt.rules.weights import required_sign
 
 MAX_PARENTS = 96  # a round's draw, when there are more
@@ -67,7 +67,7 @@ class Proposer:
                 yield (*(c for c in parents[parent] if _side(c) != _side(new)), new)
 
         known = {frozenset(rule) for rule in rules}
-        found: dict[frozenset[Ramp | LevelSet], Conditions] = {}
+        found: dict[frozenset[Exact], Conditions] = {}
         for offered in (best_first(0), best_first(len(parents)), iter(parents)):
             fresh = (rule for rule in offered if frozenset(rule) not in known)
             found |= {frozenset(rule): rule for rule in islice(fresh, n_each)}
@@ -98,6 +98,6 @@ class Proposer:
         return histograms, centred**2 @ curvature
 
 
-def _side(condition: Ramp | LevelSet) -> tuple[str, str]:
-    """A rule has at most one set, and one ramp in each direction, per column."""
+def _side(condition: Exact) -> tuple[str, str]:
+    """Per column, a rule has at most one ramp in each direction, and one other condition."""
     return condition.column.name, condition.operator if condition.kind == "ramp" else ""

@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from nsdt.models.bags import Bags
 from nsdt.models.inputs import Rows
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.ramps import Exact
 from nsdt.rules.weights import in_rows
 from nsdt.tabular.columns import Column
 from nsdt.tabular.schema import encode, rows_to_learn_from
 
-Conditions = tuple[Ramp | LevelSet, ...]
+Conditions = tuple[Exact, ...]
 Array = NDArray[Any]
 
 
-def read_columns(conditions: Iterable[Ramp | LevelSet], frame: pd.DataFrame) -> dict[str, Array]:
+def read_columns(conditions: Iterable[Exact], frame: pd.DataFrame) -> dict[str, Array]:
     columns = {condition.column.name: condition.column for condition in conditions}
     return {name: column.read(frame[name]) for name, column in columns.items()}
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Sample
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
+from nsdt.rules.weights import SLOPES
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 
 SET_SMOOTHING = 3.0  # in curvature; keeps rare levels from the ends of the order
@@ -31,7 +32,7 @@ def _gain(sums: Histogram, l2: float, sign: Array) -> Array:
 
 
 class RampScan:
-    """Tries ramps between the typical values of bins that are 1, 2, 4, ... apart."""
+    """Tries ramps between the typical values of bins that are 1, 2, 4, ... apart, and "missing"."""
 
     def __init__(
         self, column: NumericColumn, values: Array, learns_missing: bool, trend: int, cost: float
@@ -42,22 +43,19 @@ class RampScan:
             for width in (1, 2, 4, 8, 16, 32, 64)
             for start in range(-(width // 2), last, max(width // 4, 1))
         }
-        self.ramps = [
+        self.candidates: list[Ramp | MissingTest] = [
             Ramp(column, operator, float(low), float(high), missing)
             for low, high in sorted(spans)
             if -FARTHEST < low < high < FARTHEST
             for operator in ("above", "below")
             for missing in (0.0, 1.0)[: 1 + learns_missing]
         ]
-        # True for missing values alone. New dates pass the last one, so those step at the first.
-        if learns_missing and column.is_date:
-            self.ramps.append(Ramp(column, "below", column.low, column.low, 1.0))
-        elif learns_missing:
-            self.ramps.append(Ramp(column, "above", column.high, column.high, 1.0))
+        self.candidates += [MissingTest(column, 1.0), MissingTest(column, 0.0)] * learns_missing
         values = values if learns_missing else np.append(values[:-1], column.usual)
         self.learns_missing, self.cost = learns_missing, cost
-        self.truths = np.array([r.truth(values) for r in self.ramps]).reshape(-1, len(values)).T
-        self.signs = trend * np.array([1 if r.operator == "above" else -1 for r in self.ramps])
+        truths = [candidate.truth(values) for candidate in self.candidates]
+        self.truths = np.array(truths).reshape(-1, len(values)).T
+        self.signs = trend * np.array([SLOPES.get(c.operator, 0) for c in self.candidates])
 
     def gains(self, histogram: Histogram, l2: float, parent_signs: Array) -> Array:
         """Return (parents, candidates) gains; 0 where monotonicity forbids the candidate."""
@@ -66,9 +64,11 @@ class RampScan:
         gains = _gain(Histogram(*sums), l2, np.sign(parent_signs[:, None] + self.signs))
         return np.where(parent_signs[:, None] * self.signs < 0, 0, gains)
 
-    def condition(self, histogram: Histogram, parent: int, candidate: int) -> Ramp:
-        ramp = self.ramps[candidate]
-        return ramp if self.learns_missing else ramp.with_usual_for_missing()
+    def condition(self, histogram: Histogram, parent: int, candidate: int) -> Ramp | MissingTest:
+        found = self.candidates[candidate]
+        if found.kind == "ramp" and not self.learns_missing:
+            return found.with_usual_for_missing()
+        return found
 
 
 class SetScan:
