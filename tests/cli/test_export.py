@@ -45,7 +45,7 @@ def test_the_model_is_never_overwritten(nsdt, model):
 
 @pytest.mark.parametrize("run", DATABASES)
 def test_the_query_reads_raw_text_and_missing_codes_as_predict_does(nsdt, rules, tmp_path, run):
-    missing = {"AGE": ["-999", "refused"], "plan": ["unknown", "0"], "joined": ["1900-01-01"]}
+    missing = {"age": ["-999", "refused"], "plan": ["unknown", "0"], "joined": ["1900-01-01"]}
     replace(rules, notes={"reading": {"missing": missing}}).save(tmp_path / "model.json")
     raw = pd.DataFrame(
         {

@@ -137,6 +137,8 @@ def test_a_few_rows_score_as_they_do_among_many(other):
     [
         ("age", ["-999"], [40, -999]),
         ("age", ["-999", "Refused"], ["40", " refused", "-999.0"]),
+        ("age", ["-999.9"], np.array([40, -999.9], np.float32)),
+        ("age", ["inf"], [40, np.inf]),
         ("age", ["-999"], pd.array([40, -999, None], "Int64")),
         ("joined", ["1900-01-01"], pd.to_datetime(["2021-05-01", "1900-01-01"], utc=True)),
         ("joined", ["1900-01-01", "never"], ["2021-05-01", "1900-01-01 00:00", "Never"]),
@@ -146,7 +148,7 @@ def test_a_few_rows_score_as_they_do_among_many(other):
 )
 def test_the_codes_that_training_read_as_missing_score_as_missing(name, codes, cells):
     plain = random_rules(customers())
-    coded = replace(plain, notes={"reading": {"missing": {name.upper(): codes}}})
+    coded = replace(plain, notes={"reading": {"missing": {name: codes}}})
     rows = customers().dropna().iloc[[0] * len(cells)].assign(**{name: cells})
     before = rows.copy()
     blank = rows.assign(**{name: [cells[0], *[None] * (len(cells) - 1)]})

@@ -137,7 +137,7 @@ def fit(
         "n_training_rows": len(y),
         "test_file": test and test.name,
         "options": options,
-        "reading": reading.to_dict(),
+        "reading": replace(reading, missing=table.missing).to_dict(),
         "scores": {name: asdict(values) for name, values in scores.items()},
         SHARES_NOTE: training_shares(classifier.rules_, X),
     }

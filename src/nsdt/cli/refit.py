@@ -45,5 +45,6 @@ def refit(
     }
     replace(rules, notes=notes).save(out)
     warn(table.notices)
-    say(f"Wrote {out}: {len(rules):,} rules for {outcome(rules)}, numbered afresh.")
+    size = f"{len(rules):,} rule{'s' * (len(rules) != 1)}"
+    say(f"Wrote {out}: {size} for {outcome(rules)}, numbered afresh.")
     say(f"Its weights have seen every row of {file.name}, so evaluate it on other rows.")

@@ -9,7 +9,6 @@ import pandas as pd
 
 from nsdt.tabular.columns import Column, NumericColumn, read_levels, read_numbers
 from nsdt.tabular.files.cells import level_key
-from nsdt.tabular.files.names import name_key
 from nsdt.tabular.files.options import ReadOptions
 
 
@@ -19,12 +18,8 @@ def noted_reading(notes: Mapping[str, Any]) -> ReadOptions | None:
 
 
 def codes_of(column: Column, reading: ReadOptions | None) -> list[str]:
-    return [
-        code.strip().lower()
-        for name, codes in (reading.missing.items() if reading else ())
-        if name_key(name) == name_key(column.name)
-        for code in codes
-    ]
+    codes = reading.missing.get(column.name, ()) if reading else ()
+    return [code.strip().lower() for code in codes]
 
 
 def coded_values(column: NumericColumn, codes: Sequence[str]) -> list[float]:
@@ -63,6 +58,9 @@ def without_codes(
             # As floats, long whole numbers would lose their last digits.
             cells = (cells.astype(object) if cells.dtype.kind in "iub" else cells).mask(is_code)
         if column.type == "numeric":
-            cells = cells.mask(np.isin(column.read(cells), coded_values(column, codes)))
+            values = coded_values(column, codes) + [float(c) for c in codes if c in ("inf", "-inf")]
+            if cells.dtype.kind == "f":  # float32 holds -999.9 as another number
+                values = pd.Series(values, dtype=cells.dtype).tolist()
+            cells = cells.mask(np.isin(column.read(cells), values))
         frame[column.name] = cells
     return frame

@@ -185,7 +185,8 @@ class RuleSet:
         from nsdt.rules.missing_codes import codes_of, noted_reading
 
         reading = noted_reading(self.notes)
-        return [(column, codes) for column in self.columns if (codes := codes_of(column, reading))]
+        used = {c.column.name: c.column for rule in self.rules for c in rule.conditions}
+        return [(column, codes) for column in used.values() if (codes := codes_of(column, reading))]
 
     def _frame(self, X: Any) -> pd.DataFrame:
         frame = matching_frame(X, [column.name for column in self.columns])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -45,6 +46,7 @@ class TrainingTable:
     taken: list[Taken]  # one for each column of the file
     notices: list[str]
     fingerprint: str
+    missing: dict[str, tuple[str, ...]]  # the codes, under the file's own names
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,8 @@ def read_training(
     }
     numbers = NumberReader(options.decimal, source.separator)
     numbers.survey(columns.values())
-    taker = ColumnTaker(numbers, DateReader(options.day_first))
+    dates = DateReader(options.day_first)
+    taker = ColumnTaker(numbers, dates)
     features, taken = {}, []
     for place, name in enumerate(source.names):
         if place == target_place:
@@ -123,7 +126,13 @@ def read_training(
             "; --categorical or --numeric keeps a column that was left out"
         )
     X, y = pd.DataFrame(features), y.reset_index(drop=True)
-    return TrainingTable(X, y, taken, notices + taker.notices, Fingerprint().add(X, y))
+    readers: dict[str, NumberReader | DateReader] = {"number": numbers, "date": dates}
+    missing = {
+        column.name: _with_plain_spellings(codes[place], column.name, readers.get(column.kind))
+        for place, column in enumerate(taken)
+        if codes[place] and column.kind != "left out"
+    }
+    return TrainingTable(X, y, taken, notices + taker.notices, Fingerprint().add(X, y), missing)
 
 
 def read_scoring(
@@ -198,6 +207,20 @@ def _missing_codes(names: Names, options: ReadOptions, strict: bool) -> dict[int
         if strict or name in names:
             codes[names.find(name, "given to --missing")] += map(level_name, values)
     return codes
+
+
+def _with_plain_spellings(
+    codes: list[str], name: str, reader: NumberReader | DateReader | None
+) -> tuple[str, ...]:
+    """Add 1900-12-31 to 31/12/1900, and 9.99 to 999%, which is how a database holds them."""
+    if reader is None:
+        return tuple(codes)
+    plain = []
+    for code in codes:
+        with suppress(InputError):  # an ambiguous code is matched by its text alone
+            plain += reader.read(pd.Series([code.strip()], name=name)).dropna().tolist()
+    spellings = (level_name(value).removesuffix(" 00:00:00") for value in plain)
+    return tuple(dict.fromkeys([*codes, *spellings]))
 
 
 def _check_percent(present: pd.Series, values: pd.Series, column: NumericColumn) -> None:
