@@ -88,7 +88,7 @@ class RampRulesClassifier(RuleClassifier):
         rows, val = inputs.split()
         columns = learn_columns(rows.frame, n_bins=N_BINS)
         monotonic = _monotonic(self.monotonic_cst, columns)
-        drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed, majority_ratio=3)
+        drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed)
         n_rows = float(in_rows(drawn.weight).sum())
         penalties = Penalties.for_size(self.l2, self.max_rules, n_rows)
         l2 = penalties.l2
@@ -108,10 +108,12 @@ class RampRulesClassifier(RuleClassifier):
             self.history_ = self._tune(network, rows, val, inputs.seed, options)
             rules, weights = network.tuned()
             rules = round_rules(rules, drawn.frame)
-            rules, weights = prune(rules, weights, drawn, val, l2=l2, monotonic=monotonic)
+            rules, weights = prune(
+                rules, weights, drawn, val, penalties=penalties, monotonic=monotonic
+            )
 
         # Rows that we held out have done their job; the caller's X_val is never fitted.
-        last = thinned(inputs.rows, MAX_FIT_ROWS, inputs.seed, majority_ratio=10)
+        last = thinned(inputs.rows, MAX_FIT_ROWS, inputs.seed)
         unfitted = [Rule(weight, rule) for weight, rule in zip(weights[1:], rules, strict=True)]
         intercept, fitted = refit(
             weights[0], unfitted, last.frame, last.y, last.weight, l2=l2, monotonic=monotonic
@@ -123,7 +125,7 @@ class RampRulesClassifier(RuleClassifier):
     def _tune(
         self, network: RampNetwork, rows: Rows, val: Rows, seed: int, options: dict[str, Any]
     ) -> list[dict[str, float]]:
-        rows = thinned(rows, MAX_FIT_ROWS, seed, majority_ratio=10)
+        rows = thinned(rows, MAX_FIT_ROWS, seed)
         batches = ShuffledBatches(
             *tensors(rows, *network.inputs(rows.frame)), None, seed=seed, majority_ratio=3
         )

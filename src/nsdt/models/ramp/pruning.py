@@ -7,12 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nsdt.models.inputs import Rows
+from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Conditions, read_columns
 from nsdt.rules.weights import in_rows, log_loss, newton_terms, required_sign
-
-# A part that saves more deviance than this on training rows is kept whatever the few validation
-# rows say: chance alone does not find so much.
-BEYOND_CHANCE = 30.0
 
 
 class _Side:
@@ -46,7 +43,7 @@ def prune(
     train: Rows,
     val: Rows,
     *,
-    l2: float,
+    penalties: Penalties,
     monotonic: Mapping[str, int],
 ) -> tuple[list[Conditions], Array]:
     """Shorten or drop each rule, weakest first, while that leaves the validation loss no worse."""
@@ -54,7 +51,7 @@ def prune(
     kept, weights = list(rules), weights.copy()
     for number in np.argsort(np.abs(weights[1:]), kind="stable"):
         while kept[number]:
-            options = _shortenings(kept[number], weights[1 + number].item(), fit, judge, l2)
+            options = _shortenings(kept[number], weights[1 + number].item(), fit, judge, penalties)
             allowed = [
                 o for o in options if o.weight * (required_sign(o.rule, monotonic) or 0) >= 0
             ]
@@ -69,20 +66,20 @@ def prune(
 
 
 def _shortenings(
-    rule: Conditions, weight: float, fit: _Side, judge: _Side, l2: float
+    rule: Conditions, weight: float, fit: _Side, judge: _Side, penalties: Penalties
 ) -> Iterator[_Shortening]:
     """The rule less one condition, or less all, with its weight and the intercept refitted."""
     truths = fit.truths(rule), judge.truths(rule)
     old = [weight * side.prod(axis=0) for side in truths]
     residual, curvature = newton_terms(fit.logits, fit.y, fit.weight)
     target = residual + curvature * old[0]
-    ridge = l2 / max(abs(weight), 1)
+    ridge = penalties.l2 / max(abs(weight), 1)
     for places in dict.fromkeys([(), *combinations(range(len(rule)), len(rule) - 1)]):
         new = [side[list(places)].prod(axis=0) * bool(places) for side in truths]
         weighted = new[0] * curvature
         gram = [[curvature.sum(), weighted.sum()], [weighted.sum(), weighted @ new[0] + ridge]]
         shift, refitted = np.linalg.solve(gram, [target.sum(), target @ new[0]]).tolist()
         changes = [shift + refitted * n - o for n, o in zip(new, old, strict=True)]
-        if curvature @ changes[0] ** 2 < BEYOND_CHANCE:
+        if curvature @ changes[0] ** 2 < penalties.beyond_doubt:
             shorter = tuple(rule[i] for i in places)
             yield _Shortening(judge.loss(changes[1]), shorter, refitted, shift, changes)

@@ -16,6 +16,8 @@ from nsdt.rules.weights import in_rows
 from nsdt.tabular.columns import Column
 from nsdt.tabular.schema import encode, rows_to_learn_from
 
+MAJORITY_RATIO = 10  # the most rows of the larger class that are drawn per row of the smaller
+
 Conditions = tuple[Exact, ...]
 Array = NDArray[Any]
 
@@ -25,11 +27,11 @@ def read_columns(conditions: Iterable[Exact], frame: pd.DataFrame) -> dict[str, 
     return {name: column.read(frame[name]) for name, column in columns.items()}
 
 
-def thinned(rows: Rows, most: int, seed: int, *, majority_ratio: float) -> Rows:
+def thinned(rows: Rows, most: int, seed: int) -> Rows:
     """Draw at most `most` rows, sparing the smaller class, and weight them up to match."""
     minority, majority = sorted((np.flatnonzero(rows.y == label) for label in (0, 1)), key=len)
     n_minority = min(len(minority), most // 2)
-    n_majority = min(len(majority), most - n_minority, max(8192, int(majority_ratio * n_minority)))
+    n_majority = min(len(majority), most - n_minority, max(8192, MAJORITY_RATIO * n_minority))
     rng, weight, kept = np.random.default_rng(seed), rows.weight.copy(), []
     for members, n_kept in ((minority, n_minority), (majority, n_majority)):
         weight[members] *= len(members) / max(n_kept, 1)

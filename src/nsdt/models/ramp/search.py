@@ -1,6 +1,6 @@
 """Symbolic pre-training of ramp rules: add, reshape and swap rules, round by round."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.stepwise import Stepwise
 from nsdt.rules.weights import fit_weights, log_loss, newton_terms, required_sign, ridge_at
 
-SETTLING_ROUNDS = 4  # rounds without growth
-PATIENCE = 4  # rounds without a better validation loss
+SPARE_RULES = 16  # grown past the limit and dropped again, since a rule's worth depends on the rest
+SHRINKING = 0.88  # the share of rules that a round keeps on the way back to the limit
+SETTLING_ROUNDS = 8  # rounds without growth, once there
+SLACK = 1.005  # validation rows are few: a loss this near the best counts as no worse
+PATIENCE = 4  # rounds with a worse one
 LEAST_GAIN = 1.0  # in deviance, for a swap
 
 
@@ -25,25 +28,39 @@ def search(
     monotonic: Mapping[str, int],
     seed: int,
 ) -> tuple[list[Conditions], Array]:
-    """Return the rules of the round that does best on `judge`, and the intercept and weights."""
+    """Return the last round's rules that hold up on `judge`, and the intercept and weights."""
     proposer = Proposer(sample, max_conditions, penalties, monotonic, seed)
+    least, n_worse = np.inf, 0
+    for rules, weights in _rounds(proposer, max_rules):
+        loss = log_loss(weights @ judge.outputs(rules), judge.y, judge.weight)
+        least, n_worse = min(least, loss), n_worse + 1
+        if loss <= least * SLACK:
+            kept, n_worse = (rules[1:], weights), 0
+        if n_worse == PATIENCE:
+            break
+    return kept
+
+
+def _rounds(proposer: Proposer, max_rules: int) -> Iterator[tuple[list[Conditions], Array]]:
+    """Grow past `max_rules`, shrink to it and settle, yielding each model that is within it."""
+    sample, l2 = proposer.sample, proposer.l2
     rules: list[Conditions] = [()]  # the first stands for the intercept
     weights, outputs = np.zeros(1), sample.outputs(rules)
-    rounds: list[tuple[float, list[Conditions], Array]] = []
-    n_settling = 0
+    limit, n_settling = max_rules + min(max_rules, SPARE_RULES), 0
     while True:
-        signs = [required_sign(rule, monotonic) for rule in rules[1:]]
+        signs = [required_sign(rule, proposer.monotonic) for rule in rules[1:]]
         weights = fit_weights(
-            outputs, sample.y, sample.weight, weights, l2=penalties.l2, signs=signs, tolerance=5.0
+            outputs, sample.y, sample.weight, weights, l2=l2, signs=signs, tolerance=5.0
         )
-        loss = log_loss(weights @ judge.outputs(rules), judge.y, judge.weight)
-        rounds.append((loss, rules[1:], weights))
-        best = int(np.argmin([loss for loss, *_ in rounds]))
-        if n_settling == SETTLING_ROUNDS or len(rounds) - best > PATIENCE:
-            return rounds[best][1:]
-        n_before = len(rules)
-        rules, weights, outputs = _improve(proposer, rules, weights, outputs, max_rules)
-        n_settling += len(rules) <= n_before
+        if len(rules) - 1 <= max_rules:
+            yield rules, weights
+            if n_settling >= SETTLING_ROUNDS:
+                return
+        before = rules
+        rules, weights, outputs = _improve(proposer, rules, weights, outputs, limit)
+        if len(rules) <= len(before):
+            n_settling += limit == max_rules
+            limit = max(max_rules, int(SHRINKING * (len(rules) - 1)))
 
 
 def _improve(
