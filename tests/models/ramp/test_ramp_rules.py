@@ -58,6 +58,17 @@ def test_a_value_beyond_the_training_range_is_not_taken_for_a_missing_one(cast, 
     np.testing.assert_allclose(from_text, rules.predict_proba(new)[:, 1], atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("present", [np.ones(3000), np.full(3000, "a", dtype=object)])
+def test_an_effect_is_not_split_between_a_rule_and_its_mirror(present):
+    rng = np.random.default_rng(0)
+    is_missing = rng.random(3000) < 0.25
+    X = pd.DataFrame({"x": present, "other": rng.normal(size=3000)})
+    X["x"] = X["x"].mask(is_missing)
+    y = rng.random(3000) < np.where(is_missing, 0.8, 0.15)
+    (rule,) = RampRulesClassifier(random_state=0).fit(X, y).rules_
+    assert abs(rule.weight) == pytest.approx(np.log(0.8 / 0.2 * 0.85 / 0.15), abs=0.3)
+
+
 def test_a_ramp_may_reach_the_last_possible_date():
     days = np.random.default_rng(0).integers(1, 10**6, 300) * np.timedelta64(86_400, "s")
     y = np.arange(300) % 2
@@ -94,6 +105,12 @@ def test_a_large_table_uses_the_room_and_refits_on_a_small_one():
         for model in (rules, rules.refit(small.X, small.y))
     )
     assert after < before + 0.02
+
+
+def test_room_for_more_rules_is_not_filled_with_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(10_000, 10)), rng.random(10_000) < 0.5
+    assert len(RampRulesClassifier(max_rules=100, random_state=0).fit(X, y).rules_) <= 2
 
 
 def test_noise_gets_next_to_no_rules_and_the_bounds_hold(mixed):

@@ -13,8 +13,8 @@ from nsdt.rules.weights import fit_weights, log_loss, newton_terms, required_sig
 SPARE_RULES = 16  # grown past the limit and dropped again, since a rule's worth depends on the rest
 SHRINKING = 0.88  # the share of rules that a round keeps on the way back to the limit
 SETTLING_ROUNDS = 8  # rounds without growth, once there
-SLACK = 1.005  # validation rows are few: a loss this near the best counts as no worse
-PATIENCE = 4  # rounds with a worse one
+SLACK = 0.01  # validation rows are few, so a round may give up this share of the best one's gain
+PATIENCE = 4  # rounds that give up more
 LEAST_GAIN = 1.0  # in deviance, for a swap
 
 
@@ -30,15 +30,16 @@ def search(
 ) -> tuple[list[Conditions], Array]:
     """Return the last round's rules that hold up on `judge`, and the intercept and weights."""
     proposer = Proposer(sample, max_conditions, penalties, monotonic, seed)
-    least, n_worse = np.inf, 0
+    rounds, losses, kept = [], [], 0
     for rules, weights in _rounds(proposer, max_rules):
-        loss = log_loss(weights @ judge.outputs(rules), judge.y, judge.weight)
-        least, n_worse = min(least, loss), n_worse + 1
-        if loss <= least * SLACK:
-            kept, n_worse = (rules[1:], weights), 0
-        if n_worse == PATIENCE:
+        rounds.append((rules[1:], weights))
+        losses.append(log_loss(weights @ judge.outputs(rules), judge.y, judge.weight))
+        gains = losses[0] - np.array(losses)  # the first round has no rules
+        if gains[-1] >= (1 - SLACK) * gains.max():
+            kept = len(rounds) - 1
+        if len(rounds) - kept > PATIENCE:
             break
-    return kept
+    return rounds[kept]
 
 
 def _rounds(proposer: Proposer, max_rules: int) -> Iterator[tuple[list[Conditions], Array]]:
@@ -64,7 +65,7 @@ def _rounds(proposer: Proposer, max_rules: int) -> Iterator[tuple[list[Condition
 
 
 def _improve(
-    proposer: Proposer, rules: list[Conditions], weights: Array, outputs: Array, max_rules: int
+    proposer: Proposer, rules: list[Conditions], weights: Array, outputs: Array, limit: int
 ) -> tuple[list[Conditions], Array, Array]:
     """Choose among the rules and new proposals, on the loss's quadratic model at these weights."""
     sample, n_new = proposer.sample, max(5, len(rules) // 4)
@@ -86,6 +87,6 @@ def _improve(
     steps.swap(LEAST_GAIN)
     steps.add(n_new)
     steps.swap(LEAST_GAIN)
-    steps.drop(max_rules)
+    steps.drop(limit)
     kept = [term for term, is_in in zip(terms, steps.is_in, strict=True) if is_in]
     return kept, steps.weights, outputs[steps.is_in]

@@ -4,7 +4,7 @@ import numpy as np
 
 from nsdt.models.ramp.sample import Array
 
-MOST_ALIKE = 0.85  # the correlation past which two rules are copies of one
+MOST_ALIKE = 0.85  # the correlation past which two rules are copies or mirrors of one
 
 
 class Stepwise:
@@ -21,7 +21,7 @@ class Stepwise:
             self._toggle(term)
             if term == 0:  # with the intercept swept out, the matrix holds covariances
                 spread = np.sqrt(self.matrix.diagonal())
-                self.alike = self.matrix[:, :-1] > MOST_ALIKE * np.outer(spread, spread)
+                self.alike = np.abs(self.matrix[:, :-1]) > MOST_ALIKE * np.outer(spread, spread)
                 self.alike[0] = self.alike[:, 0] = False
 
     @property
