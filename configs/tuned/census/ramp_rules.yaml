@@ -1,5 +1,5 @@
 # @package model
-# Trial 15, the best of 16: validation balanced_accuracy 0.8645, untuned 0.8605.
+# Trial 14, the best of 16: validation balanced_accuracy 0.8615, untuned 0.8596.
 l2: 1.0
-learning_rate: 0.03
-max_epochs: 10
+learning_rate: 0.06
+max_epochs: 5

@@ -1,5 +1,5 @@
 # @package model
-# Trial 5, the best of 16: validation balanced_accuracy 0.7164, untuned 0.7098.
+# Trial 14, the best of 16: validation balanced_accuracy 0.7144, untuned 0.7080.
 l2: 1.0
 learning_rate: 0.06
-max_epochs: 10
+max_epochs: 5
