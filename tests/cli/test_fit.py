@@ -126,9 +126,10 @@ def test_an_empty_or_binary_file_is_refused(nsdt, contents):
     assert "rows.csv" in result.err
 
 
-def test_a_class_of_one_row_fits(nsdt, table):
+@pytest.mark.parametrize("model", ["ramp_rules", "gnsdt"])
+def test_a_class_of_one_row_fits(nsdt, table, model):
     table[:40].assign(y=[1] + [0] * 39).to_csv("rows.csv", index=False)
-    result = nsdt(*FIT, "y", "--max-rules", 2)
+    result = nsdt(*FIT, "y", "--model", model, "--max-rules", 2)
     assert result.status == 0, result.err
     assert re.search("AUC +undefined", result.out)
 
@@ -142,12 +143,12 @@ def test_a_code_is_stored_under_the_files_name_and_in_its_plain_spelling(
 ):
     cells = [cell.format(1 + row % 28) if row % 5 else code for row in range(len(table))]
     table.assign(Since=cells).to_csv("rows.csv", index=False)
-    nsdt(*FIT, "y", "--model", "ramp_rules", "--missing", f"since={code}")
+    nsdt(*FIT, "y", "--missing", f"since={code}")
     assert RuleSet.load("model.json").notes["reading"]["missing"] == {"Since": [code, plain]}
 
 
 def test_a_code_stays_out_of_a_column_whose_name_differs_in_case(nsdt, table):
     rows = pd.DataFrame({"t": np.arange(300) % 5, "T": table["y"] - 2, "y": table["y"]})
     rows.to_csv("rows.csv", index=False)
-    nsdt(*FIT, "y", "--model", "ramp_rules", "--missing", "t=0")
+    nsdt(*FIT, "y", "--missing", "t=0")
     assert RuleSet.load("model.json").predict(rows[["t", "T"]]).tolist() == rows["y"].tolist()

@@ -22,7 +22,7 @@ FIT = ("fit", "table.csv", "--target", "churn", "--out", "model.json")
 
 def test_ramp_rules_go_through_every_command(nsdt, table):
     options = ("--max-rules", 5, "--max-conditions", 2, "--decreasing", "Debt_Ratio")
-    assert nsdt(*FIT, "--model", "ramp_rules", *options).status == 0
+    assert nsdt(*FIT, *options).status == 0
     rules = RuleSet.load("model.json")
     assert 2 <= len(rules) <= 5
     assert max(len(rule.conditions) for rule in rules) == 2
@@ -62,7 +62,7 @@ def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, tabl
         }
     ).dropna()
     X.assign(churn=pd.read_csv("table.csv")["churn"]).to_csv("table.csv", index=False)
-    assert nsdt(*FIT, "--model", "ramp_rules").status == 0
+    assert nsdt(*FIT).status == 0
     rules = RuleSet.load("model.json")
     assert {c.column.name for rule in rules for c in rule.conditions} == set(X)
 
@@ -76,10 +76,10 @@ def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, tabl
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("--increasing", "age"), "need --model ramp_rules"),
-        (("--model", "ramp_rules", "--increasing", "agee"), "did you mean 'age'"),
-        (("--model", "ramp_rules", "--increasing", "age", "--decreasing", "age"), "choose one"),
-        (("--model", "ramp_rules", "--increasing", "plan"), "no order"),
+        (("--model", "gnsdt", "--increasing", "age"), "need --model ramp_rules"),
+        (("--increasing", "agee"), "did you mean 'age'"),
+        (("--increasing", "age", "--decreasing", "age"), "choose one"),
+        (("--increasing", "plan"), "no order"),
     ],
 )
 def test_bad_constraints_get_one_line(nsdt, table, options, message):

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 # --model -> its class in nsdt, and the argument that --max-rules sets
 _MODELS = {
+    "ramp_rules": ("RampRulesClassifier", "max_rules"),
     "gnsdt": ("GNSDTClassifier", "max_leaves"),
     "nsdt": ("NSDTClassifier", "max_leaves"),
-    "ramp_rules": ("RampRulesClassifier", "max_rules"),
 }
 _CLASS_WEIGHTS = {"none": None, "balanced": "balanced"}
 _N_RULES_SHOWN = 3
@@ -40,7 +40,7 @@ def fit(
     file: TableFile,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column of two classes.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    model: Annotated[str, typer.Option(metavar="NAME", help=" or ".join(_MODELS))] = "gnsdt",
+    model: Annotated[str, typer.Option(metavar="NAME", help=" or ".join(_MODELS))] = "ramp_rules",
     positive: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The label that rules speak of.")
     ] = None,
