@@ -69,6 +69,21 @@ def test_an_effect_is_not_split_between_a_rule_and_its_mirror(present):
     assert abs(rule.weight) == pytest.approx(np.log(0.8 / 0.2 * 0.85 / 0.15), abs=0.3)
 
 
+def test_a_separable_table_gets_no_mirror_rule():
+    X = pd.DataFrame(np.random.default_rng(0).choice(list("pqr"), (600, 2)), columns=["a", "b"])
+    rules = RampRulesClassifier(random_state=0).fit(X, (X.a == "p") & (X.b != "q")).rules_
+    correlations = np.corrcoef(rules.contributions(X).T) - np.eye(len(rules))
+    assert np.abs(correlations).max() < 0.999
+
+
+@pytest.mark.parametrize("cast", [lambda x: x, lambda x: np.where(x > 0, "up", "down")])
+def test_it_finds_a_pair_whose_halves_say_nothing_alone(cast):
+    values = np.random.default_rng(0).normal(size=(3000, 5))
+    X, y = pd.DataFrame(cast(values)), (values[:, 0] > 0) != (values[:, 1] > 0)
+    model = RampRulesClassifier(random_state=0).fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) > 0.95
+
+
 def test_a_ramp_may_reach_the_last_possible_date():
     days = np.random.default_rng(0).integers(1, 10**6, 300) * np.timedelta64(86_400, "s")
     y = np.arange(300) % 2
@@ -186,7 +201,7 @@ def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
     terms = np.column_stack([np.ones(200), rng.normal(size=(200, 6))])
     terms[:, 6] = terms[:, 1] + terms[:, 2] + rng.normal(size=200)  # best alone, but not in a pair
     y = terms[:, 1] + terms[:, 2] + rng.normal(size=200) / 10
-    steps = Stepwise(terms.T @ terms, terms.T @ y, np.zeros(7), np.zeros(7), n_in=1)
+    steps = Stepwise(terms.T @ terms, np.zeros(7), terms.T @ y, np.zeros(7), np.zeros(7), n_in=1)
     steps.add(2)
     assert steps.is_in[6]
     steps.swap(1e-9)

@@ -89,8 +89,8 @@ class RampRulesClassifier(RuleClassifier):
         columns = learn_columns(rows.frame, n_bins=N_BINS)
         monotonic = _monotonic(self.monotonic_cst, columns)
         drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed)
-        n_rows = float(in_rows(drawn.weight).sum())
-        penalties = Penalties.for_size(self.l2, self.max_rules, n_rows)
+        n_effective = float(in_rows(drawn.weight).sum())
+        penalties = Penalties.for_size(self.l2, self.max_rules, len(rows), n_effective)
         l2 = penalties.l2
         rules, weights = search(
             Sample(drawn, columns),
@@ -104,7 +104,7 @@ class RampRulesClassifier(RuleClassifier):
         self.history_ = []
         if rules:
             signs = [required_sign(rule, monotonic) for rule in rules]
-            network = RampNetwork(rules, weights, signs, l2 / n_rows)
+            network = RampNetwork(rules, weights, signs, l2 / n_effective)
             self.history_ = self._tune(network, rows, val, inputs.seed, options)
             rules, weights = network.tuned()
             rules = round_rules(rules, drawn.frame)

@@ -36,14 +36,23 @@ class Proposer:
         return sum(self.scans[self.sample.place[c.column.name]].cost for c in rule)
 
     def propose(
-        self, rules: list[Conditions], contributions: Array, terms: tuple[Array, Array], n_each: int
+        self,
+        rules: list[Conditions],
+        contributions: Array,
+        terms: tuple[Array, Array],
+        n_each: int,
+        *,
+        with_halves: bool,
     ) -> list[Conditions]:
         """Return the parents, and up to `n_each` new rules for each of two kinds of move.
 
         A new rule may join the model beside its parent, or replace the rule that its parent came
         from. `contributions` is (rules, rows), and `terms` the rows' residuals and curvatures.
         """
-        sources, parents = map(list, zip(*self._parents(rules), strict=True))
+        starts = self._parents(rules)
+        if with_halves and self.max_conditions > 1:
+            starts += self._halves()
+        sources, parents = map(list, zip(*starts, strict=True))
         histograms, lost = self._histograms(parents, contributions[sources], *terms)
         signs = np.array([required_sign(parent, self.monotonic) for parent in parents] * 2)
         bests, gains = [], []  # per column, over the moves: all joining ones, then all replacing
@@ -81,6 +90,12 @@ class Proposer:
             for i in range(len(rule) + (len(rule) < self.max_conditions))
         ]
         return [(0, ()), *(parents[i] for i in self.rng.permutation(len(parents))[:MAX_PARENTS])]
+
+    def _halves(self) -> list[tuple[int, Conditions]]:
+        """For each column, a condition that about half the rows meet, whatever it gains alone."""
+        places = self.rng.permutation(len(self.scans))[:MAX_PARENTS]
+        halves = (self.scans[place].half(self.sample.counts[place]) for place in places)
+        return [(0, (half,)) for half in halves if half]
 
     def _histograms(
         self, parents: list[Conditions], replaced: Array, residual: Array, curvature: Array

@@ -65,7 +65,16 @@ class RampScan:
         return np.where(parent_signs[:, None] * self.signs < 0, 0, gains)
 
     def condition(self, histogram: Histogram, parent: int, candidate: int) -> Ramp | MissingTest:
-        found = self.candidates[candidate]
+        return self._candidate(candidate)
+
+    def half(self, counts: Array) -> Ramp | MissingTest | None:
+        """The candidate whose truth varies most over rows with these counts of codes."""
+        shares = counts / counts.sum()
+        variances = shares @ self.truths**2 - (shares @ self.truths) ** 2
+        return self._candidate(int(variances.argmax())) if self.candidates else None
+
+    def _candidate(self, number: int) -> Ramp | MissingTest:
+        found = self.candidates[number]
         if found.kind == "ramp" and not self.learns_missing:
             return found.with_usual_for_missing()
         return found
@@ -98,6 +107,14 @@ class SetScan:
         listed = tuple(level for code, level in enumerate(levels) if (code in inside) != negate)
         missing = float(len(levels) + 1 in inside)
         found = LevelSet(self.column, "not in" if negate else "in", listed, missing)
+        return found if self.learns_missing else found.with_usual_for_missing()
+
+    def half(self, counts: Array) -> LevelSet | None:
+        """The commonest level."""
+        levels = self.column.levels
+        if len(levels) < 2:
+            return None
+        found = LevelSet(self.column, "in", (levels[counts[: len(levels)].argmax()],), 0.0)
         return found if self.learns_missing else found.with_usual_for_missing()
 
     def _order(self, histogram: Histogram) -> Array:

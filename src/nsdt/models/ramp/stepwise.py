@@ -5,6 +5,7 @@ import numpy as np
 from nsdt.models.ramp.sample import Array
 
 MOST_ALIKE = 0.85  # the correlation past which two rules are copies or mirrors of one
+SAME = 0.999  # the same without the ridge, which makes even exact copies look unlike
 
 
 class Stepwise:
@@ -13,15 +14,17 @@ class Stepwise:
     Term 0 is the intercept. A term's worth is the deviance that it saves, less its cost.
     """
 
-    def __init__(self, gram: Array, target: Array, costs: Array, signs: Array, n_in: int) -> None:
-        self.matrix = np.column_stack([gram, target]).astype(np.float64)
+    def __init__(
+        self, gram: Array, ridge: Array, target: Array, costs: Array, signs: Array, n_in: int
+    ) -> None:
+        self.matrix = np.column_stack([gram + np.diag(ridge), target]).astype(np.float64)
         self.costs, self.signs = costs, signs
         self.is_in = np.zeros(len(costs), dtype=bool)
         for term in range(n_in):
             self._toggle(term)
             if term == 0:  # with the intercept swept out, the matrix holds covariances
-                spread = np.sqrt(self.matrix.diagonal())
-                self.alike = np.abs(self.matrix[:, :-1]) > MOST_ALIKE * np.outer(spread, spread)
+                ridged = self.matrix[:, :-1]
+                self.alike = _exceeds(ridged, MOST_ALIKE) | _exceeds(ridged - np.diag(ridge), SAME)
                 self.alike[0] = self.alike[:, 0] = False
 
     @property
@@ -73,3 +76,8 @@ class Stepwise:
         matrix -= np.outer(column, row / pivot)
         matrix[term], matrix[:, term], matrix[term, term] = row / pivot, -column / pivot, 1 / pivot
         self.is_in[term] = ~self.is_in[term]
+
+
+def _exceeds(covariances: Array, correlation: float) -> Array:
+    spread = np.sqrt(np.abs(covariances.diagonal()))
+    return np.abs(covariances) > correlation * np.outer(spread, spread)
