@@ -152,3 +152,11 @@ def test_a_code_stays_out_of_a_column_whose_name_differs_in_case(nsdt, table):
     rows.to_csv("rows.csv", index=False)
     nsdt(*FIT, "y", "--missing", "t=0")
     assert RuleSet.load("model.json").predict(rows[["t", "T"]]).tolist() == rows["y"].tolist()
+
+
+def test_fit_points_to_gnsdt_only_when_the_plain_tree_is_far_ahead(nsdt):
+    values = np.random.default_rng(0).integers(0, 2, (600, 2))
+    rows = pd.DataFrame(values, columns=["a", "b"]).assign(y=values.sum(axis=1) % 2)
+    rows.to_csv("rows.csv", index=False)
+    assert "try --model gnsdt" in nsdt(*FIT, "y", "--max-conditions", 1).err
+    assert "try --model gnsdt" not in nsdt(*FIT, "y").err

@@ -29,6 +29,7 @@ _CLASS_WEIGHTS = {"none": None, "balanced": "balanced"}
 _N_RULES_SHOWN = 3
 _MAX_COLUMNS_SHOWN = 60
 _FEW_ROWS = 20
+_WIDE_AUC_GAP = 0.05
 
 
 def _columns(help: str) -> Any:
@@ -91,6 +92,7 @@ def fit(
         numeric=tuple(numeric or ()),
     )
     table = read_training(file, target, reading)
+    reading = replace(reading, missing=table.missing)
     target, labels = str(table.y.name), two_labels(table.y, positive)
     X, y = table.X, (table.y == labels[1]).to_numpy()
     asked = {
@@ -137,7 +139,7 @@ def fit(
         "n_training_rows": len(y),
         "test_file": test and test.name,
         "options": options,
-        "reading": replace(reading, missing=table.missing).to_dict(),
+        "reading": reading.to_dict(),
         "scores": {name: asdict(values) for name, values in scores.items()},
         SHARES_NOTE: training_shares(classifier.rules_, X),
     }
@@ -147,7 +149,13 @@ def fit(
     warn(given.warnings(rules) if given else [])
     if weighting:
         warn(["with --class-weight balanced, the probabilities overstate the rarer class"])
-    say(f"\nWrote {out}: {len(rules):,} rules for {outcome(rules)}")
+    if model == "ramp_rules" and _is_far_behind(scores[model], scores["plain tree"]):
+        warn(["the plain tree scores far better; try --model gnsdt, which starts from a tree"])
+    say(f"\nWrote {out}: {len(rules):,} rule{'s' * (len(rules) != 1)} for {outcome(rules)}")
+
+
+def _is_far_behind(ours: "Scores", theirs: "Scores") -> bool:
+    return ours.auc is not None and theirs.auc is not None and ours.auc < theirs.auc - _WIDE_AUC_GAP
 
 
 def _choose(flag: str, name: str, choices: dict[str, Any]) -> Any:
@@ -195,6 +203,6 @@ def _print_result(
     say(f"\nScores on {n_rows:,} " + (f"rows of {test.name}:" if test else "held-out rows:"))
     print_scores(scores)
     if n_rarer < _FEW_ROWS:
-        warn([f"the rarer class has only {n_rarer} of these rows, so the scores are rough"])
+        warn([f"the rarer class has {n_rarer} of these rows, so the scores are rough"])
     say()
     print_rules(rules, _N_RULES_SHOWN)

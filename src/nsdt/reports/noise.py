@@ -65,7 +65,7 @@ def _drop_table(results: Results, name: str, title: str, datasets: list[str]) ->
         title,
         "Balanced accuracy on the test rows before noise and after retraining on noisy data, and "
         "the drop, (before − after) / before, seed by seed: mean ± standard deviation, the "
-        "smallest drop in bold.",
+        "smallest drop among the paper's models in bold.",
         [
             *["Dataset", "Model", "Before", "After", "Drop %"],
             *["Paper before", "Paper after", "Paper drop %", "Drop − paper", "Published drop %"],

@@ -58,6 +58,7 @@ def without_codes(
             # As floats, long whole numbers would lose their last digits.
             cells = (cells.astype(object) if cells.dtype.kind in "iub" else cells).mask(is_code)
         if column.type == "numeric":
+            # coded_values leaves out infinities, which SQL matches as text.
             values = coded_values(column, codes) + [float(c) for c in codes if c in ("inf", "-inf")]
             if cells.dtype.kind == "f":  # float32 holds -999.9 as another number
                 values = pd.Series(values, dtype=cells.dtype).tolist()

@@ -115,7 +115,8 @@ class RuleSet:
         """Return the rules as text, the most important first."""
         shown = self.rules[:max_rules]
         outcome = f"{quoted(self.target)} = {quoted(str(self.labels[1]))}"
-        lines = [f"Log-odds of {outcome}: {self.intercept:+.2f}, plus each weight times its truth."]
+        rest = "plus each weight times its truth" if self.rules else "as the model has no rules"
+        lines = [f"Log-odds of {outcome}: {self.intercept:+.2f}, {rest}."]
         lines += [*legend(shown), *(f"\n{rule}" for rule in shown)] if shown else []
         lines += [f"\n… and {len(self) - len(shown)} more rules"] if len(shown) < len(self) else []
         return "\n".join(lines)
@@ -127,7 +128,8 @@ class RuleSet:
         """
         frame, labels = self._frame(X), np.asarray(y)
         if unknown := [number for number in drop if number not in range(1, len(self) + 1)]:
-            raise InputError(f"there is no rule {unknown[0]!r}; they run from 1 to {len(self)}")
+            known = f"they run from 1 to {len(self)}" if self.rules else "the model has none"
+            raise InputError(f"there is no rule {unknown[0]!r}; {known}")
         if labels.shape != (len(frame),) or set(labels.tolist()) != set(self.labels):
             raise InputError(f"refitting needs a label per row, and both of {list(self.labels)}")
         try:
