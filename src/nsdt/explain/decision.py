@@ -6,7 +6,7 @@ from math import prod
 import pandas as pd
 
 from nsdt.rules.conditions import Condition
-from nsdt.rules.rule import Rule, idle_text, part_conditions
+from nsdt.rules.rule import Rule, idle_text, part_conditions, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, level_name
@@ -32,7 +32,7 @@ class Step:
 
 def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
     """Return a step per rule for a frame of one row, the largest contribution first."""
-    columns = {c.column.name: c.column for rule in rules for c in rule.conditions}
+    columns = used_columns(rules)
     values = {name: column.read(row[name]) for name, column in columns.items()}
     texts = {name: value_text(column, row[name]) for name, column in columns.items()}
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from nsdt.rules.rule import used_columns
 from nsdt.rules.ruleset import RuleSet
 
 TIMES_TRAINING = 2
@@ -17,7 +18,7 @@ class Drift:
     """Counts the odd cells of the columns that the rules use, chunk by chunk."""
 
     def __init__(self, rules: RuleSet) -> None:
-        self._columns = {c.column.name: c.column for rule in rules for c in rule.conditions}
+        self._columns = used_columns(rules)
         self._counts: Counter[tuple[str, str]] = Counter()
         self._n_rows = 0
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import Rule, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import CHUNK_ROWS
 from nsdt.tabular.columns import Column, Floats
@@ -28,7 +28,7 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
     docs/commands.md sets out. Features that no rule uses have no column.
     """
     frame = matching_frame(X, [column.name for column in rules.columns])
-    columns = _used_columns(rules)
+    columns = _used_in_model_order(rules)
     places = {column.name: place for place, column in enumerate(columns)}
     samples = {column.name: _one_value_per_code(column) for column in columns}
     shares = {column.name: _shares(rules, column) for column in columns}
@@ -66,7 +66,7 @@ def top_reasons(rules: RuleSet, X: Any, n_reasons: int) -> pd.DataFrame:
 def training_shares(rules: RuleSet, X: pd.DataFrame) -> dict[str, list[float]]:
     """Return the share of rows in each bin or level, to keep in `notes[SHARES_NOTE]`."""
     shares = {}
-    for column in _used_columns(rules):
+    for column in _used_in_model_order(rules):
         counts = np.bincount(column.encode(column.read(X[column.name])), minlength=column.n_codes)
         shares[column.name] = (counts / len(X)).round(6).tolist()
     return shares
@@ -98,8 +98,8 @@ def _truths(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:
     return truths
 
 
-def _used_columns(rules: RuleSet) -> list[Column]:
-    used = {condition.column.name for rule in rules for condition in rule.conditions}
+def _used_in_model_order(rules: RuleSet) -> list[Column]:
+    used = used_columns(rules)
     return [column for column in rules.columns if column.name in used]
 
 

@@ -1,10 +1,12 @@
 """One weighted rule."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.text import quoted
+from nsdt.tabular.columns import Column
 
 IDLE_TRUTH = 0.98  # conditions that are never less true than this share one printed line
 
@@ -57,3 +59,8 @@ def _bracketed(condition: Condition) -> str:
     if condition.kind == "bins" and " or " in condition.reading:
         return f"({condition.reading})  [{condition.softness}]"
     return str(condition)
+
+
+def used_columns(rules: Iterable[Rule]) -> dict[str, Column]:
+    """Return the columns that the rules test, by name, in the order of their first use."""
+    return {c.column.name: c.column for rule in rules for c in rule.conditions}

@@ -16,7 +16,7 @@ from nsdt.rules import model_file
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.legend import legend
 from nsdt.rules.refit import REFIT_NOTE, Refitting, refit
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import Rule, used_columns
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.statistics import with_statistics
 from nsdt.rules.text import quoted
@@ -187,7 +187,7 @@ class RuleSet:
         from nsdt.rules.missing_codes import codes_of, noted_reading
 
         reading = noted_reading(self.notes)
-        used = {c.column.name: c.column for rule in self.rules for c in rule.conditions}
+        used = used_columns(self.rules)
         return [(column, codes) for column in used.values() if (codes := codes_of(column, reading))]
 
     def _frame(self, X: Any) -> pd.DataFrame:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
-from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import Column, Floats
+from nsdt.rules.rule import Rule, used_columns
+from nsdt.tabular.columns import Floats
 
 if TYPE_CHECKING:  # loading a model does not wait for pandas
     import pandas as pd
@@ -24,9 +24,7 @@ FEW_ROWS = 128
 
 class Scorer:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.columns: dict[str, Column] = {
-            c.column.name: c.column for rule in rules for c in rule.conditions
-        }
+        self.columns = used_columns(rules)
         self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
         self.with_ramps = {
             i: rule

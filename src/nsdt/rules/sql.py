@@ -10,7 +10,7 @@ from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.missing_codes import noted_reading
 from nsdt.rules.model_file import Label
 from nsdt.rules.ramps import LevelSet, Ramp
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import Rule, used_columns
 from nsdt.rules.sql_cells import read_cell
 from nsdt.rules.sql_text import case, chain, identifier, literal, number, one_of, string
 from nsdt.tabular.columns import Column
@@ -50,7 +50,7 @@ class Model(Protocol):
 
 def select(model: Model, table: str, keep: Sequence[str]) -> str:
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
-    used = {c.column.name: c.column for rule in model.rules for c in rule.conditions}
+    used = used_columns(model.rules)
     results = ["prediction", *(f"p_{label}" for label in model.labels)]
     _check_names([column.name for column in model.columns], list(used), keep, results)
     reading = noted_reading(model.notes)
