@@ -41,7 +41,7 @@ setup: ## Install nsdt, with LightGBM and EBM, at the versions of constraints.tx
 	@$(INSTALL) peers
 
 setup-dev:
-	@$(INSTALL) dev figs peers
+	@$(INSTALL) dev docs figs peers
 
 data: setup ## Fetch and check the datasets
 	"$(BIN)/nsdt" data

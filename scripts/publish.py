@@ -8,7 +8,7 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.records.store import record_path, rules_path, write_record
-from nsdt.reports import paper
+from nsdt.reports.paper import values as paper
 from nsdt.reports.report import write_report
 from nsdt.reports.results import Grid
 from nsdt.reports.runs import read_folder, require_records

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.splits import Split, split_rows
 from scripts.benchmark.measure import print_table, seconds
-from tests.models.row_by_row import Untrained, row_by_row_logits
+from tests.models.nsdt.row_by_row import Untrained, row_by_row_logits
 
 DATASETS = ["higgs", "census", "credit", "insurance"]
 MODELS = ["lightgbm", "gnsdt", "ramp_rules", "ebm", "quick_ebm", "ft_transformer"]

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nsdt.models.nsdt import GNSDTClassifier, NSDTClassifier
+    from nsdt.models.nsdt.classifier import GNSDTClassifier, NSDTClassifier
     from nsdt.models.ramp.classifier import RampRulesClassifier
     from nsdt.rules.ruleset import RuleSet
 
@@ -12,8 +12,8 @@ __all__ = ["GNSDTClassifier", "NSDTClassifier", "RampRulesClassifier", "RuleSet"
 
 # Imported on first use: the classifiers need torch, which takes seconds to load.
 _HOMES = {
-    "GNSDTClassifier": "nsdt.models.nsdt",
-    "NSDTClassifier": "nsdt.models.nsdt",
+    "GNSDTClassifier": "nsdt.models.nsdt.classifier",
+    "NSDTClassifier": "nsdt.models.nsdt.classifier",
     "RampRulesClassifier": "nsdt.models.ramp.classifier",
     "RuleSet": "nsdt.rules.ruleset",
 }

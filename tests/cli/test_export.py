@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.rules.databases import DATABASES, assert_agrees
+from tests.export.sql.databases import DATABASES, assert_agrees
 from tests.rules.hand_built import customers, random_rules
 
 

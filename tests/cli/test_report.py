@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from nsdt.explain.scores import score
+from nsdt.metrics import score
 from tests.rules.hand_built import customers, random_rules
 
 X = customers(60)

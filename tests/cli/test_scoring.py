@@ -15,10 +15,10 @@ import pytest
 from pyarrow import parquet
 from scipy.special import expit
 
+from nsdt.io import formats
 from nsdt.rules.ramps import LevelSet
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import CategoricalColumn
-from nsdt.tabular.files import formats
 from tests.explain import churn
 
 HEADER = "id,plan,age,debt,height,churn\n"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from nsdt.experiments.wandb_log import log_fit
+from nsdt.experiments.wandb.log import log_fit
 from nsdt.records.store import record_path
-from tests.experiments import wandb_helper
-from tests.experiments.wandb_helper import AUTO, offline_runs, save_record, save_table
+from tests.experiments.wandb import fakes
+from tests.experiments.wandb.fakes import AUTO, offline_runs, save_record, save_table
 
-project, logged_out = wandb_helper.project, wandb_helper.logged_out
+project, logged_out = fakes.project, fakes.logged_out
 pytestmark = pytest.mark.usefixtures("project")
 
 

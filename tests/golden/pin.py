@@ -17,9 +17,9 @@ import pandas as pd
 from omegaconf import OmegaConf
 
 import nsdt
+from tests.export.sql.databases import DATABASES
 from tests.golden import interface
 from tests.golden.scoring import command_predictions, python_scores, read_frame, sql_predictions
-from tests.rules.databases import DATABASES
 
 BIN = Path(sys.executable).parent
 CLASSIFIERS = {

@@ -45,4 +45,4 @@ def test_a_rule_models_hash_covers_its_scoring_but_not_its_text_or_sql(monkeypat
     )
     source_hash.__wrapped__("nsdt.models.nsdt.GNSDTClassifier")
     assert {"regularizers", "module", "bins", "conditions", "scoring"} <= read
-    assert not {"text", "sql", "sql_cells", "sql_text"} & read
+    assert not {"text", "query", "cells"} & read

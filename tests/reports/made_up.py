@@ -8,8 +8,8 @@ import numpy as np
 
 from nsdt.records.record import Hits, Record
 from nsdt.records.store import rules_path, write_record
-from nsdt.reports.ablation import REGULARIZERS, VARIANTS
-from nsdt.reports.paper import MODELS, NOISE_MODELS
+from nsdt.reports.paper.ablation import REGULARIZERS, VARIANTS
+from nsdt.reports.paper.values import MODELS, NOISE_MODELS
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from nsdt import GNSDTClassifier, RampRulesClassifier
 from nsdt.errors import InputError
-from nsdt.explain.page import build_page, render
+from nsdt.explain.page.content import build_page, render
 from nsdt.rules.ruleset import RuleSet
-from tests.rules.databases import DATABASES, assert_agrees, in_sqlite
+from tests.export.sql.databases import DATABASES, assert_agrees, in_sqlite
 from tests.rules.hand_built import customers, random_rules
 
 TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=4)

@@ -6,7 +6,7 @@ from nsdt.cli.options import ModelFile, TableFile, Threshold, reads_a_table
 from nsdt.cli.printing import outcome, print_scores, print_table, say, warn
 
 if TYPE_CHECKING:
-    from nsdt.tabular.files.options import ReadOptions
+    from nsdt.io.options import ReadOptions
 
 
 @reads_a_table
@@ -15,7 +15,7 @@ def evaluate(
 ) -> None:
     """Score a model on a file that has its target column."""
     from nsdt.explain.inputs import options_for, read_labelled
-    from nsdt.explain.scores import confusion, score
+    from nsdt.metrics import confusion, score
     from nsdt.rules.ruleset import RuleSet
 
     rules = RuleSet.load(model)

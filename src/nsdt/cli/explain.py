@@ -11,8 +11,8 @@ from nsdt.cli.printing import outcome, print_table, say, warn
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nsdt.io.options import ReadOptions
     from nsdt.rules.ruleset import RuleSet
-    from nsdt.tabular.files.options import ReadOptions
 
 
 @reads_a_table

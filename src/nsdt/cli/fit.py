@@ -15,9 +15,9 @@ from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 
 if TYPE_CHECKING:
-    from nsdt.explain.scores import Scores
+    from nsdt.io.reader import ReadOptions, TrainingTable
+    from nsdt.metrics import Scores
     from nsdt.rules.ruleset import RuleSet
-    from nsdt.tabular.files.reader import ReadOptions, TrainingTable
 
 # --model -> its class in nsdt, and the argument that --max-rules sets
 _MODELS = {
@@ -76,8 +76,8 @@ def fit(
     from nsdt.explain.inputs import read_labelled, two_labels
     from nsdt.explain.leaks import leak_warnings
     from nsdt.explain.reasons import SHARES_NOTE, training_shares
-    from nsdt.explain.scores import score
-    from nsdt.tabular.files.reader import read_training
+    from nsdt.io.reader import read_training
+    from nsdt.metrics import score
     from nsdt.tabular.schema import learn_columns
 
     class_name, size_argument = _choose("--model", model, _MODELS)
@@ -165,7 +165,7 @@ def _choose(flag: str, name: str, choices: dict[str, Any]) -> Any:
 
 
 def _directions(increasing: list[str], decreasing: list[str], names: list[str]) -> dict[str, int]:
-    from nsdt.tabular.files.names import name_key, nearest
+    from nsdt.io.names import name_key, nearest
 
     spellings = {name_key(name): name for name in names} | {name: name for name in names}
     directions: dict[str, int] = {}

@@ -12,7 +12,7 @@ import typer
 from nsdt.errors import InputError
 
 if TYPE_CHECKING:
-    from nsdt.tabular.files.options import ReadOptions
+    from nsdt.io.options import ReadOptions
 
 
 def _check_threshold(value: float) -> float:
@@ -69,7 +69,7 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _read_options(missing: list[str] | None, **others: Any) -> "ReadOptions":
-    from nsdt.tabular.files.options import ReadOptions
+    from nsdt.io.options import ReadOptions
 
     codes: dict[str, tuple[str, ...]] = {}
     for entry in missing or ():

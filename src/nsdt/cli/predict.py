@@ -9,7 +9,7 @@ from nsdt.cli.options import ModelFile, TableFile, Threshold, check_out, reads_a
 from nsdt.cli.printing import outcome, say, warn
 
 if TYPE_CHECKING:
-    from nsdt.tabular.files.options import ReadOptions
+    from nsdt.io.options import ReadOptions
 
 
 @reads_a_table

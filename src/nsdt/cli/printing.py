@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from nsdt.explain.scores import Scores
+    from nsdt.metrics import Scores
     from nsdt.rules.ruleset import RuleSet
 
 _UNLIMITED = 10_000  # piped text is not wrapped
@@ -54,7 +54,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: 
 
 
 def print_scores(by_model: Mapping[str, "Scores"]) -> None:
-    from nsdt.explain.scores import TITLES
+    from nsdt.metrics import TITLES
 
     titles = {**TITLES, "mean_probability": "mean probability"}
     rows = []

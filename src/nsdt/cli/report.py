@@ -10,7 +10,7 @@ from nsdt.cli.options import ModelFile, TableFile, check_out, reads_a_table
 from nsdt.cli.printing import say, warn
 
 if TYPE_CHECKING:
-    from nsdt.tabular.files.options import ReadOptions
+    from nsdt.io.options import ReadOptions
 
 
 @reads_a_table
@@ -30,8 +30,8 @@ def report(
     reading: "ReadOptions",
 ) -> None:
     """Write one offline HTML page: scores, rules, truth curves and one row's explanation."""
-    from nsdt.explain.page import render
-    from nsdt.explain.page_file import page_for_file
+    from nsdt.explain.page.content import render
+    from nsdt.explain.page.from_file import page_for_file
     from nsdt.rules.ruleset import RuleSet
 
     check_out(out, model, file)

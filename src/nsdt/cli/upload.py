@@ -21,8 +21,8 @@ def upload(
     ] = None,
 ) -> None:
     """Send a folder's records and tables to W&B, except those that are there already."""
-    from nsdt.experiments.wandb_log import offline_notice
-    from nsdt.experiments.wandb_upload import upload_results
+    from nsdt.experiments.wandb.log import offline_notice
+    from nsdt.experiments.wandb.upload import upload_results
 
     mode = {None: "auto", True: "offline", False: "online"}[offline]
     outcome = upload_results(results_dir, {"project": project, "entity": entity, "mode": mode})

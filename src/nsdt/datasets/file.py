@@ -9,9 +9,9 @@ import pandas as pd
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.errors import InputError
+from nsdt.io.cells import level_key
+from nsdt.io.reader import ReadOptions, read_training
 from nsdt.tabular.columns import level_name, read_numbers
-from nsdt.tabular.files.cells import level_key
-from nsdt.tabular.files.reader import ReadOptions, read_training
 from nsdt.tabular.frames import quote_all
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from nsdt.experiments.job import Job, Skip
 from nsdt.experiments.plan import plan_runs
 from nsdt.experiments.runner import RunError, execute
 from nsdt.experiments.summary import other_code_warning, skip_notice, summarize
-from nsdt.experiments.sweep import sweep
+from nsdt.experiments.sweep.sweeper import sweep
 
 
 def run_job(config: DictConfig) -> None:

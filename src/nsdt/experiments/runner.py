@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
 from nsdt.experiments.plan import Run
-from nsdt.experiments.wandb_log import log_fit
+from nsdt.experiments.wandb.log import log_fit
 from nsdt.records.record import Record
 from nsdt.records.store import rules_path, write_record
 

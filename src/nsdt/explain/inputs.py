@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.explain.drift import Drift
+from nsdt.io.names import name_key, nearest
+from nsdt.io.reader import Chunk, ReadOptions, read_scoring
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import Column, level_name
-from nsdt.tabular.files.names import name_key, nearest
-from nsdt.tabular.files.reader import Chunk, ReadOptions, read_scoring
 from nsdt.tabular.frames import quote_all
 
 

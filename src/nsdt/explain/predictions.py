@@ -16,10 +16,10 @@ from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.explain.drift import Drift
 from nsdt.explain.reasons import top_reasons
+from nsdt.io.reader import Chunk
+from nsdt.io.spreadsheet import as_text
 from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.files.reader import Chunk
 from nsdt.tabular.frames import quote_all
-from nsdt.tabular.spreadsheet import as_text
 
 
 @dataclass

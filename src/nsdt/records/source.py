@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 # A RuleSet imports these to show itself. They cannot change a result.
-VIEWS = {"nsdt.rules.sql", "nsdt.rules.text"}
+VIEWS = {"nsdt.export.sql.query", "nsdt.rules.text"}
 
 
 @cache

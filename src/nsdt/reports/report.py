@@ -5,9 +5,9 @@ from pathlib import Path
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
-from nsdt.reports import ablation, claims, explainability, noise, performance, sizes
-from nsdt.reports.figures import Picture, write_figures
 from nsdt.reports.latex import to_latex
+from nsdt.reports.paper import ablation, claims, explainability, noise, performance, sizes
+from nsdt.reports.paper.figures import Picture, write_figures
 from nsdt.reports.results import Results, load_results
 from nsdt.reports.table import Table
 from nsdt.reports.writers import escape_markdown, to_csv, to_markdown

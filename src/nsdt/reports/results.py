@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nsdt.errors import InputError
 from nsdt.records.record import DataFacts, Record
-from nsdt.reports import paper
+from nsdt.reports.paper import values as paper
 from nsdt.reports.runs import read_folder, require_records
 from nsdt.reports.selection import is_preset, select
 from nsdt.reports.table import Blank, Cell, Number, Table, mean_of

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Callable
 
+from nsdt.io.spreadsheet import as_text
 from nsdt.reports.table import Blank, Cell, Number, Table
-from nsdt.tabular.spreadsheet import as_text
 
 MAX_PADDING = 60  # one long cell should not widen every line
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nsdt.io.cells import level_key
+from nsdt.io.options import ReadOptions
 from nsdt.tabular.columns import Column, NumericColumn, read_levels, read_numbers
-from nsdt.tabular.files.cells import level_key
-from nsdt.tabular.files.options import ReadOptions
 
 
 def noted_reading(notes: Mapping[str, Any]) -> ReadOptions | None:

@@ -152,9 +152,9 @@ class RuleSet:
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
         """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
-        from nsdt.rules import sql
+        from nsdt.export.sql.query import select
 
-        return sql.select(self, table, keep)
+        return select(self, table, keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.write(path, self.__getstate__())

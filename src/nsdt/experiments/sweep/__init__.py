@@ -1,0 +1,1 @@
+"""A grid sweep that launches only unfinished runs."""

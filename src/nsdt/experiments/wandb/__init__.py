@@ -1,0 +1,1 @@
+"""Records as Weights & Biases runs."""

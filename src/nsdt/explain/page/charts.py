@@ -1,0 +1,148 @@
+"""The geometry of the report's charts. Every coordinate runs from 0 to 100, upwards for y."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nsdt.metrics import roc_curve
+from nsdt.rules.conditions import Condition
+from nsdt.rules.text import quoted
+from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
+
+N_BARS = 30
+N_LEVELS = 12
+N_POINTS = 201
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A numeric feature's values. The end bars also hold whatever lies beyond them."""
+
+    heights: list[float]
+    missing_height: float
+    ticks: list[tuple[float, str]]
+    grid: Floats  # the values at which a condition's truth is drawn
+    type: ClassVar[str] = "numeric"
+
+    def curve(self, condition: Condition) -> str:
+        return points(np.linspace(0, 1, N_POINTS), condition.truth(self.grid))
+
+
+@dataclass(frozen=True)
+class LevelBars:
+    """The commonest levels of a categorical feature, then other and missing values."""
+
+    labels: list[str]
+    lengths: list[float]
+    codes: NDArray[np.intp]
+    n_hidden: int
+    type: ClassVar[str] = "categorical"
+
+    def truths(self, condition: Condition) -> list[float]:
+        return list(condition.truth(self.codes).tolist())
+
+
+def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]) -> Histogram:
+    """Span the middle 98% of the values, and every place where a condition turns."""
+    values = column.read(cells)
+    finite = np.sort(values[np.isfinite(values)])
+    shown = finite if len(finite) else np.array([column.low, column.high])
+    turns = [mark for condition in uses for mark in _turning_points(condition)]
+    marks = [shown[len(shown) // 100], shown[-1 - len(shown) // 100], *turns]
+    low, high = float(min(marks)), float(max(marks))
+    is_count = not column.is_date and high - low < N_BARS and (shown == np.floor(shown)).all()
+    if is_count and abs(low) < 1e9:  # one bar per whole number
+        low, high = float(np.floor(low)), float(np.floor(high) + (high in turns))
+        n_bars = int(high - low) + 1
+        grid = np.linspace(low - 0.499, high + 0.499, N_POINTS).round()
+        bars = np.arange(low, high + 1)
+        places = sorted({0, n_bars // 2, n_bars - 1})
+        ticks = [(100 * (i + 0.5) / n_bars, column.format(bars[i])) for i in places]
+        inner_edges = bars[:-1]
+    else:
+        n_bars, grid = N_BARS, _between(low, high, N_POINTS)
+        ticks = _ticks(column, low, high)
+        inner_edges = _between(low, high, N_BARS + 1)[1:-1]
+    is_missing = np.isnan(values)
+    counts = np.bincount(inner_edges.searchsorted(values[~is_missing]), minlength=n_bars)
+    *heights, missing_height = _percent_of_largest(np.append(counts, is_missing.sum()))
+    return Histogram(heights, missing_height, ticks, grid)
+
+
+def level_bars(column: CategoricalColumn, cells: pd.Series) -> LevelBars:
+    counts = np.bincount(column.read(cells), minlength=column.n_codes)
+    commonest = np.argsort(-counts[:-2], kind="stable")[:N_LEVELS]
+    codes = np.append(commonest, [column.n_codes - 2, column.n_codes - 1])
+    labels = [*(quoted(column.levels[code]) for code in commonest), "(other)", "(missing)"]
+    n_hidden = len(column.levels) - len(commonest)
+    return LevelBars(labels, _percent_of_largest(counts[codes]), codes, n_hidden)
+
+
+def roc_points(y: NDArray[Any], probability: Floats) -> str:
+    rates = np.column_stack(roc_curve(y, probability))
+    _, firsts = np.unique(rates.round(3), axis=0, return_index=True)
+    return points(*rates[np.sort(firsts)].T)
+
+
+def calibration(y: NDArray[Any], probability: Floats) -> list[tuple[float, float, int]]:
+    """Return the mean probability, positive rate and size of up to ten like-sized groups.
+
+    >>> calibration(np.array([0, 1] * 20 + [1] * 40), np.array([0.25] * 40 + [0.75] * 40))
+    [(0.25, 0.5, 40), (0.75, 1.0, 40)]
+    """
+    n_groups = int(np.clip(len(y) // 20, 1, 10))
+    edges = np.quantile(probability, np.arange(1, n_groups) / n_groups)
+    group = edges.searchsorted(probability)  # equal probabilities stay together
+    members = [group == number for number in np.unique(group)]
+    return [(float(probability[m].mean()), float(y[m].mean()), int(m.sum())) for m in members]
+
+
+def points(x: Floats, y: Floats) -> str:
+    """Write shares as the points of an SVG line, without those inside a level stretch.
+
+    >>> points(np.array([0, 0.25, 0.5, 1]), np.array([1, 1, 1, 0.5]))
+    '0,100 50,100 100,50'
+    """
+    x, y = (100 * x).round(1), (100 * y).round(1)
+    needed = np.ones(len(x), dtype=bool)
+    needed[1:-1] = (y[1:-1] != y[:-2]) | (y[1:-1] != y[2:])
+    return " ".join(f"{a:g},{b:g}" for a, b in zip(x[needed], y[needed], strict=True))
+
+
+def _turning_points(condition: Condition) -> list[float]:
+    if condition.kind == "ramp":
+        return [condition.low, condition.high]
+    if condition.kind != "bins":
+        return []
+    holds = condition.table[:-1] > 0.5
+    return [condition.column.edges[place] for place in np.flatnonzero(holds[1:] != holds[:-1])]
+
+
+def _between(low: float, high: float, n_values: int) -> Floats:
+    share = np.linspace(0, 1, n_values)
+    return (low * (1 - share) + high * share).clip(low, high)  # high - low could overflow
+
+
+def _ticks(column: NumericColumn, low: float, high: float) -> list[tuple[float, str]]:
+    """Return round numbers along the axis or, where none fit, its two ends."""
+    if column.is_date:
+        width = len("2024-03-01" if high - low > 86_400 else "2024-03-01 09:30")
+        return [(0, column.format(low)[:width]), (100, column.format(high)[:width])]
+    if 1e-12 < high - low < 1e12 and high - low > 1e-6 * abs(high):
+        power = math.floor(math.log10((high - low) / 5))
+        step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= (high - low) / 5)
+        multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
+        values = [round(multiple * step, -power) for multiple in multiples]
+        ticks = [(100 * (x - low) / (high - low), column.format(x)) for x in values]
+        if len(ticks) > 1:
+            return ticks[:: 1 + (sum(len(label) for _, label in ticks) > 22 and len(ticks) > 2)]
+    return [(0, f"{low:.9g}"), (100, f"{high:.9g}")]
+
+
+def _percent_of_largest(counts: NDArray[Any]) -> list[float]:
+    return list((100 * counts / max(counts.max(), 1)).round(1).tolist())

@@ -1,0 +1,1 @@
+"""A fitted model written for another system to run."""

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+
+from nsdt import RuleSet
+from nsdt.models.bags import Bags
+from nsdt.models.nsdt.decoding import compile_rules
+from nsdt.models.nsdt.features import lookup
+from nsdt.models.nsdt.start import start_from_tree
+from tests.models.nsdt.row_by_row import Untrained, row_by_row_logits
+
+both_models = pytest.mark.parametrize("generalized", [False, True], ids=["nsdt", "gnsdt"])
+
+
+def scrambled(mixed, generalized):
+    parts = Untrained(*mixed, generalized=generalized)
+    for parameter in parts.network.parameters():
+        parameter.data.normal_(std=0.5)
+    return parts
+
+
+@both_models
+def test_tables_give_the_outputs_and_gradients_of_the_papers_equations(mixed, generalized):
+    parts = scrambled(mixed, generalized)
+    network, y = parts.network.double(), torch.tensor(mixed[1]).double()
+    assert set(network.operators) == ({"be", "gt", "le"} if generalized else {"be", "le"})
+
+    def outputs_and_gradients(logits):
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, y)
+        return [logits, *torch.autograd.grad(loss, list(network.parameters()))]
+
+    fast = outputs_and_gradients(network(parts.slots))
+    slow = outputs_and_gradients(row_by_row_logits(network, parts.graph, parts.slots))
+    assert all(tensor.abs().max() > 1e-6 for tensor in slow)
+    torch.testing.assert_close(fast, slow, rtol=1e-9, atol=1e-12)
+
+
+@both_models
+def test_the_rule_set_equals_the_network(mixed, generalized):
+    parts = scrambled(mixed, generalized)
+    rules = tuple(compile_rules(parts.network, parts.graph))
+    compiled = RuleSet(parts.columns, "y", (0, 1), parts.network.bias.item(), rules)
+    expected = parts.network(parts.slots).detach()
+    np.testing.assert_allclose(compiled.decision_function(mixed[0]), expected, atol=1e-5, rtol=0)
+
+
+def test_with_crisp_nodes_nsdt_predicts_what_its_cart_does(mixed):
+    parts = Untrained(*mixed, generalized=False, max_leaves=40)
+    network, log_odds = parts.network, [path.log_odds for path in parts.paths]
+    start_from_tree(network, parts.graph, log_odds, prior=0.0)
+    with torch.no_grad():
+        network.weights.copy_(torch.tensor(log_odds))
+        for operator in network.operators.values():
+            operator.output.weight[0, 8:] = 0
+            operator.output.weight *= 1e4
+    logits = network(parts.slots).detach().numpy()
+
+    ranks = lookup(parts.codes, [feature.rank_of_code for feature in parts.features], np.float32)
+    leaf_rows = parts.cart.tree_.n_node_samples[parts.cart.apply(ranks)]
+    counts = parts.cart.predict_proba(ranks) * leaf_rows[:, None] + 0.5
+    np.testing.assert_allclose(logits, np.log(counts[:, 1] / counts[:, 0]), atol=1e-5)
+    np.testing.assert_array_equal(logits > 1e-5, parts.cart.predict(ranks))
+
+
+def test_nsdt_shares_a_threshold_where_gnsdt_has_one_per_rule(mixed):
+    shared, own = (Untrained(*mixed, generalized=flag) for flag in (False, True))
+    assert len(shared.graph.nodes) == shared.cart.get_n_leaves() - 1
+    assert len(own.graph.nodes) == sum(len(path.branches) for path in own.paths)
+
+
+def test_bag_sums_have_the_right_gradient_with_repeated_and_unused_rows():
+    bags = Bags(torch.tensor([[0, 0], [3, 1], [1, 0]], dtype=torch.int16), n_table_rows=5)
+    assert torch.autograd.gradcheck(bags.sum, torch.randn(5, 2).double().requires_grad_())
+
+
+@both_models
+def test_the_regularizers_see_each_nodes_own_curve_and_one_features_vectors(mixed, generalized):
+    parts = scrambled(mixed, generalized)
+    network, graph = parts.network, parts.graph
+    view = network.operators_view(network.pair_logits())
+    numeric = [(i, node) for i, node in enumerate(graph.nodes) if node.operator != "be"]
+    for (i, node), curve, n_bins in zip(numeric, view.curves, view.n_bins, strict=True):
+        bins = network.slots[graph.first_slot[node.feature] :][:n_bins]
+        truths = network.operators[node.operator](bins, network.thresholds[i]).sigmoid()
+        torch.testing.assert_close(curve[:n_bins], 1 - truths if node.operator == "gt" else truths)
+
+    drawn, gap = network.sampler()
+    per_slot = np.repeat(range(len(graph.features)), np.diff(graph.first_slot))
+    feature = np.array([*per_slot, *(node.feature for node in graph.nodes)])[drawn]
+    assert (feature == feature[0]).all()
+    n_bins = np.array([graph.features[f].column.n_bins for f in feature[0]])
+    np.testing.assert_allclose(gap, (drawn[4] - drawn[3]).numpy() / (n_bins - 1), rtol=1e-6)
