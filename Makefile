@@ -70,7 +70,7 @@ sizes: ## Add accuracy against the number of conditions to your tables; installs
 	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET)
 
 studies: RESULTS = results/studies
-studies: setup ## Run the side studies of docs/findings.md
+studies: setup ## Run the side studies of docs/paper/findings.md
 	$(SWEEP) experiment=study_sample_size,study_splits,study_plain_knn,study_plain_tree,study_larger_network
 	"$(BIN)/nsdt" compare "$(RESULTS)"
 

@@ -1,4 +1,4 @@
-# Your own table: dataset=file dataset.path=churn.csv dataset.target=Churn (see docs/files.md)
+# Your own table: dataset=file dataset.path=churn.csv dataset.target=Churn (see docs/own-table/files.md)
 _target_: nsdt.datasets.file.load
 path: ???
 target: ???

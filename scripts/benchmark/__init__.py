@@ -1,1 +1,1 @@
-"""The benchmark of docs/performance.md."""
+"""The benchmark of docs/reference/performance.md."""

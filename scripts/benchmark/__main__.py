@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md. Run it from the checkout: make benchmark."""
+"""Print the tables of docs/reference/performance.md. Run it from the checkout: make benchmark."""
 
 import argparse
 import os

@@ -11,12 +11,12 @@ from nsdt.limits import MAX_MODEL_BYTES, MAX_RULES
 from nsdt.rules.ruleset import RuleSet
 from tests.rules.hand_built import customers, random_rules
 
-GUIDE = Path(__file__).parents[2] / "docs" / "model-file.md"
+GUIDE = Path(__file__).parents[2] / "docs/reference/model-file.md"
 EXAMPLE = GUIDE.read_text(encoding="utf-8").split("```json")[1].split("```")[0]
 
 
 def score_by_the_guide(text, row):
-    """docs/model-file.md, step by step, with nothing from nsdt or numpy."""
+    """docs/reference/model-file.md, step by step, with nothing from nsdt or numpy."""
     model = json.loads(text)
     columns = {column["name"]: column for column in model["columns"]}
 

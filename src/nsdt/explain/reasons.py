@@ -25,7 +25,7 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
     """Return a rows × features frame. A row's sum plus `average_logit` is its log-odds.
 
     Each rule's contribution goes to the rule's features by their Shapley values, as
-    docs/commands.md sets out. Features that no rule uses have no column.
+    docs/own-table/commands.md sets out. Features that no rule uses have no column.
     """
     frame = matching_frame(X, [column.name for column in rules.columns])
     columns = _used_in_model_order(rules)

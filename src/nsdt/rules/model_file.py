@@ -1,4 +1,4 @@
-"""The JSON file of a RuleSet. docs/model-file.md describes it."""
+"""The JSON file of a RuleSet. docs/reference/model-file.md describes it."""
 
 import os
 from pathlib import Path

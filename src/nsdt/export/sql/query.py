@@ -1,4 +1,4 @@
-"""A RuleSet as one SELECT, for SQLite and DuckDB alike. docs/sql.md describes it."""
+"""A RuleSet as one SELECT, for SQLite and DuckDB alike. docs/own-table/deploy.md describes it."""
 
 import re
 from collections import defaultdict
