@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nsdt.records.record import FORMAT_VERSION, DataFacts, Hits, Record
-from nsdt.records.store import read_records, rules_path, write_record
+from nsdt.records.store import read_record, read_records, rules_path, write_record
+
+GOLDEN = Path(__file__).parents[1] / "golden/ea1474b/records/runs"
 
 
 def make_record(**changes):
@@ -46,6 +49,17 @@ def test_a_record_reads_back_exactly_and_its_rule_set_is_no_record(tmp_path):
     rules_path(tmp_path, record).write_text("{}")
     assert rules_path(tmp_path, record).parent == path.parent
     assert read_records(tmp_path) == ([record], [])
+
+
+def test_a_format_1_record_gets_its_seed_as_the_seed_of_its_noise(tmp_path):
+    [golden] = GOLDEN.glob("planted/dtree/noise-*.json")
+    stored = json.loads(golden.read_text()) | {"seed": 3}
+    assert stored["format_version"] == 1
+    (tmp_path / "old.json").write_text(json.dumps(stored))
+    record = read_record(tmp_path / "old.json")
+    assert (record.format_version, record.noise.seed, record.fold) == (2, 3, None)
+    assert record.key == stored["key"]
+    assert read_record(write_record(tmp_path, record)) == record
 
 
 def test_a_copy_of_a_record_counts_once(tmp_path):

@@ -37,6 +37,7 @@ def record(dataset="higgs", model="gnsdt", variant="default", seed=0, accuracy=0
             {"name": "job", "measure": "phik", "before": 0.5, "after": 0.25},
         ]
         fields["noise"] = {"feature_share": 0.3, "cell_share": 0.5, "features": features}
+        fields["noise"]["seed"] = seed
     data = {"fingerprint": "f" * 16, "partial": False, "generated": False, "split_seed": 0}
     data |= {"n_rows": 10_000, "n_positive": 2000, "n_numeric": 28, "n_categorical": 0}
     data |= {"n_train": 7000, "n_val": 1000, "n_test": 2 * n} | changes.pop("data", {})

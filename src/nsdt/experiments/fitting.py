@@ -68,6 +68,7 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         n_splits=_n_splits(model),
         test_hits=hits,
         history=getattr(model, "history_", []),
+        best_epoch=getattr(model, "best_epoch_", None),
         environment=environment,
         finished_at=datetime.now(UTC),
     )
@@ -78,7 +79,9 @@ def _with_noise(clean: Dataset, run: Run) -> tuple[Dataset, Noise | None]:
     if run.fit.noise is None:
         return clean, None
     noisy, features = add_noise(clean, seed=run.job.seed, **run.fit.noise)
-    return noisy, Noise.model_validate({**run.fit.noise, "features": features})
+    return noisy, Noise.model_validate(
+        {**run.fit.noise, "seed": run.job.seed, "features": features}
+    )
 
 
 def _build(run: Run, verbose: bool) -> Any:

@@ -1,4 +1,4 @@
-"""What one finished fit leaves behind."""
+"""The record of one finished fit: its settings, data, scores and environment."""
 
 import base64
 import zlib
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class _Part(BaseModel):
@@ -17,22 +17,30 @@ class _Part(BaseModel):
 
 
 class DataFacts(_Part):
-    """The cleaned dataset, before any noise, and how it was split."""
+    """The cleaned dataset, before any noise, and the sizes of its split.
+
+    `n_train` and `n_test` can differ by a row or two between the folds of one dataset.
+    """
 
     fingerprint: str
-    partial: bool
+    partial: bool  # the source had fewer rows than the whole dataset
     generated: bool
+    source: str | None = None  # where the rows came from, if the loader says
+    task: Literal["binary", "multiclass", "regression"] = "binary"
     n_rows: int
     n_positive: int
     n_numeric: int
     n_categorical: int
     split_seed: int
+    max_train_rows: int | None = None  # set when a cap left training rows out
     n_train: int
     n_val: int
     n_test: int
 
 
 class NoisedFeature(_Part):
+    """A feature's association with the label, before and after the noise."""
+
     name: str
     measure: Literal["spearman", "phik"]
     before: float | None
@@ -40,22 +48,35 @@ class NoisedFeature(_Part):
 
 
 class Noise(_Part):
+    """The noise pattern that was added to the dataset before it was split."""
+
+    seed: int  # chooses the features, the cells and the values
     feature_share: float
     cell_share: float
     features: list[NoisedFeature]
 
 
 class Trial(_Part):
+    """One point of a hyperparameter search."""
+
     number: int  # 0 is the untuned default
     values: dict[str, Any]  # of the arguments in the model's search space
 
 
 class Scores(_Part):
+    """The scores on the validation rows or on the test rows."""
+
     balanced_accuracy: float
     auc: float
+    accuracy: float | None = None  # format 1 did not record it
+    # Regression only.
+    r2: float | None = None
+    deviance_explained: float | None = None
     # Rule models only: their rules read as true/false, and how often those agree with the model.
     crisp_balanced_accuracy: float | None = None
     agreement: float | None = None
+    # Simplified models only: the share of rows on which they predict the full model's class.
+    full_model_agreement: float | None = None
 
 
 class Metrics(_Part):
@@ -64,10 +85,13 @@ class Metrics(_Part):
 
 
 class RuleFacts(_Part):
+    """The size and validity of a rule model."""
+
     n_rules: int
     n_conditions: int
     numeric_validity: float | None  # None when the model has no node of that kind
     categorical_validity: float | None
+    file_required: bool = False  # the run counts as unfinished without its .rules.json
 
 
 class Hits(_Part):
@@ -91,6 +115,8 @@ class Hits(_Part):
 
 
 class Environment(_Part):
+    """The software and the machine that made the record."""
+
     versions: dict[str, str]
     commit: str | None
     source_hash: str
@@ -99,6 +125,8 @@ class Environment(_Part):
 
 
 class Record(_Part):
+    """One finished fit. docs/reference/records.md describes the fields."""
+
     format_version: int = FORMAT_VERSION
     key: str
     dataset: str
@@ -106,6 +134,7 @@ class Record(_Part):
     variant: str
     budget: str
     seed: int
+    fold: int | None = None  # None for the single split, and for a dataset with a given test set
     data: DataFacts
     settings: dict[str, Any]
     overrides: dict[str, Any]  # config keys whose value is not the preset's; empty for a preset run
@@ -118,5 +147,17 @@ class Record(_Part):
     n_splits: int | None = None  # of a single tree, or of FIGS
     test_hits: Hits | None = None
     history: list[dict[str, float]]
+    best_epoch: int | None = None  # the epoch of `history` whose weights were kept
     environment: Environment
     finished_at: datetime
+
+
+def migrate_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Return the content of a format 1 record in format 2.
+
+    Format 1 drew the noise from the run's seed. Every other new field has a default.
+    """
+    migrated = content | {"format_version": 2}
+    if isinstance(content.get("noise"), dict):
+        migrated["noise"] = {"seed": content.get("seed"), **content["noise"]}
+    return migrated

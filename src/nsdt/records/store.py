@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
-from nsdt.records.record import FORMAT_VERSION, Record
+from nsdt.records.record import FORMAT_VERSION, Record, migrate_format_1
 
 RULES_SUFFIX = ".rules.json"
 
@@ -50,6 +50,8 @@ def read_record(path: Path) -> Record:
     version = content.get("format_version") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} has the newer format {version}; upgrade nsdt to read it")
+    if version == 1:
+        content = migrate_format_1(content)
     try:
         return Record.model_validate(content)
     except ValidationError as error:

@@ -76,8 +76,8 @@ def test_only_seeds_share_a_group(tmp_path):
         {"settings": {"max_leaves": 9}},
         {"overrides": {"a" * 200: 1}},
         {"overrides": {"a" * 200: 2}},
-        {"noise": {"feature_share": 0.5, "cell_share": 0.1, "features": []}},
-        {"noise": {"feature_share": 0.5, "cell_share": 0.2, "features": []}},
+        {"noise": {"seed": 0, "feature_share": 0.5, "cell_share": 0.1, "features": []}},
+        {"noise": {"seed": 0, "feature_share": 0.5, "cell_share": 0.2, "features": []}},
         {"data": base.data.model_copy(update={"fingerprint": "other"})},
         {"data": base.data.model_copy(update={"split_seed": 1})},
     ]
