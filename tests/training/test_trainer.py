@@ -4,6 +4,7 @@ import signal
 import pytest
 import torch
 from pytorch_lightning import Callback
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.errors import InputError
@@ -41,7 +42,7 @@ def run(y_val=Y, rate=0.05, **options):
         network = Line()
         schedule = Schedule(learning_rate=rate, weight_decay=0.0, max_epochs=6, patience=2)
         batches = ShuffledBatches([X], Y, ONES, 50, seed=0), Batches([X], y_val, ONES, 200)
-        return network, train(network, *batches, schedule, **options)
+        return network, train(network, *batches, schedule, **options).history
 
 
 def interrupt():
@@ -54,6 +55,21 @@ def test_early_stopping_restores_the_best_epoch():
     loss = binary_cross_entropy_with_logits(network(X), (~Y).float()).item()
     assert loss == pytest.approx(history[0]["val_loss"])
     assert loss < history[-1]["val_loss"]
+
+
+def test_each_epoch_has_scikit_learns_validation_scores():
+    y_val = X[:, 0] + X[:, 1] > 1
+    network, history = run(y_val)
+    best, logits = min(history, key=lambda epoch: epoch["val_loss"]), network(X).detach()
+    assert best["val_auc"] == pytest.approx(roc_auc_score(y_val, logits))
+    assert best["val_balanced_accuracy"] == pytest.approx(
+        balanced_accuracy_score(y_val, logits > 0)
+    )
+
+
+def test_scores_are_left_out_when_the_validation_set_has_one_class():
+    _, history = run(y_val=torch.ones(200, dtype=torch.bool))
+    assert set(history[0]) == {"epoch", "train_loss", "val_loss"}
 
 
 def test_an_interrupted_fit_resumes_to_the_result_of_an_unbroken_one(tmp_path):

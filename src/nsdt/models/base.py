@@ -75,6 +75,7 @@ class NeuralClassifier(Classifier):
     accelerator: str
     verbose: bool
     history_: list[dict[str, float]]
+    best_epoch_: int | None
 
     def fit(
         self,
@@ -111,5 +112,5 @@ class NeuralClassifier(Classifier):
         return self._fitted(X, inputs)
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        """Train and set `history_`. `options` are the keyword arguments of `trainer.train`."""
+        """Train, and set `history_` and `best_epoch_`. `options` go to `trainer.train`."""
         raise NotImplementedError

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.errors import InputError
+from nsdt.metrics import score
 from nsdt.training.network import Network
 
 
@@ -34,6 +35,7 @@ class TrainingModule(LightningModule):
         self.best_state: dict[str, Tensor] = {}
         self.best_epoch = -1
         self._terms: dict[str, list[Tensor]] = defaultdict(list)
+        self._val_outputs: list[tuple[Tensor, Tensor]] = []  # each batch's labels and logits
 
     @property
     def out_of_patience(self) -> bool:
@@ -69,8 +71,9 @@ class TrainingModule(LightningModule):
 
     def validation_step(self, batch: list[Tensor], batch_index: int) -> None:
         *inputs, y, weight = batch
-        loss = binary_cross_entropy_with_logits(self.network(*inputs), y, weight)
-        self._terms["val_loss"].append(loss)
+        logits = self.network(*inputs)
+        self._terms["val_loss"].append(binary_cross_entropy_with_logits(logits, y, weight))
+        self._val_outputs.append((y.cpu(), logits.cpu()))
 
     def on_validation_epoch_end(self) -> None:
         means = {name: torch.stack(values).mean().item() for name, values in self._terms.items()}
@@ -82,6 +85,7 @@ class TrainingModule(LightningModule):
                     f"training diverged: {name} is {mean} in epoch {epoch}; "
                     f"lower learning_rate from {self.schedule.learning_rate}"
                 )
+        means.update(self._validation_scores())
         self.log_dict(means, prog_bar=False)
         self.history.append({"epoch": epoch, **means})
 
@@ -91,6 +95,15 @@ class TrainingModule(LightningModule):
             self.best_epoch = epoch
             self.best_state = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}
         self.trainer.should_stop |= self.out_of_patience
+
+    def _validation_scores(self) -> dict[str, float]:
+        """Return the epoch's unweighted scores, or nothing if the validation set has one class."""
+        y, logits = map(torch.cat, zip(*self._val_outputs, strict=True))
+        self._val_outputs.clear()
+        scores = score(y.numpy(), logits.double().sigmoid().numpy())
+        if scores.auc is None or scores.balanced_accuracy is None:
+            return {}
+        return {"val_auc": scores.auc, "val_balanced_accuracy": scores.balanced_accuracy}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
@@ -21,6 +22,11 @@ from nsdt.training.module import Schedule, TrainingModule
 from nsdt.training.network import Network
 
 
+class TrainingResult(NamedTuple):
+    history: list[dict[str, float]]  # each epoch's losses, penalties and validation scores
+    best_epoch: int | None  # None if a callback stopped training before any epoch could be kept
+
+
 def train(
     network: Network,
     train_batches: ShuffledBatches,
@@ -32,8 +38,8 @@ def train(
     callbacks: Sequence[Callback] | None = None,
     checkpoint_dir: str | os.PathLike[str] | None = None,
     settings: str = "",
-) -> list[dict[str, float]]:
-    """Leave the network on the CPU at its best epoch, and return each epoch's losses.
+) -> TrainingResult:
+    """Leave the network on the CPU at its best epoch.
 
     A checkpoint in `checkpoint_dir` is resumed if its rows, start and `settings` are the same.
     """
@@ -64,7 +70,7 @@ def train(
     if module.best_state:  # a caller's callback may have stopped training before any was kept
         network.load_state_dict(module.best_state)
     network.cpu().eval().zero_grad()
-    return module.history
+    return TrainingResult(module.history, module.best_epoch if module.best_state else None)
 
 
 @contextmanager

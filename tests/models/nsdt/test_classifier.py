@@ -1,4 +1,5 @@
 import random
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
 import nsdt.configs
@@ -52,6 +54,43 @@ def test_each_switch_learns_the_planted_rules(settings):
     model = GNSDTClassifier(max_leaves=16, random_state=0, **settings).fit(data.X, data.y)
     best = roc_auc_score(fresh.y, planted.probability(fresh.X))
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.04
+
+
+def starting_truths(Model, **settings):
+    """The truths of levels a, b and c in the two rules of a one-split tree, barely trained."""
+    X = pd.DataFrame({"c": ["a", "b", "c"] * 100})
+    model = Model(max_epochs=1, learning_rate=1e-9, random_state=0, **settings).fit(X, X.c == "a")
+    conditions = [rule.conditions[0] for rule in model.rules_]
+    return np.array([c.truth(c.column.read(X.c[:3])) for c in conditions])
+
+
+def test_nsdt_shares_a_set_between_branches_and_does_not_shift_it():
+    np.testing.assert_allclose(starting_truths(NSDTClassifier).sum(axis=0), 1)
+    np.testing.assert_array_equal(
+        starting_truths(NSDTClassifier), starting_truths(NSDTClassifier, set_shift=0)
+    )
+
+
+@pytest.mark.parametrize("Model", [partial(NSDTClassifier, set_per_branch=True), GNSDTClassifier])
+def test_set_shift_raises_the_logit_of_each_unshared_set(Model):
+    shifted, unshifted = (logit(starting_truths(Model, set_shift=s)) for s in (1.5, 0))
+    np.testing.assert_allclose(shifted - unshifted, 1.5, atol=0.05)
+
+
+def test_set_per_branch_leaves_numeric_thresholds_shared(mixed):
+    X, y = mixed[0].select_dtypes("number"), mixed[1]
+    settings = {"max_leaves": 6, "max_epochs": 1, "random_state": 0}
+    shared, own = (NSDTClassifier(set_per_branch=s, **settings).fit(X, y) for s in (False, True))
+    np.testing.assert_array_equal(shared.predict_proba(X), own.predict_proba(X))
+
+
+def test_best_epoch_is_the_lowest_validation_loss_or_none_without_training(mixed):
+    X, y = mixed
+    model = NSDTClassifier(max_leaves=4, regularizer_weight=0, patience=2, random_state=0)
+    model.fit(X, y, X_val=X, y_val=1 - y)  # so that the last epoch is not the best
+    losses = [epoch["val_loss"] for epoch in model.history_]
+    assert model.best_epoch_ == np.argmin(losses) == len(losses) - 3
+    assert model.fit(np.ones((20, 1)), [0, 1] * 10).best_epoch_ is None
 
 
 def test_probabilities_are_as_bold_as_the_planted_ones():

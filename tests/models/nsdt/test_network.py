@@ -47,7 +47,7 @@ def test_the_rule_set_equals_the_network(mixed, generalized):
 def test_with_crisp_nodes_nsdt_predicts_what_its_cart_does(mixed):
     parts = Untrained(*mixed, generalized=False, max_leaves=40)
     network, log_odds = parts.network, [path.log_odds for path in parts.paths]
-    start_from_tree(network, parts.graph, log_odds, prior=0.0)
+    start_from_tree(network, parts.graph, log_odds, prior=0.0, set_shift=2.0)
     with torch.no_grad():
         network.weights.copy_(torch.tensor(log_odds))
         for operator in network.operators.values():

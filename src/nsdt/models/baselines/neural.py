@@ -55,7 +55,9 @@ class NeuralBaseline(NeuralClassifier):
             cosine_decay=self.cosine_decay,
         )
         val_batches = Batches(*self._labelled(val), self.batch_size)
-        self.history_ = train(self.network_, batches, val_batches, schedule, **options)
+        self.history_, self.best_epoch_ = train(
+            self.network_, batches, val_batches, schedule, **options
+        )
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:

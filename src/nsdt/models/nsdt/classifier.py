@@ -34,6 +34,9 @@ class NSDTClassifier(RuleClassifier):
         n_bins: The most bins of a numeric feature.
         binning: "quantile", or the paper's "equal_width".
         start: "tree" starts each node as a soft copy of its split; the paper's is "random".
+        set_per_branch: Give each branch of a categorical split a set of its own. The paper's NSDT
+            shares one set between both. No effect on G-NSDT, whose rules share nothing.
+        set_shift: Added to the logit of each unshared set condition at the start from the tree.
         d_embedding: The width of bin, level and threshold embeddings.
         d_hidden: The hidden width of the operators.
         regularizer_weight: The paper's λ, which scales all regularizers.
@@ -56,7 +59,8 @@ class NSDTClassifier(RuleClassifier):
 
     Attributes:
         rules_: The fitted model, a RuleSet.
-        history_: Each epoch's losses and penalties.
+        history_: Each epoch's losses, penalties and validation scores.
+        best_epoch_: The epoch that was kept, or None.
     """
 
     _generalized: ClassVar[bool] = False
@@ -66,6 +70,8 @@ class NSDTClassifier(RuleClassifier):
         "n_bins": whole(2, MAX_BINS),
         "binning": one_of(*BINNINGS),
         "start": one_of(*EPOCHS),
+        "set_per_branch": one_of(False, True),
+        "set_shift": NON_NEGATIVE,
         "d_embedding": whole(3),
         "d_hidden": whole(N_UNITS),
         "regularizer_weight": NON_NEGATIVE,
@@ -82,6 +88,8 @@ class NSDTClassifier(RuleClassifier):
         n_bins: int = 24,
         binning: str = "quantile",
         start: str = "tree",
+        set_per_branch: bool = False,
+        set_shift: float = 2.0,
         d_embedding: int = 8,
         d_hidden: int = 16,
         regularizer_weight: float = 0.1,
@@ -105,6 +113,8 @@ class NSDTClassifier(RuleClassifier):
         self.n_bins = n_bins
         self.binning = binning
         self.start = start
+        self.set_per_branch = set_per_branch
+        self.set_shift = set_shift
         self.d_embedding = d_embedding
         self.d_hidden = d_hidden
         self.regularizer_weight = regularizer_weight
@@ -150,11 +160,13 @@ class NSDTClassifier(RuleClassifier):
         size = {"max_leaves": self.max_leaves, "min_leaf_rows": self.min_leaf_rows}
         paths = tree_paths(fit_cart(features, codes, rows.y, rows.weight, seed=inputs.seed, **size))
         if not paths:
-            self.history_ = []
+            self.history_, self.best_epoch_ = [], None
             self._set_rules(inputs, columns, log_odds(inputs.rows), [])
             return
 
-        graph = build_graph(features, paths, generalized=self._generalized)
+        graph = build_graph(
+            features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
+        )
         max_epochs = self.max_epochs or EPOCHS[self.start]
         phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
         network = FuzzyRules(
@@ -167,7 +179,8 @@ class NSDTClassifier(RuleClassifier):
             phase_in=phase_in_epochs / max_epochs,
         )
         if self.start == "tree":
-            start_from_tree(network, graph, [path.log_odds for path in paths], log_odds(rows))
+            leaf_log_odds = [path.log_odds for path in paths]
+            start_from_tree(network, graph, leaf_log_odds, log_odds(rows), set_shift=self.set_shift)
 
         used = [feature.column for feature in graph.features]
         slots = graph.slots(codes[:, [columns.index(column) for column in used]])
@@ -187,7 +200,7 @@ class NSDTClassifier(RuleClassifier):
             patience=self.patience,
             min_epochs=math.ceil(phase_in_epochs) + 2 if waits else 1,
         )
-        self.history_ = train(network, batches, val_batches, schedule, **options)
+        self.history_, self.best_epoch_ = train(network, batches, val_batches, schedule, **options)
         intercept, rules = network.bias.item(), compile_rules(network, graph)
         if self.calibrate and self.class_weight is None and val is not rows:
             intercept, rules = calibrated(intercept, rules, val)

@@ -20,7 +20,7 @@ class Node(NamedTuple):
     operator: OperatorName
     feature: int  # a place in `Graph.features`
     cut: int
-    identity: tuple[int, ...]  # the tree node and, in G-NSDT, the rule
+    identity: tuple[int, ...]  # the tree node, then the rule or branch if it is not shared
 
 
 class Use(NamedTuple):
@@ -35,7 +35,7 @@ class Graph:
     nodes: list[Node]  # sorted by operator: be, gt, le
     uses: list[Use]
     n_rules: int
-    generalized: bool
+    shared_sets: bool  # both branches of a categorical split use one set
 
     @cached_property
     def first_slot(self) -> Ints:
@@ -64,8 +64,13 @@ class Graph:
         )
 
 
-def build_graph(features: list[Feature], paths: list[Path], *, generalized: bool) -> Graph:
-    """In NSDT, rules share a tree node. In G-NSDT each has its own, and `gt` replaces 1 − le."""
+def build_graph(
+    features: list[Feature], paths: list[Path], *, generalized: bool, set_per_branch: bool = False
+) -> Graph:
+    """In NSDT, rules share a tree node. In G-NSDT each has its own, and `gt` replaces 1 − le.
+
+    With `set_per_branch`, each branch of a categorical split in NSDT has a node of its own.
+    """
     used = sorted({branch.split.feature for path in paths for branch in path.branches})
     links = []
     for rule, path in enumerate(paths):
@@ -73,9 +78,14 @@ def build_graph(features: list[Feature], paths: list[Path], *, generalized: bool
             operator: OperatorName = "be"
             if features[split.feature].column.type == "numeric":
                 operator = "gt" if generalized and not is_left else "le"
-            identity = (split.node, rule) if generalized else (split.node,)
+            identity: tuple[int, ...] = (split.node,)
+            if generalized:
+                identity = (split.node, rule)
+            elif set_per_branch and operator == "be":
+                identity = (split.node, int(is_left))
             node = Node(operator, used.index(split.feature), split.cut, identity)
             links.append((rule, node, not is_left and operator != "gt"))
     number = {node: i for i, node in enumerate(sorted({node for _, node, _ in links}))}
     uses = [Use(rule, number[node], negated) for rule, node, negated in links]
-    return Graph([features[i] for i in used], list(number), uses, len(paths), generalized)
+    shared_sets = not (generalized or set_per_branch)
+    return Graph([features[i] for i in used], list(number), uses, len(paths), shared_sets)

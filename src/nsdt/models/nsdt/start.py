@@ -17,19 +17,26 @@ N_UNITS = 8
 STEEP_WIDTH = 0.3  # how far to either side of a threshold its truth changes steeply
 SLOPES = {"le": (1.5, 2.5), "gt": (-1.5, -2.5), "be": (1.0, 10.0)}  # overall, and extra when steep
 SHIFT_GAIN = 10.0
-SET_SHIFT = 2.0  # a set that starts a little too true can become "always", shortening its rule
 SHRINKAGE = 0.3  # soft rules overlap, so each starts with a part of its leaf's log-odds
 
 
 @torch.no_grad()
-def start_from_tree(network: FuzzyRules, graph: Graph, log_odds: list[float], prior: float) -> None:
+def start_from_tree(
+    network: FuzzyRules, graph: Graph, log_odds: list[float], prior: float, *, set_shift: float
+) -> None:
+    """Set the network's parameters so that it is a soft copy of the tree.
+
+    `set_shift` is added to the logit of each set condition: one that starts a little too true can
+    become "always", which shortens its rule. A set that both branches share is not shifted, as
+    one branch would lose what the other gains.
+    """
     steps = [2 / (feature.n_slots - 1) for feature in graph.features]
     ranks = [feature.rank_of_slot * s for feature, s in zip(graph.features, steps, strict=True)]
     cuts = [(node.cut + 0.5) * steps[node.feature] for node in graph.nodes]
     shifts = np.zeros(len(graph.nodes))
     for use in graph.uses:
-        if graph.generalized and graph.nodes[use.node].operator == "be":
-            shifts[use.node] = (-SET_SHIFT if use.negated else SET_SHIFT) / SHIFT_GAIN
+        if not graph.shared_sets and graph.nodes[use.node].operator == "be":
+            shifts[use.node] = (-set_shift if use.negated else set_shift) / SHIFT_GAIN
 
     network.slots[:, POSITION] = torch.from_numpy(np.concatenate(ranks)) - 1
     network.slots[:, WIDTH] = 0

@@ -24,7 +24,7 @@ from nsdt.tabular.frames import quote_all
 from nsdt.tabular.schema import learn_columns
 from nsdt.training.batches import Batches, ShuffledBatches
 from nsdt.training.module import Schedule
-from nsdt.training.trainer import train
+from nsdt.training.trainer import TrainingResult, train
 
 N_BINS = 32
 MAX_SEARCH_ROWS = 60_000
@@ -50,7 +50,8 @@ class RampRulesClassifier(RuleClassifier):
 
     Attributes:
         rules_: The fitted model, a RuleSet.
-        history_: Each fine-tuning epoch's losses.
+        history_: Each fine-tuning epoch's losses and validation scores.
+        best_epoch_: The fine-tuning epoch that was kept, or None.
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
@@ -101,11 +102,11 @@ class RampRulesClassifier(RuleClassifier):
             monotonic=monotonic,
             seed=inputs.seed,
         )
-        self.history_ = []
+        self.history_, self.best_epoch_ = [], None
         if rules:
             signs = [required_sign(rule, monotonic) for rule in rules]
             network = RampNetwork(rules, weights, signs, l2 / n_effective)
-            self.history_ = self._tune(network, rows, val, inputs.seed, options)
+            self.history_, self.best_epoch_ = self._tune(network, rows, val, inputs.seed, options)
             rules, weights = network.tuned()
             rules = round_rules(rules, drawn.frame)
             rules, weights = prune(
@@ -124,7 +125,7 @@ class RampRulesClassifier(RuleClassifier):
 
     def _tune(
         self, network: RampNetwork, rows: Rows, val: Rows, seed: int, options: dict[str, Any]
-    ) -> list[dict[str, float]]:
+    ) -> TrainingResult:
         rows = thinned(rows, MAX_FIT_ROWS, seed)
         batches = ShuffledBatches(
             *tensors(rows, *network.inputs(rows.frame)), None, seed=seed, majority_ratio=3
