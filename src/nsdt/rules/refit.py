@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
-from nsdt.rules.weights import fit_weights, in_rows, required_sign
+from nsdt.rules.weights import fit_weights, required_sign, scale_to_effective_size
 from nsdt.tabular.columns import Floats
 
 if TYPE_CHECKING:  # loading a model does not wait for pandas
@@ -49,7 +49,7 @@ def refit(
         outputs[1 + places, rows] = products.T
     start = np.array([intercept, *(rule.weight for rule in rules)])
     signs = [required_sign(rule.conditions, monotonic) for rule in rules]
-    y, weight = y.astype(np.float32), in_rows(weight).astype(np.float32)
+    y, weight = y.astype(np.float32), scale_to_effective_size(weight).astype(np.float32)
     exact = fit_weights(outputs, y, weight, start, l2=l2, signs=signs, tolerance=0.01)
     weights = exact[1:].round(DECIMALS)
     shift = (exact[1:] - weights) @ outputs[1:].mean(axis=1)  # what rounding took from the mean

@@ -18,7 +18,7 @@ from nsdt.models.rule_model import RuleClassifier, tensors
 from nsdt.models.settings import POSITIVE, Allowed, whole
 from nsdt.rules.refit import refit
 from nsdt.rules.rule import Rule
-from nsdt.rules.weights import in_rows, required_sign
+from nsdt.rules.weights import required_sign, scale_to_effective_size
 from nsdt.tabular.columns import Column
 from nsdt.tabular.frames import quote_all
 from nsdt.tabular.schema import learn_columns
@@ -90,7 +90,7 @@ class RampRulesClassifier(RuleClassifier):
         columns = learn_columns(rows.frame, n_bins=N_BINS)
         monotonic = _monotonic(self.monotonic_cst, columns)
         drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed)
-        n_effective = float(in_rows(drawn.weight).sum())
+        n_effective = float(scale_to_effective_size(drawn.weight).sum())
         penalties = Penalties.for_size(self.l2, self.max_rules, len(rows), n_effective)
         l2 = penalties.l2
         rules, weights = search(

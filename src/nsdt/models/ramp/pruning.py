@@ -9,7 +9,12 @@ import numpy as np
 from nsdt.models.inputs import Rows
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Conditions, read_columns
-from nsdt.rules.weights import in_rows, log_loss, newton_terms, required_sign
+from nsdt.rules.weights import (
+    gradient_and_hessian,
+    log_loss,
+    required_sign,
+    scale_to_effective_size,
+)
 
 
 class _Side:
@@ -17,7 +22,10 @@ class _Side:
 
     def __init__(self, rows: Rows, rules: Sequence[Conditions], weights: Array) -> None:
         self.values = read_columns([c for rule in rules for c in rule], rows.frame)
-        self.y, self.weight = rows.y.astype(np.float32), in_rows(rows.weight).astype(np.float32)
+        self.y, self.weight = (
+            rows.y.astype(np.float32),
+            scale_to_effective_size(rows.weight).astype(np.float32),
+        )
         self.logits = np.full(len(rows), weights[0], dtype=np.float32)
         for rule, weight in zip(rules, weights[1:].tolist(), strict=True):
             self.logits += weight * self.truths(rule).prod(axis=0)
@@ -71,15 +79,15 @@ def _shortenings(
     """The rule less one condition, or less all, with its weight and the intercept refitted."""
     truths = fit.truths(rule), judge.truths(rule)
     old = [weight * side.prod(axis=0) for side in truths]
-    residual, curvature = newton_terms(fit.logits, fit.y, fit.weight)
-    target = residual + curvature * old[0]
+    gradient, hessian = gradient_and_hessian(fit.logits, fit.y, fit.weight)
+    target = hessian * old[0] - gradient
     ridge = penalties.l2 / max(abs(weight), 1)
     for places in dict.fromkeys([(), *combinations(range(len(rule)), len(rule) - 1)]):
         new = [side[list(places)].prod(axis=0) * bool(places) for side in truths]
-        weighted = new[0] * curvature
-        gram = [[curvature.sum(), weighted.sum()], [weighted.sum(), weighted @ new[0] + ridge]]
+        weighted = new[0] * hessian
+        gram = [[hessian.sum(), weighted.sum()], [weighted.sum(), weighted @ new[0] + ridge]]
         shift, refitted = np.linalg.solve(gram, [target.sum(), target @ new[0]]).tolist()
         changes = [shift + refitted * n - o for n, o in zip(new, old, strict=True)]
-        if curvature @ changes[0] ** 2 < penalties.beyond_doubt:
+        if hessian @ changes[0] ** 2 < penalties.beyond_doubt:
             shorter = tuple(rule[i] for i in places)
             yield _Shortening(judge.loss(changes[1]), shorter, refitted, shift, changes)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nsdt.models.bags import Bags
 from nsdt.models.inputs import Rows
 from nsdt.rules.ramps import Exact
-from nsdt.rules.weights import in_rows
+from nsdt.rules.weights import scale_to_effective_size
 from nsdt.tabular.columns import Column
 from nsdt.tabular.schema import encode, rows_to_learn_from
 
@@ -42,7 +42,7 @@ def thinned(rows: Rows, most: int, seed: int) -> Rows:
 class Sample:
     def __init__(self, rows: Rows, columns: Sequence[Column]) -> None:
         self.columns, self.y = columns, rows.y.astype(np.float32)
-        self.weight = in_rows(rows.weight).astype(np.float32)
+        self.weight = scale_to_effective_size(rows.weight).astype(np.float32)
         self.codes = encode(rows.frame, columns)
         self.place = {column.name: place for place, column in enumerate(columns)}
         self.counts = [

@@ -8,7 +8,13 @@ from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.stepwise import Stepwise
-from nsdt.rules.weights import fit_weights, log_loss, newton_terms, required_sign, ridge_at
+from nsdt.rules.weights import (
+    equivalent_ridge,
+    fit_weights,
+    gradient_and_hessian,
+    log_loss,
+    required_sign,
+)
 
 SPARE_RULES = 16  # grown past the limit and dropped again, since a rule's worth depends on the rest
 SHRINKING = 0.88  # the share of rules that a round keeps on the way back to the limit
@@ -78,18 +84,18 @@ def _improve(
     sample, n_new = proposer.sample, max(5, len(rules) // 4)
     contributions = weights.astype(np.float32)[:, None] * outputs
     logits = contributions.sum(axis=0)
-    residual, curvature = newton_terms(logits, sample.y, sample.weight)
+    gradient, hessian = gradient_and_hessian(logits, sample.y, sample.weight)
     proposals = proposer.propose(
-        rules, contributions, (residual, curvature), max(48, 3 * n_new), with_halves=is_stuck
+        rules, contributions, (-gradient, hessian), max(48, 3 * n_new), with_halves=is_stuck
     )
     terms, outputs = [*rules, *proposals], np.vstack([outputs, sample.outputs(proposals)])
 
-    scaled = outputs * np.sqrt(curvature)
-    ridge = ridge_at(np.pad(weights, (0, len(proposals))), proposer.l2)
+    scaled = outputs * np.sqrt(hessian)
+    ridge = equivalent_ridge(np.pad(weights, (0, len(proposals))), proposer.l2)
     steps = Stepwise(
         gram=scaled @ scaled.T,
         ridge=ridge,
-        target=outputs @ (curvature * logits + residual),
+        target=outputs @ (hessian * logits - gradient),
         costs=np.array([proposer.cost(term) for term in terms]),
         signs=np.array([required_sign(term, proposer.monotonic) for term in terms]),
         n_in=len(rules),
