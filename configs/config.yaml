@@ -8,14 +8,18 @@ defaults:
   - optional budget@model: ${budget}/${model}
   - optional search: ${model}
   - protocol: performance
+  - optional tuned@protocol.tuned: ${dataset}/${model}_${protocol}
+  - optional budget@protocol.tuned: ${budget}/${model}_${protocol}
   - logger: wandb
   - experiment: null
   - override hydra/help: nsdt
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-seed: 0  # of training and noise
+seed: 0  # of training; `fold` takes the fold's number
 split_seed: 0
+fold: null  # 0 to 4, or `seed` or `noise_seed` for that number mod 5; null is the 70/10/20 split
+noise_seed: null  # of the noise pattern; null takes the seed
 only: null  # one of the protocol's fits, such as random_start or trial_3; null for all
 data_dir: ${oc.env:NSDT_DATA_DIR,data}
 results_dir: results/${budget.name}

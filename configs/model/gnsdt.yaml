@@ -4,6 +4,8 @@ min_leaf_rows: 5
 n_bins: 24
 binning: quantile  # or the paper's equal_width
 start: tree  # or the paper's random
+set_per_branch: false  # no effect: G-NSDT's rules share no sets
+set_shift: 2.0  # starts set conditions nearer to true; the paper has no such shift
 d_embedding: 8
 d_hidden: 16
 regularizer_weight: 0.1

@@ -4,6 +4,8 @@ min_leaf_rows: 5
 n_bins: 24
 binning: quantile  # or the paper's equal_width
 start: tree  # or the paper's random
+set_per_branch: false  # the paper's NSDT gives both branches of a categorical split one set
+set_shift: 2.0  # used only with set_per_branch
 d_embedding: 8
 d_hidden: 16
 regularizer_weight: 0.1

@@ -2,3 +2,6 @@ _target_: nsdt.experiments.protocols.ablation.fits
 # Each of these regularizers is left out in turn, on these datasets.
 leave_out: [reflexivity, antisymmetry, transitivity, ranking, monotonicity, consistency, inclusiveness]
 leave_out_on: [higgs, census]
+# Where set_per_branch and set_shift are varied: the datasets with categorical features.
+vary_sets_on: [census, insurance]
+# The key `tuned` comes from tuned/<dataset>/gnsdt_ablation.yaml, for paper_to_the_letter.

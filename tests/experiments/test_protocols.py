@@ -136,7 +136,7 @@ def test_each_search_has_its_distinct_trials_of_real_arguments(path):
     except plan.Skip as reason:
         pytest.skip(str(reason))
     assert len({str(run.settings) for run in runs.values()}) == search.n_trials
-    untuned = runs["trial_0"].settings
+    untuned = next(iter(runs.values())).settings
     for run in runs.values():
         assert run.settings == with_changes(untuned, run.fit.trial.values)
         assert dict(flatten(run.settings)).keys() == dict(flatten(untuned)).keys()

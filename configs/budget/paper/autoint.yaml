@@ -1,5 +1,8 @@
 # @package model
 # Tuned on Higgs by Gorishniy et al. 2021.
+n_layers: 2
+d_token: 56
+n_heads: 2
 attention_dropout: 0.176
 dropout: 0.136
 learning_rate: 7.23e-4

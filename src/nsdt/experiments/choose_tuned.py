@@ -19,39 +19,73 @@ from nsdt.records.store import read_records
 
 
 def choose_tuned(results_dir: Path, out: Path, *, budget: str, metric: str) -> None:
+    """Write ``out/<dataset>/<model>.yaml`` for each search that `results_dir` holds.
+
+    Parameters
+    ----------
+    results_dir : Path
+        Holds the records of `protocol=tune`. Trials with overrides are ignored.
+    out : Path
+        The ``tuned`` folder of a config folder.
+    budget : str
+        Only trials at this budget count.
+    metric : {"balanced_accuracy", "auc"}
+        The validation score to maximize, averaged over seeds.
+    """
     records, problems = read_records(results_dir)
     if problems:
         raise InputError(problems[0])
     searches = defaultdict(list)
     for record in sorted(records, key=lambda record: record.finished_at):
         if record.trial and record.budget == budget and not record.overrides:
-            searches[record.dataset, record.model].append(record)
+            searches[record.dataset, record.model, record.variant].append(record)
     if not searches:
         raise InputError(f"{results_dir} has no trial at the {budget} budget; run protocol=tune")
-    for (dataset, model), search in sorted(searches.items()):
-        trials = _comparable_trials(search)
-        scores = {
-            number: fmean(getattr(record.metrics.val, metric) for record in seeds)
-            for number, seeds in sorted(trials.items())
-        }
-        best = max(scores, key=scores.__getitem__)  # a tie goes to the earlier trial
-        trial = trials[best][0].trial
-        assert trial is not None
-        untuned = f", untuned {scores[0]:.4f}" if 0 in scores else ""
-        note = f"Trial {best}, the best of {len(scores)}: validation {metric} {scores[best]:.4f}"
-        values = OmegaConf.to_yaml(with_changes({}, trial.values))
-        write_text(
-            out / dataset / f"{model}.yaml", f"# @package model\n# {note}{untuned}.\n{values}"
-        )
-        print(f"{dataset} {model}: {note}{untuned}")
+    for (dataset, model, variant), search in sorted(searches.items()):
+        best, note = _best_trial(search, metric)
+        assert best.trial is not None
+        name, package = model, "model"
+        if variant == "tune_paper_to_the_letter":
+            name, package = f"{model}_ablation", "protocol.tuned"
+        values = OmegaConf.to_yaml(with_changes({}, best.trial.values))
+        comment = "".join(f"# {line}\n" for line in note)
+        write_text(out / dataset / f"{name}.yaml", f"# @package {package}\n{comment}{values}")
+        print(f"{dataset} {name}:", *note)
 
 
-def _comparable_trials(search: list[Record]) -> dict[int, list[Record]]:
-    """Each trial's newest record per seed, on the newest data, if it has all the seeds."""
+def _best_trial(search: list[Record], metric: str) -> tuple[Record, list[str]]:
+    """Return a record of the best trial, and sentences on how it was chosen.
+
+    Scores on a subsample are never compared with scores on all training rows, which come first.
+    """
+    search = [record for record in search if record.data.fingerprint == search[-1].data.fingerprint]
+    on_all_rows = [record for record in search if record.data.max_train_rows is None]
+    subsampled = [record for record in search if record.data.max_train_rows is not None]
+    subsampled = [r for r in subsampled if r.data.n_train == subsampled[-1].data.n_train]
+
+    trials = _complete_trials(on_all_rows or subsampled)
+    scores = {
+        number: fmean(getattr(record.metrics.val, metric) for record in seeds)
+        for number, seeds in sorted(trials.items())
+    }
+    best = max(scores, key=lambda number: scores[number])  # a tie goes to the earlier trial
+    untuned = f", untuned {scores[0]:.4f}" if 0 in scores else ""
+    note = [
+        f"Trial {best}, the best of {len(scores)}: validation {metric} {scores[best]:.4f}{untuned}."
+    ]
+    if subsampled:
+        n_trials, n_rows = len(_complete_trials(subsampled)), subsampled[-1].data.n_train
+        source = "Those ran on all training rows, after" if on_all_rows else "The search was"
+        note.append(f"{source} {n_trials} trials on a subsample of {n_rows:,} training rows.")
+    return trials[best][0], note
+
+
+def _complete_trials(search: list[Record]) -> dict[int, list[Record]]:
+    """Map each trial that was run with all the seeds to its newest record per seed."""
     newest: dict[int, dict[int, Record]] = defaultdict(dict)
     for record in search:
-        if record.trial and record.data.fingerprint == search[-1].data.fingerprint:
-            newest[record.trial.number][record.seed] = record
+        assert record.trial is not None
+        newest[record.trial.number][record.seed] = record
     seeds = max(newest.values(), key=len).keys()
     return {n: list(found.values()) for n, found in newest.items() if found.keys() == seeds}
 

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from numpy.typing import NDArray
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from nsdt.datasets.dataset import Dataset
@@ -22,32 +21,43 @@ from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
 from nsdt.records.environment import describe_environment
 from nsdt.records.record import DataFacts, Hits, Metrics, Noise, Record, RuleFacts, Scores
+from nsdt.records.store import Probabilities, write_probabilities
 from nsdt.rules.ruleset import RuleSet
 
 
 def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
+    """Train the run's model and save its test probabilities. Return its record and its rules."""
     job = run.job
     clean = load_dataset(job)
-    split = split_rows(clean, job.split_seed)
+    split = split_rows(clean, job.split_seed, run.fold)
     split = with_fewer_training_rows(split, run.fit.train_share, job.split_seed)
     data, noise = _with_noise(clean, run)
-    model = _build(run, verbose)
+    estimator = _build(run, verbose)
 
-    # A checkpoint serves only the code that wrote it.
+    # Named by the source hash, so that changed code never resumes from an old checkpoint.
     checkpoint_dir = run.work_dir / run.source_hash
     resumed = any(checkpoint_dir.glob("[!.]*"))
     with threadpool_limits(job.threads):
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(job.threads)
-        fit_seconds = _fit(model, data, split, checkpoint_dir)
-        val, _ = _score(model, data.X.iloc[split.val], data.y[split.val])
-        test = hits = None
+        start = time.perf_counter()
+        _fit(estimator, data, split, checkpoint_dir)
+        model, full_model = estimator, None
+        if run.fit.simplify_to is not None:
+            X, y = data.X.iloc[split.train], data.y[split.train]
+            model = estimator.rules_.simplify(X, y, max_total_conditions=run.fit.simplify_to)
+            full_model = estimator
+        fit_seconds = time.perf_counter() - start
+
+        val, _ = _score(model, full_model, data, split.val)
+        test = predicted = hits = None
         if run.fit.trial is None:
-            test, hits = _score(model, data.X.iloc[split.test], data.y[split.test])
+            test, predicted = _score(model, full_model, data, split.test)
+            hits = Hits.pack(predicted.y_true, predicted.y_proba.argmax(axis=1))
 
     rules = _rule_set(model)
     environment = describe_environment(
-        source_hash=run.source_hash, threads=job.threads, gpu=_gpu_name(model)
+        source_hash=run.source_hash, threads=job.threads, gpu=_gpu_name(estimator)
     )
     record = Record(
         key=run.key,
@@ -56,7 +66,8 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         variant=run.fit.variant,
         budget=job.budget_name,
         seed=job.seed,
-        data=_data_facts(clean, split, job.split_seed),
+        fold=run.fold,
+        data=_data_facts(clean, split, run),
         settings=run.settings,
         overrides=run.overrides,
         noise=noise,
@@ -64,92 +75,97 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         fit_seconds=round(fit_seconds, 3),
         resumed=resumed,
         metrics=Metrics(val=val, test=test),
-        rules=None if rules is None else _rule_facts(rules),
-        n_splits=_n_splits(model),
+        rules=None if rules is None else _rule_facts(rules, run),
+        n_splits=_n_splits(estimator),
         test_hits=hits,
-        history=getattr(model, "history_", []),
-        best_epoch=getattr(model, "best_epoch_", None),
+        history=getattr(estimator, "history_", []),
+        best_epoch=getattr(estimator, "best_epoch_", None),
         environment=environment,
         finished_at=datetime.now(UTC),
     )
+    if predicted is not None:
+        write_probabilities(job.results_dir, record, predicted)
     return record, rules
 
 
 def _with_noise(clean: Dataset, run: Run) -> tuple[Dataset, Noise | None]:
     if run.fit.noise is None:
         return clean, None
-    noisy, features = add_noise(clean, seed=run.job.seed, **run.fit.noise)
-    return noisy, Noise.model_validate(
-        {**run.fit.noise, "seed": run.job.seed, "features": features}
-    )
+    seed = run.job.seed if run.noise_seed is None else run.noise_seed
+    noisy, features = add_noise(clean, seed=seed, **run.fit.noise)
+    return noisy, Noise.model_validate({"seed": seed, **run.fit.noise, "features": features})
 
 
 def _build(run: Run, verbose: bool) -> Any:
+    """Instantiate the model, and pass it the job's seed and resources if it takes them."""
     try:
         model = instantiate(run.settings, _convert_="all")
     except InstantiationException as error:
         cause = str(error.__cause__ or error).splitlines()[0]
         raise InputError(f"cannot build model {run.job.model_name}: {cause}") from None
     job = run.job
-    offered = {
-        "random_state": job.seed,
-        "accelerator": job.accelerator,
-        "n_jobs": job.threads,
-        "verbose": verbose,
-    }
-    if "accelerator" not in model.get_params():  # elsewhere, verbose is not a progress bar
-        del offered["verbose"]
+    arguments = {"random_state": job.seed, "accelerator": job.accelerator, "n_jobs": job.threads}
+    if "accelerator" in model.get_params():  # in other models, verbose is not a progress bar
+        arguments["verbose"] = verbose
     configured = {name for name, value in run.settings.items() if value is not None}
     accepted = model.get_params().keys() - configured
-    return model.set_params(**{name: offered[name] for name in offered.keys() & accepted})
+    return model.set_params(**{name: arguments[name] for name in arguments.keys() & accepted})
 
 
-def _fit(model: Any, data: Dataset, split: Split, checkpoint_dir: Path) -> float:
-    offered = {
+def _fit(model: Any, data: Dataset, split: Split, checkpoint_dir: Path) -> None:
+    arguments = {
         "X_val": data.X.iloc[split.val],
         "y_val": data.y[split.val],
         "checkpoint_dir": checkpoint_dir,
     }
-    accepted = offered.keys() & inspect.signature(model.fit).parameters.keys()
+    accepted = arguments.keys() & inspect.signature(model.fit).parameters.keys()
     X, y = data.X.iloc[split.train], data.y[split.train]
-    start = time.perf_counter()
-    model.fit(X, y, **{name: offered[name] for name in accepted})
-    return time.perf_counter() - start
+    model.fit(X, y, **{name: arguments[name] for name in accepted})
 
 
 def _rule_set(model: Any) -> RuleSet | None:
-    rules = getattr(model, "rules_", None)  # other libraries use this name too
+    rules = getattr(model, "rules_", model)  # other libraries use this name too
     return rules if isinstance(rules, RuleSet) else None
 
 
 def _gpu_name(model: Any) -> str | None:
+    # A fit on a GPU has initialized CUDA. Asking for a name would otherwise try to, which fails
+    # where the driver counts cards that it cannot start.
     torch = sys.modules.get("torch")
     if torch is None or getattr(model, "accelerator", "cpu") == "cpu":
         return None
-    return torch.cuda.get_device_name() if torch.cuda.is_available() else None
+    return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
 
 
-def _score(model: Any, X: pd.DataFrame, y: NDArray[Any]) -> tuple[Scores, Hits]:
-    probabilities = model.predict_proba(X)
-    predicted = np.argmax(probabilities, axis=1)
+def _score(
+    model: Any, full_model: Any, data: Dataset, rows: NDArray[np.intp]
+) -> tuple[Scores, Probabilities]:
+    """Score these rows. `full_model` is the model before it was simplified, or None."""
+    X, y = data.X.iloc[rows], data.y[rows]
+    y_proba = np.asarray(model.predict_proba(X))
+    y_pred = y_proba.argmax(axis=1)
     scores = {
-        "balanced_accuracy": balanced_accuracy_score(y, predicted),
-        "auc": roc_auc_score(y, probabilities[:, 1]),
+        "balanced_accuracy": balanced_accuracy_score(y, y_pred),
+        "auc": roc_auc_score(y, y_proba[:, 1]),
+        "accuracy": accuracy_score(y, y_pred),
     }
     if (rules := _rule_set(model)) is not None:
         crisp = rules.crisp().predict(X)
         scores["crisp_balanced_accuracy"] = balanced_accuracy_score(y, crisp)
-        scores["agreement"] = np.mean(crisp == predicted)
-    return Scores(**scores), Hits.pack(y, predicted)
+        scores["agreement"] = np.mean(crisp == y_pred)
+    if full_model is not None:
+        scores["full_model_agreement"] = np.mean(full_model.predict(X) == y_pred)
+    return Scores(**scores), Probabilities(rows, y, y_proba)
 
 
-def _rule_facts(rules: RuleSet) -> RuleFacts:
+def _rule_facts(rules: RuleSet, run: Run) -> RuleFacts:
     validity = rules.validity()
     return RuleFacts(
         n_rules=len(rules),
         n_conditions=sum(len(rule.conditions) for rule in rules.rules),
         numeric_validity=validity["numeric"],
         categorical_validity=validity["categorical"],
+        file_required=run.fit.trial is None,  # a trial's rules are not saved
     )
 
 
@@ -157,10 +173,12 @@ def _n_splits(model: Any) -> int | None:
     estimator = getattr(model, "estimator_", model)
     if hasattr(estimator, "get_n_leaves"):
         return int(estimator.get_n_leaves()) - 1
-    return estimator.complexity_ if type(estimator).__name__ == "FIGSClassifier" else None
+    if type(estimator).__name__ == "FIGSClassifier":
+        return int(estimator.complexity_)
+    return None
 
 
-def _data_facts(data: Dataset, split: Split, split_seed: int) -> DataFacts:
+def _data_facts(data: Dataset, split: Split, run: Run) -> DataFacts:
     n_categorical = data.X.select_dtypes("category").shape[1]
     return DataFacts(
         fingerprint=data.fingerprint,
@@ -170,7 +188,8 @@ def _data_facts(data: Dataset, split: Split, split_seed: int) -> DataFacts:
         n_positive=int(data.y.sum()),
         n_numeric=data.X.shape[1] - n_categorical,
         n_categorical=n_categorical,
-        split_seed=split_seed,
+        split_seed=run.job.split_seed,
+        max_train_rows=len(split.train) if run.fit.train_share < 1 else None,
         n_train=len(split.train),
         n_val=len(split.val),
         n_test=len(split.test),

@@ -1,4 +1,4 @@
-"""One composed config as checked, plain data; and the words in which a protocol answers it."""
+"""A job, which is one composed config as validated data, and the fits that a protocol lists."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,14 +8,19 @@ from typing import Annotated, Any, Literal, Self
 from omegaconf import DictConfig, OmegaConf
 from pydantic import BaseModel, Field, ValidationError
 
+from nsdt.datasets.splits import N_FOLDS
 from nsdt.errors import InputError
 from nsdt.records.record import Trial
 
 Seed = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
+Fold = Annotated[int, Field(strict=True, ge=0, lt=N_FOLDS)]
 
 
 class Job(BaseModel, frozen=True):
-    """The keys of configs/config.yaml, with the names of the chosen config files."""
+    """The keys of configs/config.yaml, with the names of the chosen config files.
+
+    A protocol's function takes a job and returns a list of `Fit`.
+    """
 
     dataset_name: str
     model_name: str
@@ -28,6 +33,8 @@ class Job(BaseModel, frozen=True):
     logger: dict[str, Any] = {}
     seed: Seed
     split_seed: Seed
+    fold: Fold | None = None
+    noise_seed: Seed | None = None
     only: str | None
     results_dir: Path
     accelerator: Literal["cpu", "gpu", "auto"]
@@ -36,6 +43,7 @@ class Job(BaseModel, frozen=True):
 
     @classmethod
     def from_config(cls, config: DictConfig, choices: Mapping[str, Any]) -> Self:
+        """Validate a composed config. `choices` maps each config group to the file chosen."""
         keys = [key for key in cls.model_fields if key in config]
         values: dict[str, Any] = {}
         for key in keys:
@@ -46,30 +54,79 @@ class Job(BaseModel, frozen=True):
         for group in ("dataset", "model", "budget", "protocol"):
             values[f"{group}_name"] = choices.get(group)
         try:
-            return cls(**values)
+            return cls(**_resolve_fold_and_seed(values))
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"{first['loc'][0]}={first['input']!r}: {first['msg']}") from None
+            key, message = str(first["loc"][0]), first["msg"]
+            if key == "fold":
+                message = (
+                    f"give 0 to {N_FOLDS - 1}, null for the single split, "
+                    f"or seed or noise_seed for that number modulo {N_FOLDS}"
+                )
+            raise InputError(f"{key}={first['input']!r}: {message}") from None
+
+
+def _resolve_fold_and_seed(values: dict[str, Any]) -> dict[str, Any]:
+    """Turn `fold=seed`, `fold=noise_seed` and `seed=fold` into numbers."""
+    fold, seed = values.get("fold"), values.get("seed")
+    if fold in ("seed", "noise_seed"):
+        number = seed if values.get(fold) is None else values[fold]
+        if isinstance(number, int):
+            fold = number % N_FOLDS
+    if seed == "fold":
+        if not isinstance(fold, int):
+            raise InputError("seed=fold needs a fold: add fold=3, or fold=noise_seed noise_seed=8")
+        seed = fold
+    return values | {"fold": fold, "seed": seed}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One fit that a protocol needs: how its model and data differ from the job's."""
+    """One fit that a protocol needs: how its model and data differ from the job's.
+
+    Attributes
+    ----------
+    variant : str
+        The name under which records and tables show the fit.
+    model : dict
+        Arguments of the model to change, by dotted name.
+    noise : dict or None
+        The `feature_share` and `cell_share` of the noise to add to the dataset.
+    train_share : float
+        The share of the training rows to use. Give each share a variant name of its own.
+    trial : Trial or None
+        Set for a tuning trial, which is never scored on test rows.
+    tuned : dict
+        Tuned values of this variant. Unlike `model`, they give way to the command line.
+    simplify_to : int or None
+        Simplify the fitted rules to this many conditions, and score the result.
+
+    Examples
+    --------
+    >>> Fit("shallow", {"estimator.max_depth": 3}).name
+    'shallow'
+    """
 
     variant: str = "default"
-    model: dict[str, Any] = field(default_factory=dict)  # dotted arguments to change
-    noise: dict[str, float] | None = None  # feature_share and cell_share
-    train_share: float = 1.0  # of the training rows; the variant's name must tell shares apart
-    trial: Trial | None = None  # a tuning trial never sees the test rows
+    model: dict[str, Any] = field(default_factory=dict)
+    noise: dict[str, float] | None = None
+    train_share: float = 1.0
+    trial: Trial | None = None
+    tuned: dict[str, Any] = field(default_factory=dict)
+    simplify_to: int | None = None
 
     @property
     def name(self) -> str:
-        """What `only=` selects it by."""
-        return f"trial_{self.trial.number}" if self.trial else self.variant
+        """The name that `only=` selects the fit by."""
+        if self.trial is None:
+            return self.variant
+        if self.train_share < 1:
+            return f"subsample_trial_{self.trial.number}"
+        return f"trial_{self.trial.number}"
 
 
 class Skip(Exception):
-    """This combination makes no sense, or cannot run here. It is a notice, not a failure."""
+    """Raised for a job that does not apply, or cannot run here. It is a notice, not a failure."""
 
 
 def flatten(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,8 +1,9 @@
-"""From a job to its runs, each with a key. Nothing here imports a model."""
+"""Turn a job into its runs, each with a key. Nothing here imports torch or builds a model."""
 
 import importlib.util
 import inspect
 import json
+import sys
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -18,10 +19,18 @@ from nsdt.experiments.job import Fit, Job, Skip, flatten, with_changes
 from nsdt.records.key import make_key
 from nsdt.records.record import Record
 from nsdt.records.source import source_hash
-from nsdt.records.store import read_record, run_name
+from nsdt.records.store import read_record, rules_path, run_name
+from nsdt.rules.ruleset import RuleSet
 
 EXTRAS = {"lightgbm": "peers", "interpret": "peers", "imodels": "figs"}  # by package
-PLACES = {"dataset.data_dir", "dataset.path"}  # the fingerprint stands for these
+PATH_KEYS = {"dataset.data_dir", "dataset.path"}  # the data's fingerprint stands for these
+
+# Arguments that a model gained after records were released, each with the value that behaves as
+# before. At that value an argument is left out of a run's settings, so the old keys still hold.
+ADDED_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "nsdt.models.nsdt.NSDTClassifier": {"set_per_branch": False, "set_shift": 2.0},
+    "nsdt.models.nsdt.GNSDTClassifier": {"set_per_branch": False, "set_shift": 2.0},
+}
 
 
 @dataclass(frozen=True)
@@ -34,11 +43,18 @@ class Run:
     overrides: dict[str, Any]
     key: str
     n_rows: int
+    fold: int | None = None  # the job's, unless the dataset has a given test set
+    noise_seed: int | None = None  # set only for a noisy fit whose pattern is not its seed's
 
     def __str__(self) -> str:
         job = self.job
-        changed = "".join(f" {key}={value}" for key, value in self.overrides.items())
-        return f"{job.dataset_name} {job.model_name} {self.fit.name} seed={job.seed}{changed}"
+        words = [job.dataset_name, job.model_name, self.fit.name, f"seed={job.seed}"]
+        if self.fold is not None:
+            words.append(f"fold={self.fold}")
+        if self.noise_seed is not None:
+            words.append(f"noise_seed={self.noise_seed}")
+        words += [f"{key}={value}" for key, value in self.overrides.items()]
+        return " ".join(words)
 
     @property
     def record_path(self) -> Path:
@@ -50,7 +66,7 @@ class Run:
 
     @property
     def work_dir(self) -> Path:
-        """Holds the checkpoint. It exists from the start of the fit until the record does."""
+        """The checkpoint's folder. It exists from the start of the fit until the record does."""
         return self._path(".work", "")
 
     @property
@@ -62,11 +78,18 @@ class Run:
         return source_hash(*_targets(self.settings))
 
     def existing_record(self) -> Record | None:
-        """A damaged record counts as none, so that the run is done again."""
+        """Return the run's record, or None if it or its model file is missing or damaged.
+
+        Published and format 1 records may come without their model file.
+        """
         try:
-            return read_record(self.record_path)
+            record = read_record(self.record_path)
+            model_file = rules_path(self.job.results_dir, record)
+            if record.rules and (record.rules.file_required or model_file.exists()):
+                RuleSet.load(model_file)
         except (FileNotFoundError, InputError):
             return None
+        return record
 
     def _path(self, folder: str, suffix: str) -> Path:
         name = run_name(
@@ -75,6 +98,8 @@ class Run:
             variant=self.fit.variant,
             seed=self.job.seed,
             key=self.key,
+            fold=self.fold,
+            noise_seed=self.noise_seed,
         )
         return self.job.results_dir / folder / f"{name}{suffix}"
 
@@ -82,7 +107,8 @@ class Run:
 def plan_runs(job: Job, preset_config: DictConfig | None = None) -> list[Run]:
     """List the runs that the job's protocol asks for, or raise Skip.
 
-    `preset_config` is what the job's choices alone compose to, if that is at hand.
+    `preset_config` is the config of the job's dataset, model, budget and protocol with no other
+    override. Passing it saves composing it again.
     """
     _check_installed(job)
     fits = _call(job.protocol, job)
@@ -91,30 +117,56 @@ def plan_runs(job: Job, preset_config: DictConfig | None = None) -> list[Run]:
         if job.only not in names:
             raise InputError(f"only={job.only!r} is not a fit of this job; choose from {names}")
         fits = [fits[names.index(job.only)]]
+    return plan_fits(job, fits, preset_config)
+
+
+def plan_fits(job: Job, fits: list[Fit], preset_config: DictConfig | None = None) -> list[Run]:
+    """Return a run for each of these fits of the job."""
     dataset = load_dataset(job)
-    preset = preset_config or _preset(
+    config = preset_config or _preset(
         job.dataset_name, job.model_name, job.budget_name, job.protocol_name
     )
-    runs = []
-    for fit in fits:
-        settings = with_changes(job.model, fit.model)
-        overrides = _overrides(job, fit, preset)
-        key = make_key(
-            fingerprint=dataset.fingerprint,
-            split_seed=job.split_seed,
-            variant=fit.name,
-            noise=fit.noise,
-            settings=settings,
-            seed=job.seed,
-            # Tables pick records by these two labels, so a record must not serve under others.
-            budget=job.budget_name,
-            overrides=overrides,
-        )
-        runs.append(Run(job, fit, settings, overrides, key, n_rows=len(dataset.y)))
-    return runs
+    preset: dict[str, Any] = {"split_seed": config.split_seed}
+    for group in ("dataset", "model", "protocol"):
+        preset[group] = OmegaConf.to_container(config[group], resolve=False)
+    return [_plan_fit(job, fit, dataset, preset) for fit in fits]
+
+
+def _plan_fit(job: Job, fit: Fit, dataset: Dataset, preset: dict[str, Any]) -> Run:
+    tuned = {
+        name: value
+        for name, value in fit.tuned.items()
+        if job.model.get(name) == preset["model"].get(name)  # not set on the command line
+    }
+    settings = with_changes(job.model, tuned | fit.model)
+    for name, value in ADDED_ARGUMENTS.get(settings["_target_"], {}).items():
+        if settings.get(name) == value:
+            del settings[name]
+
+    fold = job.fold if dataset.is_test is None else None
+    noise_seed = job.noise_seed if fit.noise and job.noise_seed != job.seed else None
+    # Hashed only when set, so that the runs without them keep their released keys.
+    optional: dict[str, Any] = {"fold": fold, "noise_seed": noise_seed}
+    if fit.trial and fit.train_share < 1:
+        optional["train_share"] = fit.train_share
+    overrides = _overrides(dict(job), preset, fit)
+    key = make_key(
+        fingerprint=dataset.fingerprint,
+        split_seed=job.split_seed,
+        variant=fit.name,
+        noise=fit.noise,
+        settings=settings,
+        seed=job.seed,
+        # Tables select records by these two, so a record must not be reused under other values.
+        budget=job.budget_name,
+        overrides=overrides,
+        **{name: value for name, value in optional.items() if value is not None},
+    )
+    return Run(job, fit, settings, overrides, key, len(dataset.y), fold, noise_seed)
 
 
 def load_dataset(job: Job) -> Dataset:
+    """Load the job's dataset. The last few are cached."""
     return _load(json.dumps(job.dataset, sort_keys=True))
 
 
@@ -152,35 +204,51 @@ def _check_installed(job: Job) -> None:
             if extra := EXTRAS.get(package):
                 raise Skip(f"{package} is not installed (it comes with the extra named {extra})")
             raise InputError(f"model {job.model_name} needs {package!r}, which is not installed")
+        if package == "lightgbm":
+            _check_lightgbm_loads()
+
+
+def _check_lightgbm_loads() -> None:
+    """LightGBM's wheels need an OpenMP library from the system, and macOS comes without one."""
+    try:
+        importlib.import_module("lightgbm")
+    except (OSError, ImportError) as error:
+        cause = " ".join(str(error).split()[:12])
+        if sys.platform == "darwin":
+            remedy = "run `brew install libomp`"
+        else:
+            remedy = "install the system's OpenMP library (on Debian and Ubuntu, libgomp1)"
+        raise Skip(f"lightgbm is installed but cannot load ({cause}); {remedy}") from None
 
 
 @cache
 def _preset(dataset: str, model: str, budget: str, protocol: str) -> DictConfig:
-    """The config that these four choices give when nothing else is set."""
+    """Compose the config that these four choices give when nothing else is set."""
     choices = [f"dataset={dataset}", f"model={model}", f"budget={budget}", f"protocol={protocol}"]
     return compose("config", choices)
 
 
-def _overrides(job: Job, fit: Fit, preset: DictConfig) -> dict[str, Any]:
-    """The config keys that bear on this fit, and whose value is not the preset's."""
-
-    def values(config: dict[str, Any]) -> dict[str, Any]:
-        relevant = {
-            "dataset": config["dataset"],
-            "model": with_changes(config["model"], fit.model),
-            "protocol": {key: config["protocol"].get(key) for key in fit.noise or {}},
-            "split_seed": config["split_seed"],
-        }
-        return dict(flatten(relevant))
-
-    groups = ("dataset", "model", "protocol")
-    unresolved = {group: OmegaConf.to_container(preset[group], resolve=False) for group in groups}
-    actual, expected = values(dict(job)), values({**unresolved, "split_seed": preset.split_seed})
+def _overrides(config: dict[str, Any], preset: dict[str, Any], fit: Fit) -> dict[str, Any]:
+    """Return the config keys that affect this fit, and whose value is not the preset's."""
+    actual, expected = _keys_that_affect(fit, config), _keys_that_affect(fit, preset)
     # A preset has no value of its own where it asks for one (???) or refers to another key.
     open_keys = {key for key, value in expected.items() if str(value).startswith(("???", "${"))}
     return {
         key: actual.get(key)
-        for key in sorted((actual.keys() | expected.keys()) - open_keys - PLACES)
+        for key in sorted((actual.keys() | expected.keys()) - open_keys - PATH_KEYS)
         # By repr, since 1 and 1.0 can mean different things, as for max_features.
         if repr(actual.get(key)) != repr(expected.get(key))
     }
+
+
+def _keys_that_affect(fit: Fit, config: dict[str, Any]) -> dict[str, Any]:
+    protocol_keys = list(fit.noise or {})
+    if fit.tuned:
+        protocol_keys.append("tuned")
+    relevant = {
+        "dataset": config["dataset"],
+        "model": with_changes(config["model"], fit.model),
+        "protocol": {key: config["protocol"].get(key) for key in protocol_keys},
+        "split_seed": config["split_seed"],
+    }
+    return dict(flatten(relevant))

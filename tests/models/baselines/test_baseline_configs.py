@@ -48,7 +48,7 @@ def test_the_search_can_fill_its_trials_with_arguments_of_the_model(name):
     search = read(name, "search")
     space = keys(search.space)
     assert space.keys() <= keys(read(name, "model")).keys()
-    assert search.n_trials == (4 if name in [*NETWORKS, "ebm"] else 16)
+    assert search.n_trials == 16
     assert math.prod(map(len, space.values())) >= search.n_trials
 
 
