@@ -1,0 +1,84 @@
+"""The steps of a simplification, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from nsdt.errors import InputError
+from nsdt.rules.refit import refit
+from nsdt.rules.rule import Rule
+from nsdt.rules.simplify.merge import merge_duplicates
+from nsdt.rules.simplify.pool import Pool
+from nsdt.rules.simplify.prune import prune
+from nsdt.rules.simplify.sample import Sample, draw_rows
+from nsdt.rules.simplify.search import search
+from nsdt.rules.weights import scale_to_effective_size
+from nsdt.tabular.columns import Floats
+
+if TYPE_CHECKING:  # loading a model does not wait for pandas
+    import pandas as pd
+
+MAX_SEARCH_CONDITIONS = 300  # larger models are only pruned: the search's cost is quadratic
+START_FACTOR = 3  # the search starts from this many times the budget
+MAX_REFIT_CELLS = 30_000_000  # rules × rows
+
+
+def simplify(
+    intercept: float,
+    rules: Sequence[Rule],
+    frame: pd.DataFrame,
+    y: NDArray[Any],
+    weight: Floats,
+    *,
+    max_total_conditions: int,
+    l2: float,
+    monotonic: Mapping[str, int],
+) -> tuple[float, list[Rule]]:
+    """Return the intercept and rules of a model with at most `max_total_conditions` conditions.
+
+    Each new rule is a part of one of `rules`, in which a condition may be negated. A model that is
+    already small enough only loses its exact duplicates and constant conditions, so its scores
+    do not change.
+
+    Parameters
+    ----------
+    intercept, rules
+        The model to shrink.
+    frame : DataFrame of shape (n_rows, n_columns)
+        Training rows.
+    y : ndarray of shape (n_rows,)
+        Their labels, 0 or 1.
+    weight : ndarray of shape (n_rows,)
+        Their class weights times their sample weights.
+    max_total_conditions : int
+        The budget. A condition counts once for each rule that has it.
+    l2 : float
+        The penalty on the rules' weights, as in `refit`.
+    monotonic : mapping of str to int
+        1 for a column that may only raise the log-odds, -1 for one that may only lower them.
+    """
+    budget = max_total_conditions
+    if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
+        raise InputError(f"max_total_conditions must be a whole number from 1 up, not {budget!r}")
+    is_small_enough = sum(len(rule.conditions) for rule in rules) <= budget
+    intercept, rules = merge_duplicates(intercept, rules)
+    if is_small_enough:
+        return intercept, rules
+
+    sample = Sample.draw(intercept, rules, frame, y, weight)
+    pool = Pool(rules, sample)
+    if budget > MAX_SEARCH_CONDITIONS:
+        selected = [term for term in prune(pool, sample, budget) if pool.is_readable(term)]
+    else:
+        start = prune(pool, sample, min(START_FACTOR * budget, MAX_SEARCH_CONDITIONS))
+        selected = search(start, pool, sample, budget, l2=l2, monotonic=monotonic)
+
+    # The weights start at 0, where Newton's method is safe whatever the rules are.
+    shortened = [Rule(0.0, pool.conditions_of(term)) for term in selected]
+    rows, row_weight = draw_rows(weight, MAX_REFIT_CELLS // (1 + len(shortened)))
+    l2 *= scale_to_effective_size(row_weight).sum() / scale_to_effective_size(weight).sum()
+    return refit(0.0, shortened, frame.iloc[rows], y[rows], row_weight, l2=l2, monotonic=monotonic)

@@ -1,0 +1,152 @@
+"""The model's distinct conditions with their negations, and its rules in terms of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdt.rules.conditions import BinTable, Condition, LevelTable
+from nsdt.rules.ramps import LevelSet, MissingTest
+from nsdt.rules.rule import Rule
+from nsdt.rules.simplify.merge import unused_nodes, with_table
+from nsdt.rules.simplify.sample import Sample
+
+Term = tuple[int, ...]  # a rule without its weight: the numbers of its conditions, in rising order
+
+MIN_TRUTH_RANGE = 0.2  # a table whose truth varies by less than this share counts as constant
+NEAR_DUPLICATE = 0.99  # the correlation of two conditions' truths
+MAX_COMPARED = 128  # a new condition is compared with the first this many of its column
+
+
+def negation(number: int) -> int:
+    """Conditions are numbered in pairs: 0 and 1 negate each other, then 2 and 3, and so on."""
+    return number ^ 1
+
+
+class Pool:
+    """Drops the conditions that are constant on the sample, and merges near-duplicates.
+
+    Of near-duplicates, the one in the earliest rule is kept. Models list important rules first.
+    """
+
+    def __init__(self, rules: Sequence[Rule], sample: Sample) -> None:
+        self.conditions: list[Condition] = []
+        self._sample, self._nodes = sample, unused_nodes(rules)
+        self._means: list[float] = []
+        self._covered: list[NDArray[np.uint8]] = []  # one bit per row: is the truth above 0.5?
+
+        uses: dict[str, list[tuple[int, Condition]]] = defaultdict(list)
+        for rule_number, rule in enumerate(rules):
+            for condition in rule.conditions:
+                uses[condition.column.name].append((rule_number, condition))
+        members: list[set[int]] = [set() for _ in rules]
+        weights = [rule.weight for rule in rules]
+        for column_uses in uses.values():
+            for rule_number, number, factor in self._add_column(column_uses):
+                weights[rule_number] *= factor
+                if number is not None:
+                    members[rule_number].add(number)
+
+        self.rules: dict[Term, float] = {}  # with their weights
+        for numbers, weight in zip(members, weights, strict=True):
+            if numbers and weight != 0:
+                term = self._without_repeats(numbers)
+                self.rules[term] = self.rules.get(term, 0.0) + weight
+
+    def conditions_of(self, term: Term) -> tuple[Condition, ...]:
+        return tuple(self.conditions[number] for number in term)
+
+    def is_readable(self, term: Term) -> bool:
+        """Whether the rule covers at least one row, and says nothing twice."""
+        if len({_side(condition) for condition in self.conditions_of(term)}) < len(term):
+            return False
+        return bool(np.bitwise_and.reduce([self._covered[number] for number in term]).any())
+
+    def _add_column(
+        self, uses: list[tuple[int, Condition]]
+    ) -> Iterator[tuple[int, int | None, float]]:
+        """Yield each use's rule, its condition's number or None, and a factor for the weight."""
+        first = len(self.conditions)
+        standardized = np.empty((MAX_COMPARED, len(self._sample.weight)), dtype=np.float32)
+        for rule_number, original in uses:
+            condition, factor = _stretched(original, self._sample, self._nodes)
+            if condition is None:
+                yield rule_number, None, factor
+                continue
+            truth = self._sample.truth(condition)
+            truth -= truth.mean()
+            truth /= np.linalg.norm(truth)
+            n_distinct = (len(self.conditions) - first) // 2
+            correlations = standardized[:n_distinct] @ truth
+            if n_distinct > 0 and np.abs(correlations).max() >= NEAR_DUPLICATE:
+                nearest = int(np.abs(correlations).argmax())
+                number = first + 2 * nearest
+                if correlations[nearest] < 0:
+                    number = negation(number)
+            else:
+                number = len(self.conditions)
+                self._append(condition)
+                self._append(_negated(condition, self._nodes))
+                if n_distinct < MAX_COMPARED:
+                    standardized[n_distinct] = truth
+            yield rule_number, number, factor
+
+    def _append(self, condition: Condition) -> None:
+        truth = self._sample.truth(condition)
+        self.conditions.append(condition)
+        self._means.append(float(truth.mean()))
+        self._covered.append(np.packbits(truth > 0.5))
+
+    def _without_repeats(self, numbers: set[int]) -> Term:
+        """Of the conditions on one column and side, keep the strictest."""
+        strictest: dict[tuple[str, str], int] = {}
+        for number in sorted(numbers, key=lambda number: (self._means[number], number)):
+            strictest.setdefault(_side(self.conditions[number]), number)
+        return tuple(sorted(strictest.values()))
+
+
+def _side(condition: Condition) -> tuple[str, str]:
+    if condition.column.type == "categorical":
+        return condition.column.name, "set"
+    return condition.column.name, condition.operator
+
+
+def _stretched(
+    condition: Condition, sample: Sample, nodes: Iterator[int]
+) -> tuple[Condition | None, float]:
+    """Return the condition to use, or None if it is constant, and a factor for the rule's weight.
+
+    A table whose truths lie on one side of 0.5 prints as "always" or "never", though it may
+    matter. So each table is stretched to run from 0 to 1, and then prints where it turns.
+    """
+    truth = condition.truth(sample.values[condition.column.name])
+    low, high = float(truth.min()), float(truth.max())
+    if high - low < 1e-6:
+        return None, high
+    if not isinstance(condition, BinTable | LevelTable):
+        return condition, 1.0
+    if high - low < MIN_TRUTH_RANGE * high:
+        return None, float(truth.mean())
+    table = ((condition.table - low) / (high - low)).clip(0, 1)
+    return with_table(condition, table, next(nodes)), high
+
+
+def _negated(condition: Condition, nodes: Iterator[int]) -> Condition:
+    if isinstance(condition, BinTable):
+        flipped = replace(condition, operator="gt" if condition.operator == "le" else "le")
+        return with_table(flipped, 1 - condition.table, next(nodes))
+    if isinstance(condition, LevelTable):
+        return with_table(condition, 1 - condition.table, next(nodes))
+    missing = round(1 - condition.missing, 12)  # it is printed in full
+    if isinstance(condition, MissingTest):
+        return replace(condition, missing=missing)
+    if isinstance(condition, LevelSet):
+        is_in = condition.operator == "in"
+        return replace(condition, operator="not in" if is_in else "in", missing=missing)
+    is_above = condition.operator == "above"
+    ramp = replace(condition, operator="below" if is_above else "above", missing=missing)
+    if condition == condition.with_usual_for_missing():
+        return ramp.with_usual_for_missing()
+    return ramp
