@@ -1,5 +1,6 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -7,11 +8,11 @@ from pytorch_lightning import Callback
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from nsdt.errors import InputError
 from nsdt.training.batches import Batches, ShuffledBatches
+from nsdt.training.isolation import isolated
 from nsdt.training.module import Schedule
 from nsdt.training.network import Network
-from nsdt.training.trainer import seeded, train
+from nsdt.training.trainer import train
 
 
 class Line(Network):
@@ -38,7 +39,7 @@ Y, ONES = X[:, 0] > 0, torch.ones(200)
 
 
 def run(y_val=Y, rate=0.05, **options):
-    with seeded(0):
+    with isolated(0):
         network = Line()
         schedule = Schedule(learning_rate=rate, weight_decay=0.0, max_epochs=6, patience=2)
         batches = ShuffledBatches([X], Y, ONES, 50, seed=0), Batches([X], y_val, ONES, 200)
@@ -129,10 +130,10 @@ def test_slurm_variables_do_not_make_lightning_look_for_other_tasks(monkeypatch)
     assert run()[1] == expected
 
 
-@pytest.mark.skipif(torch.cuda.is_available() or torch.mps.is_available(), reason="has a GPU")
-def test_asking_for_an_absent_gpu_is_explained():
-    with pytest.raises(InputError, match="finds no GPU"):
-        run(accelerator="gpu")
+def test_an_interrupt_in_a_worker_thread_stays_an_interrupt():
+    with ThreadPoolExecutor(1) as pool:
+        error = pool.submit(run, callbacks=[AtEpoch(1, interrupt)]).exception()
+    assert isinstance(error, KeyboardInterrupt)
 
 
 def test_drawing_the_larger_class_keeps_each_classes_share_of_the_loss():

@@ -1,5 +1,6 @@
 """What all our classifiers share: the same checks, the same labels, the same contract."""
 
+import copy
 import os
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -12,9 +13,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from nsdt.models.inputs import Inputs, check_inputs
-from nsdt.models.settings import Allowed, check_settings
+from nsdt.models.settings import Allowed, check_settings, to_builtin
 from nsdt.tabular.columns import Floats
 from nsdt.tabular.frames import matching_frame
+from nsdt.training.lock import GLOBAL_STATE_LOCK
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -94,21 +96,24 @@ class NeuralClassifier(Classifier):
         `callbacks` go to Lightning's Trainer. With `checkpoint_dir`, each epoch is saved there,
         and the same fit resumes from it.
         """
-        from nsdt.training.trainer import seeded
+        from nsdt.training.isolation import isolated
 
-        inputs = self._check(X, y, sample_weight, X_val, y_val)
-        settings = {
-            k: v for k, v in self.get_params().items() if k not in ("verbose", "accelerator")
-        }
+        params = to_builtin(self.get_params(deep=False))
+        settings = {k: v for k, v in params.items() if k not in ("verbose", "accelerator")}
         options = {
-            "accelerator": self.accelerator,
+            "accelerator": params["accelerator"],
             "verbose": self.verbose,
             "callbacks": callbacks,
             "checkpoint_dir": checkpoint_dir,
             "settings": repr(settings),
         }
-        with seeded(inputs.seed):
-            self._fit(inputs, options)
+        # A copy trains, because scikit-learn forbids `fit` to convert the settings in place.
+        trained = copy.copy(self).set_params(**params)
+        with GLOBAL_STATE_LOCK:  # scikit-learn's input checks change the warnings filters too
+            inputs = trained._check(X, y, sample_weight, X_val, y_val)
+            with isolated(inputs.seed):
+                trained._fit(inputs, options)
+        self.__dict__.update({k: v for k, v in vars(trained).items() if k not in params})
         return self._fitted(X, inputs)
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:

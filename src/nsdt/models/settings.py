@@ -11,6 +11,8 @@ from nsdt.errors import InputError
 
 
 class Allowed(NamedTuple):
+    """A constraint on a setting. `wording` completes the sentence "max_epochs must be ..."."""
+
     wording: str
     accepts: Callable[[Any], bool]
 
@@ -33,7 +35,8 @@ def _is(value: Any, kind: type) -> bool:
 
 POSITIVE = Allowed("a number above 0", lambda v: _is(v, Real) and 0 < v < math.inf)
 NON_NEGATIVE = Allowed("a number of at least 0", lambda v: _is(v, Real) and 0 <= v < math.inf)
-SHARE = Allowed("a number from 0 to below 1", lambda v: _is(v, Real) and 0 <= v < 1)
+FRACTION = Allowed("a number from 0 to below 1", lambda v: _is(v, Real) and 0 <= v < 1)
+_SEED = whole(0, 2**32 - 1)
 
 # An argument of one of these names means the same in every classifier that has it.
 COMMON = {
@@ -43,21 +46,42 @@ COMMON = {
         "None, 'balanced' or a weight per label",
         lambda value: value in (None, "balanced") or isinstance(value, Mapping),
     ),
-    "dropout": SHARE,
+    "dropout": FRACTION,
     "learning_rate": POSITIVE,
     "majority_ratio": POSITIVE.or_none(),
     "max_epochs": whole(1),
     "patience": whole(1),
     "random_state": Allowed(
         "None, a RandomState or a whole number from 0 to 2**32 - 1",
-        lambda v: v is None or isinstance(v, np.random.RandomState) or whole(0, 2**32 - 1)[1](v),
+        lambda v: v is None or isinstance(v, np.random.RandomState) or _SEED.accepts(v),
     ),
     "weight_decay": NON_NEGATIVE,
 }
 
 
 def check_settings(settings: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> None:
+    """Raise an error for the first bad setting. `allowed` takes precedence over `COMMON`."""
     for name, value in settings.items():
-        rule = allowed.get(name, COMMON.get(name))
-        if rule is not None and not rule.accepts(value):
-            raise InputError(f"{name} must be {rule.wording}, not {value!r}")
+        constraint = allowed.get(name, COMMON.get(name))
+        if constraint is not None and not constraint.accepts(to_builtin(value)):
+            raise InputError(f"{name} must be {constraint.wording}, not {value!r}")
+
+
+def to_builtin(value: Any) -> Any:
+    """Replace NumPy scalars and arrays in a setting with Python's own numbers and lists.
+
+    Parameter grids often hold NumPy numbers. Lightning refuses them, the small ones overflow, and
+    a checkpoint that contains one cannot be loaded safely.
+
+    >>> to_builtin({"widths": np.array([8, 4]), "rate": np.float32(0.5)})
+    {'widths': [8, 4], 'rate': 0.5}
+    """
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: to_builtin(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [to_builtin(item) for item in value]
+    if isinstance(value, tuple):
+        return tuple(to_builtin(item) for item in value)
+    return value

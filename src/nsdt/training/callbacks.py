@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class EpochBar(Callback):
+    """A progress bar with one step per epoch."""
+
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         start, stop = trainer.current_epoch, trainer.max_epochs
         self.bar = tqdm(desc="training", initial=start, total=stop, unit="epoch", leave=False)
@@ -28,8 +30,8 @@ class EpochBar(Callback):
         self.bar.close()
 
 
-class LastEpoch(Callback):
-    """Keeps one checkpoint, marked so that only the same fit resumes from it."""
+class ResumableCheckpoint(Callback):
+    """Saves each epoch over the last, with a hash of the fit so that no other fit resumes it."""
 
     def __init__(self, folder: Path, settings: str, tensors: list[torch.Tensor]) -> None:
         self.path = folder / "last.ckpt"
@@ -39,6 +41,7 @@ class LastEpoch(Callback):
         self.fit_id = digest.hexdigest()
 
     def resume_from(self) -> Path | None:
+        """Return the checkpoint's path if it exists, is intact and was written by this fit."""
         if not self.path.exists():
             return None
         try:
@@ -57,5 +60,5 @@ class LastEpoch(Callback):
         checkpoint["fit_id"] = self.fit_id
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        with atomic_path(self.path) as scratch:
-            trainer.save_checkpoint(scratch)
+        with atomic_path(self.path) as temporary:
+            trainer.save_checkpoint(temporary)

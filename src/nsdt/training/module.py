@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.errors import InputError
 from nsdt.metrics import score
+from nsdt.training.devices import seed_device
 from nsdt.training.network import Network
 
 
@@ -50,7 +51,7 @@ class TrainingModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         # Seeding by epoch makes a resumed run repeat an unbroken one.
-        torch.manual_seed(self.seed + self.current_epoch)
+        seed_device(self.seed + self.current_epoch, self.device.type)
 
     def training_step(self, batch: list[Tensor], batch_index: int) -> Tensor:
         *inputs, y, weight = batch

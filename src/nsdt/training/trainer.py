@@ -1,8 +1,9 @@
-"""Running Lightning as a well-behaved library call: no output, no files, no state left behind."""
+"""Running Lightning as a library call: it prints nothing and leaves no files or state behind."""
 
 import logging
 import os
 import signal
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +16,9 @@ from pytorch_lightning.callbacks import Checkpoint, ProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from nsdt.errors import InputError
 from nsdt.training.batches import Batches, ShuffledBatches
-from nsdt.training.callbacks import EpochBar, LastEpoch
+from nsdt.training.callbacks import EpochBar, ResumableCheckpoint
+from nsdt.training.devices import choose_device, strict_cuda_check
 from nsdt.training.module import Schedule, TrainingModule
 from nsdt.training.network import Network
 
@@ -39,23 +40,31 @@ def train(
     checkpoint_dir: str | os.PathLike[str] | None = None,
     settings: str = "",
 ) -> TrainingResult:
-    """Leave the network on the CPU at its best epoch.
+    """Train the network, and leave it on the CPU with the parameters of its best epoch.
 
-    A checkpoint in `checkpoint_dir` is resumed if its rows, start and `settings` are the same.
+    Call it inside `isolated`. A checkpoint in `checkpoint_dir` is resumed only if it was written
+    with the same data, initial parameters, schedule and `settings`.
     """
-    if accelerator == "gpu" and not (torch.cuda.is_available() or torch.mps.is_available()):
-        raise InputError("accelerator is 'gpu', but torch finds no GPU; use 'cpu' or 'auto'")
+    device = choose_device(accelerator)
     module = TrainingModule(network, schedule, train_batches.seed)
-    callbacks = [*(callbacks or ()), *([EpochBar()] if verbose else [])]
+    callbacks = list(callbacks or ())
+    if verbose:
+        callbacks.append(EpochBar())
     resume_from = None
     if checkpoint_dir is not None:
-        start = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
-        callbacks.append(last := LastEpoch(Path(checkpoint_dir), f"{schedule}{settings}", start))
-        resume_from = last.resume_from()
+        tensors = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
+        checkpoint = ResumableCheckpoint(Path(checkpoint_dir), f"{schedule}{settings}", tensors)
+        callbacks.append(checkpoint)
+        resume_from = checkpoint.resume_from()
 
-    with _quiet(), _ordinary_interrupts():
+    with (
+        strict_cuda_check(),
+        torch.random.fork_rng(devices=[0], device_type=device, enabled=device != "cpu"),
+        _silence_lightning(),
+        _standard_interrupts(),
+    ):
         trainer = Trainer(
-            accelerator=accelerator,
+            accelerator=device,
             devices=1,
             max_epochs=schedule.max_epochs,
             callbacks=callbacks,
@@ -64,31 +73,26 @@ def train(
             enable_progress_bar=any(isinstance(c, ProgressBar) for c in callbacks),
             enable_model_summary=False,
             num_sanity_val_steps=0,
-            plugins=[LightningEnvironment()],  # its SLURM detection clashes with submitit
+            plugins=[LightningEnvironment()],  # Lightning's SLURM detection clashes with submitit
         )
         trainer.fit(module, train_batches, val_batches, ckpt_path=resume_from, weights_only=True)
-    if module.best_state:  # a caller's callback may have stopped training before any was kept
+
+    best_epoch = None
+    if module.best_state:
         network.load_state_dict(module.best_state)
+        best_epoch = module.best_epoch
     network.cpu().eval().zero_grad()
-    return TrainingResult(module.history, module.best_epoch if module.best_state else None)
+    return TrainingResult(module.history, best_epoch)
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch for the block, and give the caller's random state back afterwards."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        torch.manual_seed(seed)
-        yield
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    names = ("pytorch_lightning", "lightning_fabric")
-    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+def _silence_lightning() -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    levels = {logger: logger.level for logger in loggers}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         try:
-            for logger in levels:
+            for logger in loggers:
                 logger.setLevel(logging.ERROR)
             yield
         finally:
@@ -97,15 +101,22 @@ def _quiet() -> Iterator[None]:
 
 
 @contextmanager
-def _ordinary_interrupts() -> Iterator[None]:
-    """Lightning exits with status 0 on SIGTERM, and on Ctrl-C exits and mutes Ctrl-C for good."""
-    on_interrupt = signal.getsignal(signal.SIGINT)
+def _standard_interrupts() -> Iterator[None]:
+    """Make SIGTERM exit with status 143 and Ctrl-C raise KeyboardInterrupt.
+
+    On SIGTERM, Lightning exits with status 0. On Ctrl-C, it sets SIGINT to be ignored and exits;
+    outside the main thread, setting that handler raises ValueError.
+    """
+    sigint_handler = signal.getsignal(signal.SIGINT)
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    lightnings_interrupt = SystemExit if is_main_thread else ValueError
     try:
         yield
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None
-    except SystemExit as stop:
-        if not isinstance(stop.__context__, KeyboardInterrupt):
+    except lightnings_interrupt as error:
+        if not isinstance(error.__context__, KeyboardInterrupt):
             raise
-        signal.signal(signal.SIGINT, on_interrupt)
+        if is_main_thread:
+            signal.signal(signal.SIGINT, sigint_handler)
         raise KeyboardInterrupt from None

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -75,6 +75,27 @@ def test_the_seed_and_threads_reach_a_copy_of_a_pipeline():
     assert forests[0].random_state == forests[1].random_state != forests[2].random_state
     assert forests[0].n_jobs == 2
     assert pipeline[0].random_state is None
+
+
+class LogisticRegressionWithoutJobs(LogisticRegression):
+    """The constructor of scikit-learn 1.10."""
+
+    def __init__(self, *, random_state=None):
+        super().__init__(random_state=random_state)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "estimator",
+    [LogisticRegression(), make_pipeline(LogisticRegression()), LogisticRegressionWithoutJobs()],
+    ids=["alone", "nested", "removed"],
+)
+def test_logistic_regression_is_not_given_n_jobs(estimator):
+    assert Adapter(estimator, n_jobs=2).fit(X, y).score(X, y) > 0.95
+
+
+def test_its_cross_validated_subclass_still_is():
+    assert Adapter(LogisticRegressionCV(), n_jobs=2)._new_estimator(seed=0).n_jobs == 2
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
+from sklearn.base import clone
 
 from nsdt import GNSDTClassifier
+from nsdt.errors import InputError
 from nsdt.models import regularizers as r
 
 N_BINS = 21
@@ -80,6 +83,56 @@ def test_an_eighth_from_outside_the_package_is_trained_and_logged(mixed):
         return model.fit(*mixed).history_[-1]["penalty/sharpness"]
 
     assert last_value(50.0) < last_value(1e-9) / 2
+
+
+def pull_toward(operators, target):
+    return (operators.weights - target).square().mean()
+
+
+class PullToward:
+    def __init__(self, target):
+        self.target = target
+
+    def __call__(self, operators):
+        return pull_toward(operators, self.target)
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda target: lambda operators: pull_toward(operators, target), "<lambda>"),
+        (lambda target: partial(pull_toward, target=target), "pull_toward"),
+        (PullToward, "PullToward"),
+    ],
+)
+def test_two_regularizers_of_one_name_both_count(mixed, make, name):
+    regularizers = {make(1.0): 1e3, make(3.0): 1e3}
+    settings = {
+        "max_leaves": 4,
+        "weight_decay": 0,
+        "learning_rate": 0.05,
+        "regularize_every": 1,
+        "calibrate": False,
+    }
+    model = clone(GNSDTClassifier(regularizers=regularizers, random_state=0, **settings))
+    model.fit(*mixed)
+    assert [rule.weight for rule in model.rules_] == pytest.approx([2.0] * 4, abs=0.3)
+    assert {f"penalty/{name}", f"penalty/{name}_2"} <= model.history_[0].keys()
+
+
+def test_a_regularizer_named_like_one_of_the_papers_does_not_replace_it(mixed):
+    def ranking(operators):
+        return operators.weights.new_tensor([7.0])
+
+    model = GNSDTClassifier(max_leaves=4, max_epochs=1, regularizers={ranking: 1}).fit(*mixed)
+    assert model.history_[0]["penalty/ranking"] < 1
+    assert model.history_[0]["penalty/ranking_2"] == 7
+
+
+@pytest.mark.parametrize("regularizer", [lambda operators: operators.weights, lambda _: 0.5])
+def test_a_regularizer_that_returns_no_scalar_tensor_is_explained(mixed, regularizer):
+    with pytest.raises(InputError, match="<lambda> must return a tensor that holds one number"):
+        GNSDTClassifier(max_leaves=4, regularizers={regularizer: 1}).fit(*mixed)
 
 
 def test_a_weight_of_zero_switches_one_off(mixed):

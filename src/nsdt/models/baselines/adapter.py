@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.utils.validation import has_fit_parameter
 
 from nsdt.errors import InputError
 from nsdt.models.base import Classifier
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Rows
-from nsdt.models.settings import Allowed, one_of
+from nsdt.models.settings import Allowed, one_of, to_builtin
 from nsdt.tabular.columns import Floats
+from nsdt.training.lock import GLOBAL_STATE_LOCK
 
 VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
@@ -74,13 +76,21 @@ class Adapter(Classifier):
             rows = rows.take(oversample(rows.weight, inputs.seed))
             rows = Rows(rows.frame, rows.y, np.ones(len(rows)))
 
-        estimator = clone(self.estimator)
-        shared = {"random_state": inputs.seed, "n_jobs": self.n_jobs}
-        for path in estimator.get_params():
-            if (value := shared.get(path.rpartition("__")[2])) is not None:
-                estimator.set_params(**{path: value})
-        self.estimator_ = self._fit(estimator, rows, val)
+        self.estimator_ = self._fit(self._new_estimator(inputs.seed), rows, val)
         return self._fitted(X, inputs)
+
+    def _new_estimator(self, seed: int) -> Any:
+        """Clone the estimator, and set the seed and `n_jobs` in it and in those nested in it."""
+        estimator = clone(self.estimator)
+        params = estimator.get_params()
+        for path in params:
+            parent, _, name = path.rpartition("__")
+            owner = params.get(parent, estimator)
+            if name == "random_state":
+                estimator.set_params(**{path: seed})
+            elif name == "n_jobs" and self.n_jobs is not None and not _deprecates_n_jobs(owner):
+                estimator.set_params(**{path: to_builtin(self.n_jobs)})
+        return estimator
 
     def _fit(self, estimator: Any, rows: Rows, val: Rows | None) -> Any:
         X, y, weight = self._encode(rows.frame), rows.y, rows.weight
@@ -101,8 +111,11 @@ class Adapter(Classifier):
         if (weight != 1).any():
             _require(estimator, "sample_weight", "set balancing to 'oversampling'")
             options["sample_weight"] = weight
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")  # EBM
+        if self.validation == "ebm":
+            with GLOBAL_STATE_LOCK, warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")
+                estimator.fit(X, y, **options)
+        else:
             estimator.fit(X, y, **options)
         return estimator
 
@@ -113,6 +126,13 @@ class Adapter(Classifier):
         if len(frame) == 0:
             return np.empty((0, 2))
         return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+
+
+def _deprecates_n_jobs(estimator: Any) -> bool:
+    """LogisticRegression warns about `n_jobs` from scikit-learn 1.8, and drops it in 1.10."""
+    if isinstance(estimator, LogisticRegressionCV):
+        return False
+    return isinstance(estimator, LogisticRegression)
 
 
 def _require(estimator: Any, keyword: str, way_out: str) -> None:

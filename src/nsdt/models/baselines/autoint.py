@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads
 from nsdt.models.baselines.neural import NeuralBaseline
-from nsdt.models.settings import SHARE, Allowed, whole
+from nsdt.models.settings import FRACTION, Allowed, whole
 from nsdt.training.network import Network
 
 
@@ -50,7 +50,7 @@ class AutoIntClassifier(NeuralBaseline):
         "n_layers": whole(1),
         "d_token": whole(1),
         "n_heads": whole(1),
-        "attention_dropout": SHARE,
+        "attention_dropout": FRACTION,
     }
 
     def __init__(

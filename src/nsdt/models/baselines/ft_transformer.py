@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads, token_table
 from nsdt.models.baselines.neural import NeuralBaseline
-from nsdt.models.settings import POSITIVE, SHARE, Allowed, whole
+from nsdt.models.settings import FRACTION, POSITIVE, Allowed, whole
 from nsdt.training.network import Network
 
 
@@ -59,7 +59,7 @@ class FTTransformerClassifier(NeuralBaseline):
         "d_token": whole(1),
         "n_heads": whole(1),
         "ffn_factor": POSITIVE,
-        "attention_dropout": SHARE,
+        "attention_dropout": FRACTION,
         "max_column_epochs": whole(1).or_none(),
     }
 

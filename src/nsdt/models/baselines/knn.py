@@ -34,7 +34,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
 
         # [q, 1] · [−2x, |x|²] is |q − x|² − |q|², which ranks rows as their distance from q does.
         points = np.column_stack([-2 * X[first], np.square(X[first]).sum(axis=1)])
-        self.group_size_ = max(1, math.isqrt(len(points) // self.n_neighbors) // 2)
+        self.group_size_ = max(1, math.isqrt(len(points) // int(self.n_neighbors)) // 2)
         padding = np.zeros((-len(points) % self.group_size_, points.shape[1]), dtype=np.float32)
         padding[:, -1] = np.finfo(np.float32).max
         self.points_ = np.ascontiguousarray(np.vstack([points, padding]).T)  # (columns + 1, rows)
@@ -57,7 +57,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
 
     def _nearest(self, distances: Matrix) -> NDArray[np.intp]:
         """Return each query's k nearest distinct rows, nearest first."""
-        n_queries, k = len(distances), min(self.n_neighbors, len(self.counts_))
+        n_queries, k = len(distances), min(int(self.n_neighbors), len(self.counts_))
         # They lie in the k groups with the smallest minima, and a minimum is cheaper than a sort.
         minima = distances.reshape(n_queries, self.group_size_, -1).min(axis=1)  # (queries, groups)
         members = np.arange(self.group_size_)[:, None] * minima.shape[1]
@@ -70,7 +70,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
 
     def _vote(self, nearest: NDArray[np.intp]) -> Floats:
         counts = self.counts_[nearest]
-        votes = (self.n_neighbors - (counts.cumsum(axis=1) - counts)).clip(0, counts)
+        votes = (int(self.n_neighbors) - (counts.cumsum(axis=1) - counts)).clip(0, counts)
         return np.asarray((votes * self.positives_[nearest] / counts).sum(1) / votes.sum(1))
 
 

@@ -12,6 +12,7 @@ from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs, Rows
 from nsdt.tabular.columns import Floats
 from nsdt.training.batches import Batches, ShuffledBatches
+from nsdt.training.isolation import default_precision_and_device
 from nsdt.training.module import Schedule
 from nsdt.training.network import Network
 from nsdt.training.trainer import train
@@ -59,14 +60,15 @@ class NeuralBaseline(NeuralClassifier):
             self.network_, batches, val_batches, schedule, **options
         )
 
+    @torch.inference_mode()
+    @default_precision_and_device()
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
             return np.empty((0, 2))
         # Rows left over from a kernel's blocks round differently, so fill the last block up.
         rows = torch.arange(len(frame) + -len(frame) % BLOCK_ROWS).clamp(max=len(frame) - 1)
         numbers, codes = self._tensors(frame)
-        with torch.inference_mode():
-            parts = [self.network_(numbers[part], codes[part]) for part in rows.split(SCORED_ROWS)]
+        parts = [self.network_(numbers[part], codes[part]) for part in rows.split(SCORED_ROWS)]
         logits = torch.cat(parts)[: len(frame)].double()
         return torch.stack([-logits, logits], dim=1).sigmoid().numpy()
 

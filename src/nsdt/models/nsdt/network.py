@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding, logsigmoid
 
+from nsdt.errors import InputError
 from nsdt.models.bags import Bags
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
-from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer
+from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer, unique_names
 from nsdt.models.nsdt.sampler import Sampler
 from nsdt.training.network import Network, Penalty
 
@@ -56,6 +57,7 @@ class FuzzyRules(Network):
         self.bias = nn.Parameter(torch.zeros(1))
         self.dropout, self.phase_in = dropout, phase_in
         self.regularizers, self.regularize_every = regularizers, regularize_every
+        self.regularizer_names = unique_names(regularizers)
 
         self.sampler = Sampler(graph)
         for name, index in _indices(graph).items():
@@ -100,21 +102,29 @@ class FuzzyRules(Network):
             phase = np.interp(progress / self.phase_in, [0.3, 1], [0, 1]).item() ** 2
             for regularizer, weight in self.regularizers.items():
                 weight *= self.regularize_every * (phase if regularizer in PHASED_IN else 1)
-                penalties[regularizer.__name__] = Penalty(weight, regularizer(operators))
+                name, value = self.regularizer_names[regularizer], regularizer(operators)
+                if not isinstance(value, Tensor) or value.numel() != 1:
+                    raise InputError(
+                        f"the regularizer {name} must return a tensor that holds one number; "
+                        "use torch functions, and end with .mean() or .sum()"
+                    )
+                penalties[name] = Penalty(weight, value.reshape(()))
         return self(inputs[0], pair_logits), penalties
 
     def operators_view(self, pair_logits: Tensor) -> Operators:
         drawn, bin_gap = self.sampler()
         vectors = embedding(drawn, torch.cat([self.slots, self.thresholds]))  # (5, samples, d)
+        curves = pair_logits.index_select(0, self.curve_pair.flatten()).view_as(self.curve_pair)
         return Operators(
             le=self._le,
             vectors=vectors[:3],
             bins=vectors[3:],
             bin_gap=bin_gap,
-            curves=(pair_logits.take(self.curve_pair) * self.curve_sign).sigmoid(),
+            curves=(curves * self.curve_sign).sigmoid(),
             n_bins=self.curve_n_bins,
             memberships=pair_logits[: self.n_set_pairs].sigmoid(),
             n_set_nodes=self.n_set_nodes,
+            weights=self.weights,
         )
 
     def _le(self, a: Tensor, b: Tensor) -> Tensor:

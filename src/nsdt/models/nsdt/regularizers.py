@@ -1,7 +1,8 @@
 """The seven fuzzy relational regularizers (section 3.2). Each penalty is a mean of magnitudes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -23,6 +24,7 @@ class Operators:
     n_bins: Tensor  # (numeric nodes,)
     memberships: Tensor  # (pairs,): be(e, t) for every level of every categorical node
     n_set_nodes: int
+    weights: Tensor = field(default_factory=lambda: torch.zeros(0))
 
 
 Regularizer = Callable[[Operators], Tensor]
@@ -81,6 +83,20 @@ def inclusiveness(operators: Operators) -> Tensor:
     """min(be(e, t), 1 − be(e, t)), summed over a node's levels."""
     be = operators.memberships
     return torch.minimum(be, 1 - be).sum() / max(operators.n_set_nodes, 1)
+
+
+def unique_names(regularizers: Iterable[Regularizer]) -> dict[Regularizer, str]:
+    """Return the name under which each regularizer is logged. A repeated name gets a number."""
+    names: dict[Regularizer, str] = {}
+    for regularizer in regularizers:
+        function = regularizer.func if isinstance(regularizer, partial) else regularizer
+        name = base_name = getattr(function, "__name__", type(function).__name__)
+        number = 1
+        while name in names.values():
+            number += 1
+            name = f"{base_name}_{number}"
+        names[regularizer] = name
+    return names
 
 
 def _mean(penalties: Tensor) -> Tensor:
