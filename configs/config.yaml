@@ -1,6 +1,7 @@
 # A model's arguments are layered: its file, tuned values, the budget's, then the command line.
 defaults:
   - _self_
+  - hydra/default_sweeper
   - dataset: credit
   - model: gnsdt
   - optional tuned@model: ${dataset}/${model}
@@ -36,6 +37,3 @@ hydra:
     subdir: .
   job:
     name: nsdt
-  callbacks:
-    sweep:
-      _target_: nsdt.experiments.app.ResumingSweep

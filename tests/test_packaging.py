@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
-IN_WHEEL = {"src/nsdt": "nsdt", "configs": "nsdt/configs"}
+IN_WHEEL = {"src/nsdt": "nsdt", "configs": "nsdt/configs", "src/hydra_plugins": "hydra_plugins"}
 
 
 def test_the_wheel_holds_every_file_of_the_package_and_its_configs(tmp_path):

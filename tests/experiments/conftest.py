@@ -42,10 +42,10 @@ class Lab:
         given = {word.partition("=")[0] for word in words}
         return ["-cd", "conf", *words, *(d for d in defaults if d.partition("=")[0] not in given)]
 
-    def run(self, line=""):
-        """Run nsdt-experiment in this process."""
+    def run(self, line="", *more):
+        """Run nsdt-experiment in this process. The arguments in `more` may hold spaces."""
         plan._preset.cache_clear()
-        self.monkeypatch.setattr(sys, "argv", ["nsdt-experiment", *self.arguments(line)])
+        self.monkeypatch.setattr(sys, "argv", ["nsdt-experiment", *self.arguments(line), *more])
         code = 0
         try:
             main()
@@ -65,7 +65,7 @@ class Lab:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        process.output = Path(output.name).read_text
+        process.output = lambda: Path(output.name).read_text(encoding="utf-8")
         self.processes.append(process)
         return process
 

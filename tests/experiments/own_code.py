@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from hydra.experimental.callback import Callback
 from threadpoolctl import threadpool_info
 
 from nsdt.datasets.dataset import Dataset
@@ -21,6 +22,19 @@ def load(n_rows=300):
 
 def cuts(job, *, values):
     return [Fit(f"cut_{value}", {"cut": value}) for value in values]
+
+
+class Events(Callback):
+    """A user's Hydra callback."""
+
+    def on_multirun_start(self, config, **kwargs):
+        print("event: sweep starts")
+
+    def on_job_end(self, config, job_return, **kwargs):
+        print(f"event: seed {config.seed} ends")
+
+    def on_multirun_end(self, config, **kwargs):
+        print("event: sweep ends")
 
 
 class Cut:

@@ -1,5 +1,8 @@
+import argparse
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -122,6 +125,10 @@ def test_a_full_disk_leaves_no_record_and_says_so(lab, monkeypatch):
         ("accelerator=tpu", "'cpu', 'gpu' or 'auto'"),
         ("model=gnsd", "there is no model 'gnsd'; choose from"),
         ("seed=0,1", "--multirun"),
+        ("-m seed=interval(0,1)", "is not a grid"),
+        ("-m hydra.sweeper.max_batch_size=0", "use 1 or more"),
+        ("seed", "'seed' is not key=value"),
+        ("-m hydra/sweeper=basic experiment=table2,table4", "use hydra/sweeper=resuming"),
         ("+model.depth=1", "'depth'"),
         ("+dataset.rows=1", "'rows'"),
         ("dataset._target_=builtins.tuple", "returned a tuple"),
@@ -146,3 +153,40 @@ def test_a_missing_optional_package_is_a_notice(lab, monkeypatch):
     assert outcome.status == 0
     assert "absent is not installed" in outcome.out
     assert len(lab.records()) == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["data (1).csv", "données.csv", "a,b.csv", "Q1 [final].csv", "it's $5 (net).csv"]
+)
+def test_a_path_that_hydra_cannot_read_gets_the_quoting_that_works(lab, name):
+    data = planted.load(n_rows=200)
+    data.X.assign(y=data.y).to_csv(name, index=False)
+    line = "dataset=file dataset.target=y model=dtree"
+    [message] = lab.run(line, f"dataset.path={name}").err.splitlines()
+    suggestion = message.removesuffix(" for text").rpartition(" or " if "," in name else "write ")[
+        2
+    ]
+    typed = subprocess.check_output(f"printf %s {suggestion}", shell=True, encoding="utf-8")
+    assert lab.run(line, typed).status == 0
+    assert lab.records()[0].data.n_rows == 200
+
+
+def test_it_starts_where_argparse_checks_help_texts_as_in_python_314(lab, monkeypatch):
+    container = argparse.ArgumentParser.__mro__[2]
+    add_argument = container.add_argument
+
+    def check_help(self, action):
+        if action.help and not isinstance(action.help, str):
+            raise ValueError("badly formed help string")
+
+    def add_and_check(self, *args, **kwargs):
+        action = add_argument(self, *args, **kwargs)
+        self._check_help(action)
+        return action
+
+    if sys.version_info < (3, 14):
+        monkeypatch.setattr(container, "_check_help", check_help, raising=False)
+        monkeypatch.setattr(container, "add_argument", add_and_check)
+    assert lab.run().status == 0
+    with pytest.raises(ValueError, match="badly formed"):  # the check is back afterwards
+        argparse.ArgumentParser().add_argument("--flag", help=object())

@@ -16,6 +16,7 @@ from nsdt.cli.report import report
 from nsdt.cli.rules import rules
 from nsdt.cli.tables import tables
 from nsdt.cli.upload import upload
+from nsdt.console import use_utf8_output
 from nsdt.errors import InputError
 
 app = typer.Typer(
@@ -32,6 +33,7 @@ for command in (data, tables, compare, upload):
 
 
 def main() -> None:
+    use_utf8_output()
     try:
         app()
     except (InputError, OSError) as error:

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from omegaconf import OmegaConf
 
-from nsdt.experiments.sweep import launching
 from nsdt.records.source import source_hash
 
 ROOT = Path(__file__).parents[3]
@@ -139,17 +137,10 @@ def test_the_slurm_preset_submits_only_unfinished_runs(lab, monkeypatch):
     lab.run("seed=0")
     outcome = lab.run("-m hydra/launcher=slurm threads=3 seed=0,1,2")
     assert outcome.status == 1
-    assert "the launcher stopped" in outcome.err
+    assert "SLURM refused the jobs" in outcome.err
     options = Path("submitted.sh").read_text().split()
     wanted = ["--array=0-1%2", "--gpus-per-node=1", "--cpus-per-task=3", "--time=240", "--requeue"]
     assert set(wanted) <= set(options)
-
-
-def test_jobs_share_the_cores(monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
-    joblib = OmegaConf.create({"_target_": "x.JoblibLauncher", "n_jobs": -1})
-    assert launching.share_cores(joblib, threads=3) == joblib.n_jobs == 2
-    assert launching.share_cores(OmegaConf.create({"_target_": "x.LocalLauncher"}), 16) == 1
 
 
 def test_make_steers_the_sweep_and_renders_even_after_a_failure(tmp_path):

@@ -1,4 +1,4 @@
-"""Runs done, runs left and a time estimate, read from the folder, so any launcher will do."""
+"""A sweep's progress and remaining time. It watches the results folder, so any launcher works."""
 
 import sys
 import threading
@@ -11,7 +11,8 @@ from statistics import fmean
 from nsdt.experiments.plan import Run
 from nsdt.records.record import Record
 
-# Rough seconds per 100,000 rows. They order a sweep, and serve until a like run has finished.
+# Rough seconds per 100,000 rows. They are used until a run of the same dataset, model and
+# budget has finished.
 GUESSED_SECONDS = {
     "dtree": 1,
     "lightgbm": 3,
@@ -25,18 +26,19 @@ GUESSED_SECONDS = {
     "autoint": 30,
     "ft_transformer": 50,
 }
-OVERHEAD_SECONDS = 1  # of a run, beside its fit: composing, scoring and logging
+OVERHEAD_SECONDS = 1  # per run, apart from the fit: composing, scoring and logging
 POLL_SECONDS = 0.5
 
 
 class Progress:
-    def __init__(self, *, n_workers: int) -> None:
+    def __init__(self) -> None:
         self.waiting: dict[Path, Run] = {}
         self.n_finished = 0
         self.n_failed = 0
-        self.n_workers = n_workers
+        self.n_workers = 1
+        self._n_launched = 0
         self._seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
-        self._stamps: dict[Path, int | None] = {}
+        self._modified_at_start: dict[Path, int | None] = {}
         self._lock = threading.RLock()
 
     def add(self, run: Run, record: Record | None) -> None:
@@ -46,7 +48,13 @@ class Progress:
             self._seconds[_kind(run)].append(record.fit_seconds)
         else:
             self.waiting[run.record_path] = run
-            self._stamps |= {path: _stamp(path) for path in (run.record_path, run.failure_log)}
+            for path in (run.record_path, run.failure_log):
+                self._modified_at_start[path] = _modified(path)
+
+    def number_jobs(self, n_jobs: int) -> int:
+        """Reserve Hydra's job numbers for a batch, and return the first."""
+        self._n_launched += n_jobs
+        return self._n_launched - n_jobs
 
     def expected_seconds(self, run: Run) -> float:
         if measured := self._seconds[_kind(run)]:
@@ -69,6 +77,7 @@ class Progress:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Poll in a background thread while the block runs."""
         stop = threading.Event()
 
         def watch() -> None:
@@ -83,6 +92,7 @@ class Progress:
             self.poll()
 
     def poll(self) -> None:
+        """Print a line for each run that has a new record or failure log."""
         with self._lock:
             for run in list(self.waiting.values()):
                 if self._is_new(run.record_path) and (record := run.existing_record()):
@@ -101,14 +111,14 @@ class Progress:
                 print(f"[{self.status()}] error: {message}", file=sys.stderr, flush=True)
 
     def _is_new(self, path: Path) -> bool:
-        return _stamp(path) not in (None, self._stamps[path])
+        return _modified(path) not in (None, self._modified_at_start[path])
 
 
 def _kind(run: Run) -> tuple[str, ...]:
     return run.job.dataset_name, run.job.model_name, run.job.budget_name
 
 
-def _stamp(path: Path) -> int | None:
+def _modified(path: Path) -> int | None:
     try:
         return path.stat().st_mtime_ns
     except OSError:
