@@ -8,11 +8,11 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.records.store import record_path, rules_path, write_record
-from nsdt.reports.paper import values as paper
+from nsdt.reports.paper.results import Grid
+from nsdt.reports.paper.selection import select
+from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.report import write_report
-from nsdt.reports.results import Grid
 from nsdt.reports.runs import read_folder, require_records
-from nsdt.reports.selection import select
 
 
 def publish(source: Path, published: Path) -> None:
@@ -22,7 +22,7 @@ def publish(source: Path, published: Path) -> None:
     (old, old_problems), (new, problems) = read_folder(published), require_records(source)
     if damaged := old_problems + problems:
         raise InputError(damaged[0])
-    new, notices = select([run for run in new if run.dataset in paper.DATASETS], "cpu")
+    new, notices = select([run for run in new if run.dataset in PAPER_DATASETS], "cpu")
     if not new:
         raise InputError(f"{source} has no preset run on the paper's datasets")
     grid = Grid(select(old + new)[0])

@@ -1,10 +1,14 @@
+import csv
 import re
+
+import pytest
+from scipy import stats
 
 from tests.reports.made_up import record, save
 
 
-def compare(nsdt, folder, records):
-    outcome = nsdt("compare", save(folder, records))
+def compare(nsdt, folder, records, *options):
+    outcome = nsdt("compare", save(folder, records), *options)
     assert outcome.status == 0
     header, *rows = (re.split(r"\s{2,}", line) for line in outcome.out.splitlines()[2:])
     return [dict(zip(header, row, strict=True)) for row in rows]
@@ -17,18 +21,19 @@ def test_one_row_per_setting_sorted_by_validation_and_not_by_test(nsdt, tmp_path
         for seed in (0, 1)
     ]
     best, worst = compare(nsdt, tmp_path, records)
-    assert (best["Settings"], worst["Settings"]) == ("max_leaves=32", "max_leaves=16")
+    assert (best["Settings"], worst["Settings"]) == ("model.max_leaves=32", "model.max_leaves=16")
     assert (best["Seeds"], best["Fit seconds"]) == ("0,1", "2.5")
-    assert (best["Val accuracy"], best["Test accuracy"]) == ("0.710 ± 0.014", "0.800 ± 0.000")
+    assert best["Val balanced_accuracy"] == "0.710 ± 0.014"
+    assert best["Test balanced_accuracy"] == "0.800 ± 0.000"
 
 
 def test_other_data_or_another_split_is_another_row(nsdt, tmp_path):
     records = [record(val=0.7), record(val=0.6, data={"split_seed": 1})]
     records.append(record(model="knn", data={"fingerprint": "0123456789"}))
     assert [row["Settings"] for row in compare(nsdt, tmp_path, records)] == [
-        "split_seed=0 data=ffffffff",
-        "split_seed=1 data=ffffffff",
-        "data=01234567 split_seed=0",
+        "split_seed=0 (data ffffffff)",
+        "split_seed=1 (data ffffffff)",
+        "split_seed=0 (data 01234567)",
     ]
 
 
@@ -40,10 +45,111 @@ def test_what_a_variant_changes_is_not_listed_again(nsdt, tmp_path):
 def test_trials_have_no_test_score_and_resumed_fits_no_time(nsdt, tmp_path):
     trial = record(model="knn", variant="tune", val=0.9, resumed=True)
     first, second = compare(nsdt, tmp_path, [trial, record(overrides={"model.depth": 4})])
-    assert (first["Test accuracy"], first["Fit seconds"]) == ("n/a", "n/a")
+    assert (first["Test balanced_accuracy"], first["Fit seconds"]) == ("n/a", "n/a")
     assert second["Settings"] == "model.depth=4"
 
 
 def test_a_damaged_record_is_named(nsdt, tmp_path):
     (save(tmp_path, [record()]) / "runs" / "broken.json").write_text("[]")
     assert "runs/broken.json is damaged" in nsdt("compare", tmp_path).err
+
+
+def test_every_key_is_spelled_as_on_the_command_line(nsdt, tmp_path):
+    records = [
+        record(
+            settings={"estimator": {"leaves": leaves}, "shuffle": True},
+            overrides={"model.estimator.leaves": leaves, "model.shuffle": True},
+            val=val,
+        )
+        for leaves, val in [(None, 0.7), (8, 0.6)]
+    ]
+    assert [row["Settings"] for row in compare(nsdt, tmp_path, records)] == [
+        "model.estimator.leaves=null model.shuffle=true",
+        "model.estimator.leaves=8 model.shuffle=true",
+    ]
+
+
+def test_folds_make_one_row_and_the_single_split_another(nsdt, tmp_path):
+    records = [record(seed=k, fold=k, val=0.6) for k in range(3)] + [record()]
+    rows = compare(nsdt, tmp_path, records)
+    assert [(row["Seeds"], row["Folds"]) for row in rows] == [("0,1,2", "0,1,2"), ("0", "n/a")]
+
+
+def on_folds(model, scores, **changes):
+    return [
+        record(model=model, seed=k, fold=k, accuracy=score, auc=score + 0.1, **changes)
+        for k, score in enumerate(scores)
+    ]
+
+
+def test_the_baseline_is_its_best_setting_on_validation_rows_and_pairs_by_fold(nsdt, tmp_path):
+    records = on_folds("mine", [0.62, 0.72, 0.82], val=0.9)
+    records += on_folds("dtree", [0.6, 0.7, 0.8, 0.1], val=0.8)
+    records += on_folds("dtree", [0.9], val=0.7, settings={"depth": 9})
+    records += [record(model="knn", val=0.6)]  # on the single split
+    mine, baseline, one_seed, unpaired = compare(nsdt, tmp_path, records, "--baseline", "dtree")
+    assert (mine["Difference"], mine["Wins"], baseline["Wins"]) == ("+0.0200", "3 of 3", "baseline")
+    assert 0.01 < float(mine["Low"]) < 0.02 < float(mine["High"]) < 0.03
+    assert (one_seed["Difference"], one_seed["Low"]) == ("+0.3000", "n/a")
+    assert unpaired["Difference"] == "n/a"
+
+
+def test_another_metric_gets_the_corrected_interval_over_folds(nsdt, tmp_path):
+    records = on_folds("mine", [0.72, 0.73, 0.76], val=0.1) + on_folds("dtree", [0.7] * 3)
+    rows = compare(nsdt, tmp_path, records, "--baseline", "dtree", "--metric", "auc")
+    (mine,) = [row for row in rows if row["Model"] == "mine"]
+    differences = [0.02, 0.03, 0.06]
+    radius = stats.t.ppf(0.975, 2) * (stats.tvar(differences) * (1 / 3 + 2000 / 7000)) ** 0.5
+    assert float(mine["High"]) == pytest.approx(sum(differences) / 3 + radius, abs=1e-4)
+    assert "Test balanced_accuracy" not in mine
+
+
+def test_ranks_average_the_shared_seeds_first_and_name_what_is_left_out(nsdt, tmp_path):
+    scores = {"one": {"a": 0.9, "b": 0.8, "c": 0.7}, "two": {"a": 0.6, "b": 0.7, "c": 0.6}}
+    records = [
+        record(dataset, model, accuracy=score, settings={"tuned": dataset})
+        for dataset, by_model in scores.items()
+        for model, score in by_model.items()
+    ]
+    records += [record("one", "a", seed=1, accuracy=0.1, settings={"tuned": "one"})]
+    records += [record("one", "partial", accuracy=1.0)]
+    rows = compare(nsdt, tmp_path, records, "--ranks", "--baseline", "c")
+    assert [(row["Model"], row["Mean rank"], row["Wins"]) for row in rows] == [
+        ("b", "1.50", "2 of 2"),
+        ("a", "1.75", "1 of 2"),
+        ("c", "2.75", "baseline"),
+    ]
+    assert "partial (cpu budget, preset), which ran on only 1 of 2" in (
+        nsdt("compare", tmp_path, "--ranks").err
+    )
+
+
+def test_out_writes_the_format_that_its_suffix_names(nsdt, tmp_path):
+    save(tmp_path, [record(model="my_model", accuracy=0.75)])
+    texts = {}
+    for suffix in ("tex", "csv", "md"):
+        assert nsdt("compare", tmp_path, "--out", tmp_path / f"table.{suffix}").status == 0
+        texts[suffix] = (tmp_path / f"table.{suffix}").read_text(encoding="utf-8")
+    assert r"higgs & my\_model &" in texts["tex"]
+    assert "| my_model |" in texts["md"]
+    assert next(csv.DictReader(texts["csv"].splitlines()))["Test balanced_accuracy"] == "0.75"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--baseline", "knn"], "'knn' has a test score; choose from gnsdt"),
+        (["--metric", "r2"], "metric 'r2'; choose from balanced_accuracy, auc"),
+        (["--ranks"], "needs two models"),
+        (["--out", "table.xlsx"], "must end in one of .md, .tex, .csv"),
+    ],
+)
+def test_a_bad_option_names_the_way_out(nsdt, tmp_path, options, message):
+    outcome = nsdt("compare", save(tmp_path, [record()]), *options)
+    assert outcome.status == 1
+    assert message in outcome.err
+
+
+def test_a_setting_that_mixes_source_code_is_named(nsdt, tmp_path):
+    save(tmp_path, [record(seed=0, source_hash="a"), record(seed=1, source_hash="b")])
+    assert "different source code" in nsdt("compare", tmp_path).err

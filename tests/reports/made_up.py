@@ -9,7 +9,7 @@ import numpy as np
 from nsdt.records.record import Hits, Record
 from nsdt.records.store import rules_path, write_record
 from nsdt.reports.paper.ablation import REGULARIZERS, VARIANTS
-from nsdt.reports.paper.values import MODELS, NOISE_MODELS
+from nsdt.reports.paper.values import PAPER_MODELS, PAPER_NOISE_MODELS
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
@@ -23,7 +23,9 @@ def record(dataset="higgs", model="gnsdt", variant="default", seed=0, accuracy=0
     n = changes.pop("n_per_class", 1000)
     y = np.repeat([0, 1], n)
     right = np.tile(np.arange(n) < round(accuracy * n), 2)
-    test = {"balanced_accuracy": right.mean(), "auc": 0.9}
+    test = {"balanced_accuracy": right.mean(), "auc": changes.pop("auc", 0.9)}
+    if variant.startswith("simplified"):
+        test["full_model_agreement"] = 0.95 + seed / 100
     numeric, categorical = changes.pop("validity", (0.9, None))
     fields = {}
     if model in ("nsdt", "gnsdt"):
@@ -37,7 +39,7 @@ def record(dataset="higgs", model="gnsdt", variant="default", seed=0, accuracy=0
             {"name": "job", "measure": "phik", "before": 0.5, "after": 0.25},
         ]
         fields["noise"] = {"feature_share": 0.3, "cell_share": 0.5, "features": features}
-        fields["noise"]["seed"] = seed
+        fields["noise"]["seed"] = changes.pop("pattern", seed)
     data = {"fingerprint": "f" * 16, "partial": False, "generated": False, "split_seed": 0}
     data |= {"n_rows": 10_000, "n_positive": 2000, "n_numeric": 28, "n_categorical": 0}
     data |= {"n_train": 7000, "n_val": 1000, "n_test": 2 * n} | changes.pop("data", {})
@@ -54,7 +56,7 @@ def record(dataset="higgs", model="gnsdt", variant="default", seed=0, accuracy=0
         "environment": {
             "versions": {},
             "commit": None,
-            "source_hash": "",
+            "source_hash": changes.pop("source_hash", ""),
             "hardware": "",
             "threads": 1,
         },
@@ -86,15 +88,19 @@ def rule_set(feature="age", level="clerk"):
 def save(folder, records, rules=None):
     for each in records:
         write_record(folder, each)
-        if each.model == "gnsdt" and each.variant == "default" and each.seed == 0:
+        if (
+            each.model == "gnsdt"
+            and each.variant in ("default", "simplified_72")
+            and each.seed == 0
+        ):
             (rules or rule_set()).save(rules_path(folder, each))
     return folder
 
 
 def sweep(dataset, seeds=(0, 1, 2), **changes):
     """Every run of the default sweep on one dataset."""
-    cells = [(model, "default") for model in [*MODELS, "lightgbm"]]
-    cells += [(model, "noise") for model in NOISE_MODELS]
+    cells = [(model, "default") for model in [*PAPER_MODELS, "lightgbm"]]
+    cells += [(model, "noise") for model in PAPER_NOISE_MODELS]
     cells += [("gnsdt", variant) for variant in [*VARIANTS][1:]]
     cells += [("gnsdt", f"without_{name}") for name in REGULARIZERS]
     return [

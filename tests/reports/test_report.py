@@ -41,7 +41,8 @@ def test_a_whole_sweep_fills_every_cell_and_renders_the_same_anywhere(tmp_path):
     assert "<b>" not in text
     assert "Runs: seeds 0, 1, 2; cpu budget" in text
     assert "Higgs is a sample of 10,000 rows." in text
-    assert text.splitlines()[-1].startswith("| Over half the nodes are valid")
+    assert text.split("\n## ")[1].startswith("Verdicts\n\n**The paper's claims.**")
+    assert "Mixed source" not in text
 
 
 def test_table_1(render):
@@ -175,3 +176,65 @@ def test_an_always_true_node_is_not_the_example_and_an_or_is_bracketed(tmp_path)
     assert "always" not in (tmp_path / "tables/table7.csv").read_text()
     assert f"{always} and ({ends})" in (tmp_path / "tables/table9.csv").read_text()
     assert "Higgs,4,7,16.666667,0," in (tmp_path / "tables/table9b.csv").read_text()
+
+
+def test_the_auc_table(render):
+    records = [record(seed=seed, auc=auc) for seed, auc in enumerate((0.8, 0.82))]
+    records += [record(model="lightgbm", seed=seed, auc=0.85) for seed in (0, 1)]
+    assert lines(render(records), "table2e") == [
+        "Model|Higgs",
+        "G-NSDT|0.810 ± 0.014",
+        "LightGBM|*0.850 ± 0.000*",
+    ]
+
+
+def test_table_3_has_the_set_variants_where_they_ran(render):
+    records = [record("insurance"), record("insurance", variant="no_set_shift", accuracy=0.69)]
+    records += [record("insurance", "nsdt", accuracy=0.65), record(), record(model="nsdt")]
+    records.append(record("insurance", "nsdt", "set_per_branch", accuracy=0.68))
+    rows = lines(render(records), "table3")
+    assert len(rows) == 1 + 5 + (5 + 3)
+    assert rows[-3:] == [
+        "Insurance|Tree start, no set shift|0.690|90.0|n/a|n/a|n/a",
+        "Insurance|NSDT, one set per split|0.650|90.0|n/a|0.851|−0.201",
+        "Insurance|NSDT, one set per branch|0.680|90.0|n/a|n/a|n/a",
+    ]
+
+
+def test_a_drop_is_the_mean_over_patterns_each_against_its_own_fold(render):
+    records = [record(seed=k, fold=k, accuracy=before) for k, before in enumerate((0.5, 0.8))]
+    for pattern, after in {0: 0.45, 1: 0.72, 5: 0.35}.items():
+        k = pattern % 5
+        records.append(record("higgs", "gnsdt", "noise", k, after, fold=k, pattern=pattern))
+    written = render([*records, record("census")])
+    assert lines(written, "table4")[4].startswith(
+        "Higgs|G-NSDT|0.650 ± 0.212|0.507 ± 0.191|16.67 ±"
+    )
+    caption = written.tables["table4"].caption
+    assert "Noise patterns: 3." in caption
+    assert "seeds 0, 1, each testing its own fold (one split for Census)" in caption
+    assert [cell.value for cell in written.tables["table5d"].column(1)[::3]] == [0, 1, 5]
+
+
+def test_table_9_shows_the_simplified_model_with_its_score_and_agreement(render, tmp_path):
+    small = [record(variant="simplified_72", seed=s, accuracy=0.68 + s / 100) for s in (0, 1)]
+    save(tmp_path / "mine", small, rule_set("income"))
+    written = render([record(seed=0), record(seed=1)])
+    assert "simplified to 72 conditions" in written.tables["table9"].title
+    assert lines(written, "table9")[1].startswith("Higgs|0.680|95.0|+0.750|12.5|60.0|60 < income")
+    assert "age ≤ 50" in lines(written, "table6")[1]
+    assert lines(written, "table9c")[1].endswith("|0.685 ± 0.007|0.015 ± 0.007|95.5 ± 0.7")
+
+
+def test_a_cell_that_mixes_source_code_is_named(render):
+    records = [record(seed=seed, source_hash=code) for seed, code in enumerate("aab")]
+    written = render([*records, record(model="knn", source_hash="c")])
+    (notice,) = written.mixed_source
+    assert notice.startswith("gnsdt (default) on higgs")
+    assert "(2 of a, 1 of b)" in notice
+    assert f"## Mixed source code\n\n- {notice}" in written.path.read_text(encoding="utf-8")
+
+
+def test_published_folds_do_not_appear_beside_the_single_split(render, tmp_path):
+    save(tmp_path / "published", [record(fold=0)])
+    assert not any("Published" in row for row in lines(render([record()]), "table2"))

@@ -26,7 +26,10 @@ def tables(
     report = write_report(results_dir, published_dir=published, budget=budget)
     for notice in report.left_out:
         print(f"left out: {one_line(notice)}", file=sys.stderr)
-    for table in (report.tables[name] for name in ("table2", "table2b", "claims")):
+    for notice in report.mixed_source:
+        print(f"warning: {one_line(notice)}", file=sys.stderr)
+    for name in ("claims", "table2", "table2b"):
+        table = report.tables[name]
         if table.rows:
             print(f"{table.title}. {one_line(table.caption)}\n\n{to_text(table)}\n")
     print(f"Wrote {report.path}")

@@ -20,7 +20,7 @@ class Number:
     value: float
     spread: float | None = None  # the standard deviation over seeds
     n_seeds: int | None = None
-    lacks_seeds: bool = False  # it has fewer than the caption states
+    lacks_seeds: bool = False  # it has fewer seeds than the caption states
     digits: int = 3
     signed: bool = False
     bold: bool = False
@@ -91,7 +91,7 @@ def difference(first: Number | Blank, second: Number | Blank) -> Number | Blank:
 
 
 def if_present(cell: Number | Blank) -> Number | Blank:
-    """For a figure quoted from elsewhere, whose absence is no gap in these results."""
+    """For a figure from another folder: if it is absent, no run of this folder is missing."""
     return NOT_APPLICABLE if cell is MISSING else cell
 
 

@@ -20,7 +20,7 @@ def is_numeric(table: Table, index: int) -> bool:
 
 
 def printed_rows(
-    table: Table, escape: Callable[[str], str], embolden: Callable[[str], str] = str
+    table: Table, escape: Callable[[str], str], bold: Callable[[str], str] = str
 ) -> list[list[str]]:
     """The header and the rows as text."""
 
@@ -33,7 +33,7 @@ def printed_rows(
             text += f" ± {cell.spread:.{cell.digits}f}"
         if cell.lacks_seeds:
             text += f" (n={cell.n_seeds})"
-        return embolden(escape(text)) if cell.bold else escape(text)
+        return bold(escape(text)) if cell.bold else escape(text)
 
     return [list(map(escape, table.header)), *(list(map(show, row)) for row in table.rows)]
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nsdt.reports.paper.claims import claim_tables
-from nsdt.reports.results import Results
-from nsdt.reports.table import MISSING
+from nsdt.reports.paper.results import Results
+from nsdt.reports.table import MISSING, Number
 from tests.reports.made_up import record
 
 
@@ -46,27 +46,87 @@ def test_few_test_rows_or_scattered_seeds_leave_it_undecided():
     assert judge(scattered, "beats DTree") == "undecided"
 
 
-def test_only_shared_seeds_are_compared_and_a_single_one_is_flagged():
+def test_only_shared_seeds_are_compared_and_a_single_one_gives_no_verdict():
     intervals, verdicts = claim_tables(Results(runs("nsdt", [0.82, 0.5]) + runs("dtree", [0.8])))
-    _, figure, n_seeds, estimate, *_ = intervals.rows[0]
+    _, figure, n_seeds, estimate, low, high, *_ = intervals.rows[0]
     assert (figure, n_seeds.value, estimate.rounded) == ("NSDT − DTree", 1, 0.02)
-    assert "seeds' variance is unknown" in verdicts.caption
-    _, verdicts = claim_tables(Results(runs("nsdt", [0.82] * 2) + runs("dtree", [0.8] * 2)))
-    assert "unknown" not in verdicts.caption
+    assert verdicts.rows[0] == ["NSDT beats DTree", "one seed"]
+    assert not any(isinstance(cell, Number) for cell in (low, high))
+
+
+def test_only_a_claim_to_beat_another_model_can_tie():
+    def scattered(mean):
+        return [mean - 0.001, mean, mean + 0.001]
+
+    assert judge(runs("nsdt", scattered(0.8)) + runs("dtree", [0.8] * 3), "beats DTree") == "tie"
+    behind = runs("gnsdt", scattered(0.795)) + runs("ft_transformer", [0.8] * 3)
+    assert judge(behind, "on a par") == "undecided"
+
+
+def test_folds_are_paired_so_a_hard_fold_widens_nothing():
+    records = [
+        record("higgs", model, seed=k, fold=k, accuracy=0.6 + k / 20 + lead, n_per_class=5000)
+        for model, lead in [("nsdt", 0.01), ("dtree", 0.0)]
+        for k in range(5)
+    ]
+    assert judge(records, "beats DTree") == "holds"
+
+
+def test_datasets_can_decide_together_what_none_decides_alone():
+    records = [
+        record(dataset, model, seed=seed, accuracy=0.8 + lead * (seed + 1), n_per_class=20_000)
+        for dataset in ("higgs", "census", "credit", "insurance")
+        for model, lead in [("nsdt", 0.01), ("dtree", 0.0)]
+        for seed in range(3)
+    ]
+    intervals, verdicts = claim_tables(Results(records))
+    assert verdicts.header[-1] == "Together"
+    assert verdicts.rows[0][1:] == ["undecided"] * 4 + ["holds"]
+    alone, *_, together = (row for row in intervals.rows if row[1] == "NSDT − DTree")
+    assert together[3].value == pytest.approx(0.02)
+    assert together[5].value - 0.02 == pytest.approx((alone[5].value - 0.02) / 2)
+    without_insurance_tree = records[:-3]
+    assert claim_tables(Results(without_insurance_tree))[1].rows[0][-1] is MISSING
+
+
+def noise_on_folds(model, patterns, drop):
+    """The folds differ far more than the drops, so only the right pairing finds the drop."""
+    records = [record("higgs", model, seed=k, fold=k, accuracy=0.5 + k / 10) for k in range(5)]
+    for pattern in patterns:
+        k = pattern % 5
+        after = (0.5 + k / 10) * (1 - drop(pattern))
+        records.append(record("higgs", model, "noise", k, after, fold=k, pattern=pattern))
+    return records
+
+
+def test_each_noise_pattern_is_paired_with_its_fold_and_with_the_same_pattern():
+    records = noise_on_folds("gnsdt", range(20), lambda pattern: pattern / 100)
+    records += noise_on_folds("knn", range(2, 20), lambda pattern: pattern / 100 + 0.02)
+    intervals, _ = claim_tables(Results(records))
+    (row,) = [row for row in intervals.rows if row[1].startswith("KNN drop")]
+    assert (row[2].value, row[3].rounded, row[-1]) == (18, 0.02, "holds")
+    assert judge(records, "than KNN") == "holds"
+    assert judge(records, "least") is MISSING
+
+
+def test_several_patterns_on_one_seed_give_no_verdict():
+    records = noise_on_folds("gnsdt", (0, 5, 10), lambda _: 0.0)
+    records += noise_on_folds("knn", (0, 5, 10), lambda _: 0.2)
+    assert judge(records, "than KNN") == "one seed"
 
 
 @pytest.mark.parametrize(
     ("rforest_after", "expected"),
-    [(0.7, "holds"), (0.76, "undecided"), (0.79, "does not hold"), (None, MISSING)],
+    [(0.7, "holds"), (0.76, "tie"), (0.79, "does not hold"), (None, MISSING)],
 )
-def test_losing_least_means_a_smaller_relative_drop_than_every_rival(rforest_after, expected):
+def test_losing_least_means_a_smaller_relative_drop_than_every_other_model(rforest_after, expected):
     # KNN loses fewer points than G-NSDT, but a larger share of what it had.
     scores = {"gnsdt": (0.8, 0.76), "knn": (0.5, 0.465), "dtree": (0.8, 0.7)}
     scores |= {"rforest": (0.8, rforest_after)} if rforest_after else {}
     records = []
     for model, (before, after) in scores.items():
         records += runs(model, [before] * 2) + runs(model, [after] * 2, "noise")
-    assert judge(records, "noise") == expected
+    assert judge(records, "least") == expected
 
 
 @pytest.mark.parametrize(
@@ -74,10 +134,16 @@ def test_losing_least_means_a_smaller_relative_drop_than_every_rival(rforest_aft
     [
         ([(0.9, None), (0.92, None)], "holds"),
         ([(0.9, 0.0), (0.92, 0.0)], "does not hold"),
-        ([(0.9, 0.5)], "does not hold"),
+        ([(0.9, 0.4)], "one seed"),
         ([(0.9, 0.4), (0.92, 0.8)], "undecided"),
     ],
 )
 def test_each_kind_of_node_must_be_mostly_valid(validities, expected):
     records = [record(seed=seed, validity=shares) for seed, shares in enumerate(validities)]
-    assert judge(records, "valid") == expected
+    assert judge(records, "Over half") == expected
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.8, "does not hold"), (0.95, "holds")])
+def test_validity_is_also_judged_at_90_percent(share, expected):
+    records = [record(seed=seed, validity=(share + seed / 1000, None)) for seed in range(3)]
+    assert (judge(records, "Over half"), judge(records, "Over 90%")) == ("holds", expected)

@@ -13,7 +13,7 @@ def tree(leaves, accuracy, val, variant=None, **settings):
     )
 
 
-def test_a_rival_is_chosen_on_validation_rows_up_to_as_many_conditions(tmp_path):
+def test_a_tree_is_chosen_on_validation_rows_up_to_as_many_conditions(tmp_path):
     records = [
         record("higgs", "ramp_rules", accuracy=0.72, rules=RAMP),
         tree(385, 0.75, val=0.9, variant="default"),  # larger than it needs to be
@@ -49,3 +49,13 @@ def test_any_model_is_listed_at_the_sizes_that_share_its_newest_settings(tmp_pat
     report = write_report(save(tmp_path, records))
     assert report.tables["table2d"].column(2) == ["8", "16"]
     assert "superseded" in report.left_out[0]
+
+
+def test_the_simplified_model_is_listed_apart_from_gnsdt(tmp_path):
+    small = record(variant="simplified_72", accuracy=0.69, rules=RAMP)
+    report = write_report(save(tmp_path, [record(), small, tree(17, 0.6, val=0.6)]))
+    listed = ["|".join(row) for row in printed_rows(report.tables["table2d"], str)]
+    assert (listed[1], listed[-1]) == (
+        "Higgs|G-NSDT|default|6|0.700",
+        "Higgs|G-NSDT, simplified|72|50|0.690",
+    )

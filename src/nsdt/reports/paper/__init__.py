@@ -1,1 +1,1 @@
-"""The paper's Tables 1 to 9, its figures and its claims."""
+"""The paper's tables, figures and claims, and the choice of the runs that fill them."""

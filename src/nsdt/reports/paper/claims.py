@@ -1,160 +1,198 @@
-"""The paper's claims, each judged on each dataset."""
+"""The paper's claims, judged on each dataset and on all of them together."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-from numpy.typing import NDArray
+from nsdt.reports.paper.results import Results, model_label
+from nsdt.reports.statistics.intervals import Interval, mean_interval, seed_interval
+from nsdt.reports.statistics.paired import (
+    Pair,
+    accuracy_difference,
+    drop_difference,
+    pair_runs,
+    pair_with_clean,
+)
+from nsdt.reports.statistics.verdicts import MARGIN, ONE_SEED, Verdict, joint_verdict, verdict
+from nsdt.reports.table import MISSING, NOT_APPLICABLE, Blank, Cell, Number, Table, count
 
-from nsdt.reports.intervals import Interval, balanced_interval, drop_scores, seed_interval
-from nsdt.reports.results import Results, model_label
-from nsdt.reports.table import MISSING, Blank, Cell, Number, Table, count
+TOGETHER = "Together"
 
-MARGIN = 0.005  # "on a par" and "no cost" mean no more than this much worse
-HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
-
-Fit = tuple[str, str]  # model, variant
+ModelVariant = tuple[str, str]
+Measurement = Interval | Blank
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """A figure that must lie above `bar` for its claim to hold."""
+class Figure:
+    """A quantity that must be above `bar` for a claim to hold."""
 
-    figure: str
-    interval: Interval | None
+    name: str
+    measure: Callable[[Results, str], Measurement]
     bar: float
+    can_tie: bool = False
+    is_share: bool = False  # then its interval is printed within 0 and 1
 
-    @property
-    def verdict(self) -> str | Blank:
-        if self.interval is None:
-            return MISSING
-        if self.interval.low > self.bar:
-            return HOLDS
-        return FAILS if self.interval.high <= self.bar else UNDECIDED
-
-
-def verdict(evidence: Sequence[Evidence]) -> str | Blank:
-    """A claim holds when all its parts do, and fails as soon as one does."""
-    verdicts = {part.verdict for part in evidence}
-    return next(worst for worst in (FAILS, MISSING, UNDECIDED, HOLDS) if worst in verdicts)
+    def verdict(self, measured: Measurement) -> Verdict:
+        if isinstance(measured, Blank):
+            return measured
+        return verdict(measured, self.bar, can_tie=self.can_tie)
 
 
-def _hits(results: Results, dataset: str, *fits: Fit) -> tuple[NDArray[np.float64], int] | None:
-    """(fits, seeds, test rows) over the seeds that all fits have, and the number of negatives."""
-    cells = [
-        {seed: run.test_hits for seed, run in results.runs(dataset, *fit).items() if run.test_hits}
-        for fit in fits
+def _accuracy_gain(
+    first: ModelVariant, second: ModelVariant, results: Results, dataset: str
+) -> Measurement:
+    pairs = pair_runs(
+        results.runs(dataset, *first).values(), results.runs(dataset, *second).values()
+    )
+    return accuracy_difference(pairs) or MISSING
+
+
+def _extra_drop(other: str, results: Results, dataset: str) -> Measurement:
+    def pairs(model: str) -> list[Pair]:
+        clean, noisy = results.runs(dataset, model), results.runs(dataset, model, "noise")
+        return pair_with_clean(clean.values(), noisy.values())
+
+    return drop_difference(pairs(other), pairs("gnsdt")) or MISSING
+
+
+def _validity(kind: str, results: Results, dataset: str) -> Measurement:
+    facts = [run.rules for run in results.runs(dataset, "gnsdt").values() if run.rules]
+    if not facts:
+        return MISSING
+    shares = [getattr(each, f"{kind}_validity") for each in facts]
+    known = [share for share in shares if share is not None]
+    return seed_interval(known) if known else NOT_APPLICABLE
+
+
+def _beats(name: str, first: ModelVariant, second: ModelVariant) -> list[Figure]:
+    return [Figure(name, partial(_accuracy_gain, first, second), 0.0, can_tie=True)]
+
+
+def _no_worse(name: str, first: ModelVariant, second: ModelVariant) -> list[Figure]:
+    return [Figure(name, partial(_accuracy_gain, first, second), -MARGIN)]
+
+
+def _valid_above(share: float) -> list[Figure]:
+    return [
+        Figure(f"Valid {kind} nodes", partial(_validity, kind), share, is_share=True)
+        for kind in ("numeric", "categorical")
     ]
-    seeds = [seed for seed in cells[0] if all(seed in cell for cell in cells)]
-    if not seeds:
-        return None
-    hits = [[np.concatenate(cell[seed].unpack()) for seed in seeds] for cell in cells]
-    return np.array(hits, dtype=np.float64), cells[0][seeds[0]].n_negative
-
-
-def _ahead(
-    figure: str, first: Fit, second: Fit, bar: float, results: Results, dataset: str
-) -> list[Evidence]:
-    interval = None
-    if found := _hits(results, dataset, first, second):
-        hits, n_negative = found
-        interval = balanced_interval(hits[0] - hits[1], n_negative)
-    return [Evidence(figure, interval, bar)]
-
-
-def _loses_least(results: Results, dataset: str) -> list[Evidence]:
-    evidence = []
-    for rival in ("knn", "dtree", "rforest"):
-        fits = [(model, variant) for model in (rival, "gnsdt") for variant in ("default", "noise")]
-        interval = None
-        if found := _hits(results, dataset, *fits):
-            hits, n_negative = found
-            theirs, ours = (drop_scores(hits[i], hits[i + 1], n_negative) for i in (0, 2))
-            interval = balanced_interval(theirs - ours, n_negative)
-        evidence.append(Evidence(f"{model_label(rival)} drop − G-NSDT drop", interval, 0.0))
-    return evidence
-
-
-def _mostly_valid(results: Results, dataset: str) -> list[Evidence]:
-    runs = results.runs(dataset, "gnsdt").values()
-    evidence = []
-    for kind in ("numeric", "categorical"):
-        shares = [getattr(run.rules, f"{kind}_validity", None) for run in runs]
-        if known := [share for share in shares if share is not None]:
-            interval = seed_interval(known)
-            interval = replace(interval, low=max(interval.low, 0.0), high=min(interval.high, 1.0))
-            evidence.append(Evidence(f"Valid {kind} nodes", interval, 0.5))
-    return evidence or [Evidence("Valid nodes", None, 0.5)]
 
 
 GNSDT, NSDT = ("gnsdt", "default"), ("nsdt", "default")
-CLAIMS: dict[str, Callable[[Results, str], list[Evidence]]] = {
-    "NSDT beats DTree": partial(_ahead, "NSDT − DTree", NSDT, ("dtree", "default"), 0.0),
-    "G-NSDT beats NSDT": partial(_ahead, "G-NSDT − NSDT", GNSDT, NSDT, 0.0),
-    "G-NSDT is on a par with FT-Transformer": partial(
-        _ahead, "G-NSDT − FT-Transformer", GNSDT, ("ft_transformer", "default"), -MARGIN
+NOISE_FIGURES = {
+    model: Figure(
+        f"{model_label(model)} drop − G-NSDT drop", partial(_extra_drop, model), 0.0, can_tie=True
+    )
+    for model in ("knn", "dtree", "rforest")
+}
+CLAIMS: dict[str, list[Figure]] = {
+    "NSDT beats DTree": _beats("NSDT − DTree", NSDT, ("dtree", "default")),
+    "G-NSDT beats NSDT": _beats("G-NSDT − NSDT", GNSDT, NSDT),
+    "G-NSDT is on a par with FT-Transformer": _no_worse(
+        "G-NSDT − FT-Transformer", GNSDT, ("ft_transformer", "default")
     ),
-    "Regularizers cost no accuracy (tree start)": partial(
-        _ahead, "Regularizers − none (tree)", GNSDT, ("gnsdt", "no_regularizers"), -MARGIN
+    "Regularizers cost no accuracy (tree start)": _no_worse(
+        "Regularizers − none (tree)", GNSDT, ("gnsdt", "no_regularizers")
     ),
-    "Regularizers cost no accuracy (random start)": partial(
-        _ahead,
+    "Regularizers cost no accuracy (random start)": _no_worse(
         "Regularizers − none (random)",
         ("gnsdt", "random_start"),
         ("gnsdt", "random_start_no_regularizers"),
-        -MARGIN,
     ),
-    "G-NSDT loses least to noise": _loses_least,
-    "Over half the nodes are valid": _mostly_valid,
+    **{
+        f"G-NSDT loses less to noise than {model_label(model)}": [figure]
+        for model, figure in NOISE_FIGURES.items()
+    },
+    "G-NSDT loses least to noise": list(NOISE_FIGURES.values()),
+    "Over half the nodes are valid": _valid_above(0.5),
+    "Over 90% of the nodes are valid": _valid_above(0.9),
 }
+FIGURES = list(dict.fromkeys(figure for figures in CLAIMS.values() for figure in figures))
 
 
-def _evidence_row(part: Evidence) -> list[Cell]:
-    interval = part.interval
-    figures: list[Cell] = [MISSING] * 4
-    if interval is not None:
-        bounds = (interval.estimate, interval.low, interval.high)
-        figures = [count(interval.n_seeds), *(Number(bound, digits=4) for bound in bounds)]
-    return [part.figure, *figures, Number(part.bar), part.verdict]
+def _together(by_dataset: list[Measurement]) -> Measurement:
+    """The mean over the datasets to which the figure applies, if none of them lacks runs."""
+    if MISSING in by_dataset:
+        return MISSING
+    intervals = [each for each in by_dataset if isinstance(each, Interval)]
+    return mean_interval(intervals) if intervals else NOT_APPLICABLE
+
+
+def _measure_all(results: Results) -> dict[str, dict[Figure, Measurement]]:
+    """Every figure, by the label of its dataset."""
+    measured = {
+        results.label(dataset): {figure: figure.measure(results, dataset) for figure in FIGURES}
+        for dataset in results.datasets
+    }
+    if len(measured) > 1:
+        measured[TOGETHER] = {
+            figure: _together([each[figure] for each in measured.values()]) for figure in FIGURES
+        }
+    return measured
+
+
+def _claim_verdict(figures: list[Figure], measured: dict[Figure, Measurement]) -> Verdict:
+    verdicts = [figure.verdict(measured[figure]) for figure in figures]
+    applicable = [each for each in verdicts if each is not NOT_APPLICABLE]
+    return joint_verdict(applicable) if applicable else NOT_APPLICABLE
+
+
+def _interval_cells(figure: Figure, measured: Measurement) -> list[Cell]:
+    if isinstance(measured, Blank):
+        return [measured] * 4
+    cells: list[Cell] = [count(measured.n_fits), Number(measured.estimate, digits=4)]
+    if math.isinf(measured.radius):
+        return [*cells, NOT_APPLICABLE, NOT_APPLICABLE]
+    low, high = measured.low, measured.high
+    if figure.is_share:
+        low, high = max(low, 0.0), min(high, 1.0)
+    return [*cells, Number(low, digits=4), Number(high, digits=4)]
 
 
 def claim_tables(results: Results) -> tuple[Table, Table]:
-    """The intervals, and the verdicts that follow from them."""
-    judged = {
-        dataset: {claim: judge(results, dataset) for claim, judge in CLAIMS.items()}
-        for dataset in results.datasets
-    }
-    parts = [
-        (dataset, part)
-        for dataset, claims in judged.items()
-        for evidence in claims.values()
-        for part in evidence
+    """Return the table of intervals, and the table of verdicts that follow from them."""
+    measured = _measure_all(results)
+    verdict_rows: list[list[Cell]] = [
+        [claim, *(_claim_verdict(figures, column) for column in measured.values())]
+        for claim, figures in CLAIMS.items()
     ]
-    caveat = ""
-    if any(part.interval and part.interval.n_seeds == 1 for _, part in parts):
-        caveat = (
-            " Where a figure rests on one seed, the seeds' variance is unknown: its interval "
-            "leaves that out and is too narrow."
-        )
+    notes = ""
+    if TOGETHER in measured:
+        notes += f" {TOGETHER} is the mean over these datasets."
+    if any(ONE_SEED in row for row in verdict_rows):
+        notes += " One seed gives no interval and no verdict."
     intervals = results.table(
         "intervals",
         "The intervals behind the verdicts",
-        "Differences in balanced accuracy or in relative drop, paired by seed and by test row, "
-        "with 95% intervals that cover both. Validity is a share of G-NSDT's nodes, and varies "
-        f"with the seed alone. A claim needs its figures above the bar.{caveat}",
-        ["Dataset", "Figure", "Seeds", "Estimate", "Low", "High", "Bar", "Verdict"],
-        [[results.label(dataset), *_evidence_row(part)] for dataset, part in parts],
+        "Differences in balanced accuracy or in relative drop, paired by seed, noise pattern and "
+        "test row, with 95% intervals. Validity is a share of G-NSDT's nodes. Fits counts the "
+        f"seeds, or the noise patterns. A claim needs its figures above the bar.{notes}",
+        ["Dataset", "Figure", "Fits", "Estimate", "Low", "High", "Bar", "Verdict"],
+        [
+            [
+                label,
+                figure.name,
+                *_interval_cells(figure, value),
+                Number(figure.bar),
+                figure.verdict(value),
+            ]
+            for label, column in measured.items()
+            for figure, value in column.items()
+            if value is not NOT_APPLICABLE
+        ],
     )
     verdicts = results.table(
         "claims",
         "The paper's claims",
-        "A claim holds when its 95% intervals all lie above their bar, does not hold when one "
-        "lies below, and is otherwise undecided. On a par, and no cost, mean at most "
-        f"{MARGIN} worse. Unless a claim names a start, NSDT and G-NSDT start from the tree, which "
-        "is not in the paper and puts the nodes in order before any training; Table 3 has their "
-        f"validity from a random start.{caveat}",
-        ["Claim", *map(results.label, results.datasets)],
-        [[claim, *(verdict(claims[claim]) for claims in judged.values())] for claim in CLAIMS],
+        "A claim holds when its 95% intervals all lie above their bar, and does not hold when one "
+        "lies below. Otherwise it is undecided, or a tie if it says that one model beats another "
+        f"and the interval lies within ±{MARGIN}. On a par, and no cost, mean at most {MARGIN} "
+        f"worse.{notes} Unless a claim names a start, NSDT and G-NSDT start from the tree, which "
+        "is not in the paper and makes the nodes valid before any training; Table 3 has their "
+        "validity from a random start.",
+        ["Claim", *measured],
+        verdict_rows,
     )
     return intervals, verdicts

@@ -1,5 +1,6 @@
 """The report's figures."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle
@@ -12,9 +13,13 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from nsdt.atomic import atomic_path
 from nsdt.reports.paper import sizes
-from nsdt.reports.paper import values as paper
 from nsdt.reports.paper.explainability import OPERATORS, SHOWN_FIT, nodes
-from nsdt.reports.results import Results, model_label
+from nsdt.reports.paper.results import Results, model_label
+from nsdt.reports.paper.values import (
+    PAPER_ACCURACY,
+    PAPER_DATASETS,
+    PAPER_MODELS,
+)
 from nsdt.reports.table import Number
 from nsdt.reports.writers import one_line
 from nsdt.rules.conditions import BinTable
@@ -22,7 +27,7 @@ from nsdt.rules.ruleset import RuleSet
 
 BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#b8b8b8"
 SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
-PEER_LINES = {"lightgbm": "--", "ebm": ":"}
+REFERENCE_LINES = {"lightgbm": "--", "ebm": ":"}
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -47,13 +52,13 @@ def _short(text: str, limit: int = 44) -> str:
 
 def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
     models = results.models()
-    for place, model in enumerate(models):
-        score = results.accuracy(dataset, model)
+    for row, model in enumerate(models):
+        score = results.score(dataset, model)
         if isinstance(score, Number):
-            axes.errorbar(score.value, place, xerr=score.spread, fmt="o", ms=4, color=BLUE)
-        if printed := paper.ACCURACY.get((dataset, model)):
-            axes.plot(printed, place, "D", ms=6, mfc="none", color=ORANGE)
-    n_in_paper = sum(model in paper.MODELS for model in models)
+            axes.errorbar(score.value, row, xerr=score.spread, fmt="o", ms=4, color=BLUE)
+        if in_paper := PAPER_ACCURACY.get((dataset, model)):
+            axes.plot(in_paper, row, "D", ms=6, mfc="none", color=ORANGE)
+    n_in_paper = sum(model in PAPER_MODELS for model in models)
     if 0 < n_in_paper < len(models):
         axes.axhline(n_in_paper - 0.5, color=GREY, lw=0.8, ls="--")
     axes.set_yticks(range(len(models)), [_short(model_label(model), 24) for model in models])
@@ -66,7 +71,7 @@ def _panel_per_dataset(
     draw: Callable[[Axes, Results, str], None], results: Results, datasets: list[str], height: float
 ) -> Figure:
     n_columns = min(len(datasets), 2)
-    n_rows = -(-len(datasets) // n_columns)
+    n_rows = math.ceil(len(datasets) / n_columns)
     figure = Figure(figsize=(4 * n_columns, 0.3 + n_rows * height))
     for index, dataset in enumerate(datasets, start=1):
         draw(figure.add_subplot(n_rows, n_columns, index), results, dataset)
@@ -76,23 +81,31 @@ def _panel_per_dataset(
 def _accuracy_figure(results: Results) -> Figure:
     height = 0.7 + 0.2 * len(results.models())
     figure = _panel_per_dataset(_accuracy_panel, results, results.datasets, height)
-    in_paper = any(dataset in paper.DATASETS for dataset in results.datasets)
-    key = f"● these runs, {results.budget} budget" + ("   ◇ the paper" if in_paper else "")
+    key = f"● these runs, {results.budget} budget"
+    if any(dataset in PAPER_DATASETS for dataset in results.datasets):
+        key += "   ◇ the paper"
     figure.supxlabel(f"Balanced accuracy   {key}", size=9)
     return figure
 
 
 def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
-    for model, (color, marker) in zip(sizes.sized_models(results), cycle(SIZE_LINES)):
-        if found := [
+    styles = cycle(SIZE_LINES)
+    for label, curve in sizes.curves(results, dataset).items():
+        color, marker = next(styles)
+        found = [
             (point.n_conditions, point.accuracy.value)
-            for point in sizes.points(results, dataset, model)
+            for point in curve
             if isinstance(point.accuracy, Number) and point.n_conditions
-        ]:
-            x, y = zip(*found, strict=True)
-            axes.plot(x, y, marker=marker, ms=4, lw=1.2, color=color, label=model_label(model))
-    for model, style in PEER_LINES.items():
-        if isinstance(score := results.accuracy(dataset, model), Number):
+        ]
+        if not found:
+            continue
+        x, y = zip(*found, strict=True)
+        if label == sizes.SIMPLIFIED_LABEL:
+            axes.plot(x, y, "*", ms=11, color=ORANGE, mec="black", mew=0.5, zorder=3, label=label)
+        else:
+            axes.plot(x, y, marker=marker, ms=4, lw=1.2, color=color, label=label)
+    for model, style in REFERENCE_LINES.items():
+        if isinstance(score := results.score(dataset, model), Number):
             axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
     axes.autoscale(axis="y")  # a line at the very top gets its margin too
     axes.set(xscale="log", xlabel="conditions", ylabel="balanced accuracy")
@@ -105,7 +118,7 @@ def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
 def _size_figure(results: Results) -> Figure:
     figure = _panel_per_dataset(_size_panel, results, sizes.sized_datasets(results), 2.7)
     lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    n_columns = 6 if len(figure.axes) > 1 else 3
+    n_columns = 4 if len(figure.axes) > 1 else 2
     figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=n_columns)
     return figure
 
@@ -140,7 +153,7 @@ def _operator_figure(results: Results, rule_sets: dict[str, RuleSet]) -> Figure:
 
 def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path) -> list[Picture]:
     """Draw the figures that these results can fill, and delete the others."""
-    runs = f"Runs: {results.conditions()}."
+    runs = f"Runs: {results.describe_runs()}."
     accuracy = Picture(
         "accuracy",
         "Balanced accuracy on the test rows",

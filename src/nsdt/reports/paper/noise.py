@@ -3,8 +3,15 @@
 import statistics
 
 from nsdt.records.record import NoisedFeature
-from nsdt.reports.paper import values as paper
-from nsdt.reports.results import Grid, Results, accuracy, known_first, model_label
+from nsdt.reports.paper.results import Grid, Results, model_label
+from nsdt.reports.paper.values import (
+    PAPER_ACCURACY,
+    PAPER_AFTER_NOISE,
+    PAPER_MODELS,
+    PAPER_NOISE_MODELS,
+)
+from nsdt.reports.runs import score_on_test
+from nsdt.reports.statistics.paired import pair_with_clean
 from nsdt.reports.table import (
     Blank,
     Cell,
@@ -22,37 +29,36 @@ MEASURES = {"spearman": "Spearman", "phik": "phi-k"}
 
 def _drop(grid: Grid, dataset: str, model: str) -> Number | Blank:
     clean, noisy = grid.runs(dataset, model), grid.runs(dataset, model, "noise")
-    pairs = [(clean[seed], noisy[seed]) for seed in clean if seed in noisy]
-    scores = [map(accuracy, pair) for pair in pairs]
-    drops = [
-        1 - after / before if before and after is not None else None for before, after in scores
-    ]
-    return grid.mean(drops, percent=True, digits=2)
+    drops = []
+    for clean_run, noisy_run in pair_with_clean(clean.values(), noisy.values()):
+        before, after = score_on_test(clean_run), score_on_test(noisy_run)
+        if before and after is not None:
+            drops.append(1 - after / before)
+    return grid.mean(drops, percent=True, digits=2, noise=True)
 
 
 def _rows(results: Results, dataset: str) -> list[list[Cell]]:
-    held = [model for model in results.models("noise") if results.runs(dataset, model, "noise")]
-    if not held:
+    present = [model for model in results.models("noise") if results.runs(dataset, model, "noise")]
+    if not present:
         return []
-    ours = known_first([*paper.NOISE_MODELS, *held], paper.MODELS)
-    models = [model for model in ours if model in paper.MODELS]
+    models = [model for model in PAPER_MODELS if model in PAPER_NOISE_MODELS or model in present]
+    others = [model for model in present if model not in PAPER_MODELS]
     drops = bold_best([_drop(results, dataset, model) for model in models], lowest=True)
-    others = [model for model in held if model not in paper.MODELS]
     drops += [_drop(results, dataset, model) for model in others]
     rows: list[list[Cell]] = []
     for model, drop in zip(models + others, drops, strict=True):
-        after, printed_drop = paper.AFTER_NOISE.get((dataset, model), (None, None))
+        after, paper_drop = PAPER_AFTER_NOISE.get((dataset, model), (None, None))
         rows.append(
             [
                 results.label(dataset),
                 model_label(model) + (" (not in the paper)" if model in others else ""),
-                results.accuracy(dataset, model),
-                results.accuracy(dataset, model, "noise"),
+                results.score(dataset, model),
+                results.score(dataset, model, "noise"),
                 drop,
-                number(None if after is None else paper.ACCURACY[dataset, model]),
+                number(None if after is None else PAPER_ACCURACY[dataset, model]),
                 number(after),
-                number(printed_drop, 2),
-                difference(drop, number(printed_drop)),
+                number(paper_drop, 2),
+                difference(drop, number(paper_drop)),
                 if_present(_drop(results.published, dataset, model)),
             ]
         )
@@ -64,8 +70,9 @@ def _drop_table(results: Results, name: str, title: str, datasets: list[str]) ->
         name,
         title,
         "Balanced accuracy on the test rows before noise and after retraining on noisy data, and "
-        "the drop, (before − after) / before, seed by seed: mean ± standard deviation, the "
-        "smallest drop among the paper's models in bold.",
+        "the drop, (before − after) / before, against the clean fit with the same seed: mean ± "
+        "standard deviation, the smallest drop among the paper's models in bold. "
+        f"Noise patterns: {len(results.noise_patterns)}.",
         [
             *["Dataset", "Model", "Before", "After", "Drop %"],
             *["Paper before", "Paper after", "Paper drop %", "Drop − paper", "Published drop %"],
@@ -89,19 +96,20 @@ def drop_tables(results: Results) -> list[Table]:
 
 
 def _noised_features(results: Results, dataset: str) -> dict[int, list[NoisedFeature]]:
-    """By seed. Every model sees the same noise for a seed, so any of their records will do."""
+    """By noise pattern. A pattern is the same for every model, so any of their records will do."""
     runs = [run for run in results.records if (run.dataset, run.variant) == (dataset, "noise")]
-    return dict(sorted({run.seed: run.noise.features for run in runs if run.noise}.items()))
+    by_pattern = {run.noise.seed: run.noise.features for run in runs if run.noise}
+    return dict(sorted(by_pattern.items()))
 
 
 def association_table(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for dataset in results.datasets:
-        by_seed = _noised_features(results, dataset)
+        by_pattern = _noised_features(results, dataset)
         for measure, label in MEASURES.items():
             strengths = [
                 (abs(feature.before), abs(feature.after))
-                for features in by_seed.values()
+                for features in by_pattern.values()
                 for feature in features
                 if feature.measure == measure
                 and feature.before is not None
@@ -117,7 +125,7 @@ def association_table(results: Results) -> Table:
         "table5c",
         "Table 5c. The noised features' association with the target",
         "The mean absolute association before and after noise: Spearman's for numeric features, "
-        "phi-k for categorical ones. A feature counts once for each seed that picked it.",
+        "phi-k for categorical ones. A feature counts once for each pattern that picked it.",
         ["Dataset", "Measure", "Features", "Weaker after", "Before", "After"],
         rows,
     )
@@ -128,18 +136,18 @@ def noised_features_table(results: Results) -> Table:
         "table5d",
         "Table 5d. Each noised feature",
         "Its association with the target before and after noise.",
-        ["Dataset", "Seed", "Feature", "Measure", "Before", "After"],
+        ["Dataset", "Pattern", "Feature", "Measure", "Before", "After"],
         [
             [
                 results.label(dataset),
-                count(seed),
+                count(pattern),
                 feature.name,
                 MEASURES[feature.measure],
                 number(feature.before),
                 number(feature.after),
             ]
             for dataset in results.datasets
-            for seed, features in _noised_features(results, dataset).items()
+            for pattern, features in _noised_features(results, dataset).items()
             for feature in features
         ],
     )

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from nsdt.records.record import Record
-from nsdt.reports.results import Results, known_first, model_label
+from nsdt.reports.paper.results import Results, known_first, model_label
 from nsdt.reports.table import MISSING, Blank, Cell, Number, Table, count
 
 USUAL_MODELS = ("ramp_rules", "gnsdt", "dtree", "figs")
-RIVALS = ("dtree", "figs")
+TREE_MODELS = ("dtree", "figs")
+SIMPLIFIED_LABEL = "G-NSDT, simplified"
 COUNTING = "A tree's conditions are its splits, each counted once; a rule's are counted per rule."
 
 
@@ -37,12 +38,23 @@ def _sized(results: Results) -> list[Record]:
 
 def points(results: Results, dataset: str, model: str) -> list[Point]:
     """The model's default fit and its fits of other sizes, the smallest first."""
+    variants = {"default", *(run.variant for run in _sized(results))}
+    return _points(results, dataset, model, variants)
+
+
+def simplified_points(results: Results, dataset: str) -> list[Point]:
+    """G-NSDT's default fit after simplifying, the smallest first."""
+    variants = {name for name in results.variants("gnsdt") if name.startswith("simplified_")}
+    return _points(results, dataset, "gnsdt", variants)
+
+
+def _points(results: Results, dataset: str, model: str, variants: set[str]) -> list[Point]:
     found = []
-    for variant in sorted({"default", *(run.variant for run in _sized(results))}):
+    for variant in sorted(variants):
         runs = results.runs(dataset, model, variant).values()
         if counts := [n for n in map(_n_conditions, runs) if n is not None]:
             val = fmean(run.metrics.val.balanced_accuracy for run in runs)
-            test = results.accuracy(dataset, model, variant)
+            test = results.score(dataset, model, variant)
             found.append(Point(variant, fmean(counts), val, test))
     return sorted(found, key=lambda point: point.n_conditions)
 
@@ -51,14 +63,18 @@ def sized_datasets(results: Results) -> list[str]:
     return known_first((run.dataset for run in _sized(results)), results.datasets)
 
 
-def sized_models(results: Results) -> list[str]:
-    return known_first([*USUAL_MODELS, *(run.model for run in _sized(results))], USUAL_MODELS)
+def curves(results: Results, dataset: str) -> dict[str, list[Point]]:
+    """The points of each model, by its label."""
+    models = known_first([*USUAL_MODELS, *(run.model for run in _sized(results))], USUAL_MODELS)
+    by_label = {model_label(model): points(results, dataset, model) for model in models}
+    by_label[SIMPLIFIED_LABEL] = simplified_points(results, dataset)
+    return by_label
 
 
-def _best_within(rival: list[Point], n_conditions: float) -> Point | None:
+def _best_within(candidates: list[Point], n_conditions: float) -> Point | None:
     """The best on validation rows, up to the first size that has as many conditions."""
-    n_smaller = sum(point.n_conditions < n_conditions for point in rival)
-    return max(rival[: n_smaller + 1], key=lambda point: point.val_accuracy, default=None)
+    n_smaller = sum(point.n_conditions < n_conditions for point in candidates)
+    return max(candidates[: n_smaller + 1], key=lambda point: point.val_accuracy, default=None)
 
 
 def matched_table(results: Results) -> Table:
@@ -67,15 +83,15 @@ def matched_table(results: Results) -> Table:
         for ramp in points(results, dataset, "ramp_rules"):
             if ramp.variant == "default":
                 row = [results.label(dataset), *ramp.cells]
-                for model in RIVALS:
+                for model in TREE_MODELS:
                     best = _best_within(points(results, dataset, model), ramp.n_conditions)
                     row += best.cells if best else [MISSING, MISSING]
                 rows.append(row)
-    labels = map(model_label, ("ramp_rules", *RIVALS))
+    labels = map(model_label, ("ramp_rules", *TREE_MODELS))
     return results.table(
         "table2c",
         "Table 2c. Ramp rules beside trees with as many conditions",
-        "Balanced accuracy on the test rows: mean ± standard deviation over seeds. Each rival "
+        "Balanced accuracy on the test rows: mean ± standard deviation over seeds. Each tree "
         "takes the size that does best on validation rows, up to the first that has as many "
         f"conditions as the ramp rules. {COUNTING}",
         ["Dataset", *(name for label in labels for name in (f"{label} conditions", label))],
@@ -88,18 +104,13 @@ def sizes_table(results: Results) -> Table:
         "table2d",
         "Table 2d. Accuracy at each size",
         "Balanced accuracy on the test rows, and the mean number of conditions. The limit is on "
-        f"ramp rules' rules, G-NSDT's and DTree's leaves, and FIGS's splits; the default is "
-        f"the size in Tables 2 and 2b. {COUNTING}",
+        "ramp rules' rules, G-NSDT's and DTree's leaves, FIGS's splits, and a simplified model's "
+        f"conditions; the default is the size in Tables 2 and 2b. {COUNTING}",
         ["Dataset", "Model", "Limit", "Conditions", "Accuracy"],
         [
-            [
-                results.label(dataset),
-                model_label(model),
-                point.variant.removeprefix("size_"),
-                *point.cells,
-            ]
+            [results.label(dataset), label, point.variant.rpartition("_")[2], *point.cells]
             for dataset in sized_datasets(results)
-            for model in sized_models(results)
-            for point in points(results, dataset, model)
+            for label, curve in curves(results, dataset).items()
+            for point in curve
         ],
     )

@@ -1,8 +1,13 @@
 """The figures printed in the paper (arXiv 2305.04518), and its names for things."""
 
-DATASETS = {"higgs": "Higgs", "census": "Census", "credit": "Credit", "insurance": "Insurance"}
+PAPER_DATASETS = {
+    "higgs": "Higgs",
+    "census": "Census",
+    "credit": "Credit",
+    "insurance": "Insurance",
+}
 
-MODELS = {
+PAPER_MODELS = {
     "knn": "KNN",
     "dtree": "DTree",
     "rforest": "RForest",
@@ -14,7 +19,7 @@ MODELS = {
 }
 
 # Table 1: rows, numeric features, categorical features, negative rows per positive row.
-DATA_FACTS = {
+PAPER_DATA_FACTS = {
     "higgs": (98_050, 28, 0, 0.9),
     "census": (231_633, 7, 33, 13.1),
     "credit": (150_000, 10, 0, 13.4),
@@ -22,7 +27,7 @@ DATA_FACTS = {
 }
 
 # Table 2, by (dataset, model).
-ACCURACY = {
+PAPER_ACCURACY = {
     (dataset, model): accuracy
     for dataset, row in {
         "higgs": (0.582, 0.684, 0.705, 0.722, 0.725, 0.728, 0.718, 0.725),
@@ -30,11 +35,11 @@ ACCURACY = {
         "credit": (0.630, 0.755, 0.773, 0.776, 0.778, 0.781, 0.777, 0.781),
         "insurance": (0.778, 0.823, 0.841, 0.848, 0.852, 0.854, 0.851, 0.855),
     }.items()
-    for model, accuracy in zip(MODELS, row, strict=True)
+    for model, accuracy in zip(PAPER_MODELS, row, strict=True)
 }
 
 # Table 3; with the regularizers, G-NSDT scores as in Table 2.
-ACCURACY_WITHOUT_REGULARIZERS = {
+PAPER_ACCURACY_WITHOUT_REGULARIZERS = {
     "higgs": 0.711,
     "census": 0.863,
     "credit": 0.774,
@@ -42,8 +47,8 @@ ACCURACY_WITHOUT_REGULARIZERS = {
 }
 
 # Tables 4 and 5: the accuracy after noise, and the drop in percent.
-NOISE_MODELS = ("knn", "dtree", "rforest", "gnsdt")
-AFTER_NOISE = {
+PAPER_NOISE_MODELS = ("knn", "dtree", "rforest", "gnsdt")
+PAPER_AFTER_NOISE = {
     ("higgs", "knn"): (0.536, 7.90),
     ("higgs", "dtree"): (0.650, 4.97),
     ("higgs", "rforest"): (0.661, 6.24),
@@ -55,13 +60,13 @@ AFTER_NOISE = {
 }
 
 # Tables 6 and 7: one node's outputs on five bins, with the decoded bin in the middle.
-OPERATOR_OUTPUTS = {
+PAPER_OPERATOR_OUTPUTS = {
     "le": (0.908, 0.808, 0.486, 0.331, 0.210),
     "gt": (0.218, 0.358, 0.498, 0.611, 0.774),
 }
 
 # Table 8: the percentage of valid numeric and categorical nodes.
-VALIDITY: dict[str, tuple[float, float | None]] = {
+PAPER_VALIDITY: dict[str, tuple[float, float | None]] = {
     "higgs": (91.9, None),
     "census": (90.3, 99.5),
     "credit": (92.5, None),

@@ -1,7 +1,7 @@
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.reports.selection import select
+from nsdt.reports.paper.selection import select
 from tests.reports.made_up import record
 
 
@@ -52,3 +52,26 @@ def test_a_variant_is_compared_only_with_the_default_it_was_made_from(variant, c
     fresh = record(variant=variant, settings=tuned | changes)
     stale = record(variant=variant, seed=1, settings=tuned | changes | {"regularizer_weight": 2})
     assert select([default, fresh, stale])[0] == [default, fresh]
+
+
+def test_folds_and_the_single_split_never_share_a_dataset():
+    folds = [record(seed=k, fold=k, data={"n_train": 7000 + k}) for k in range(2)]
+    single, census = [record(seed=2), record(model="knn")], record("census")
+    chosen, notices = select([*folds, *single, census])
+    assert chosen == [census, *folds]
+    assert notices == ["2 runs on the single split of higgs, which has runs on folds"]
+
+
+def test_seed_k_tests_fold_k_and_a_cell_keeps_every_noise_pattern():
+    kept = [record(seed=0, fold=0), record(seed=6, fold=1)]
+    kept += [record(variant="noise", seed=0, fold=0, pattern=pattern) for pattern in (0, 5)]
+    others = [record(seed=0, fold=3), record(variant="noise", seed=0, fold=0, pattern=1)]
+    chosen, (notice,) = select(kept + others)
+    assert chosen == kept
+    assert notice.startswith("2 runs whose fold or noise pattern")
+
+
+def test_only_the_variant_to_the_letter_may_have_tuned_settings_of_its_own():
+    default, letter = record(), record(variant="paper_to_the_letter", settings={"depth": 9})
+    stale = record(variant="simplified_72", settings={"depth": 9})
+    assert select([default, letter, stale])[0] == [default, letter]

@@ -1,0 +1,1 @@
+"""Confidence intervals, paired comparisons and ranks. Nothing here knows the paper."""
