@@ -6,6 +6,7 @@ TORCH_INDEX ?=#            an index for torch alone, such as https://download.py
 DATASETS ?=#               such as credit,census (default: the paper's four)
 MODELS ?=#                 such as dtree,gnsdt (default: those of each table)
 SEEDS ?=#                  such as 0,1 (default: 0 to 4; for tune, 0)
+FOLD ?= seed#              seed (seed k tests fold k mod 5), or null for the single 70/10/20 split
 BUDGET ?= cpu#             cpu, paper or smoke
 JOBS ?=#                   runs at once (default: one per core; on SLURM, 32)
 LAUNCHER ?= joblib#        joblib, slurm, submitit_local or basic
@@ -26,10 +27,11 @@ JOBS_KEY_slurm = hydra.launcher.array_parallelism
 SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
 	$(if $(JOBS_KEY_$(LAUNCHER)),$(call choose,$(JOBS_KEY_$(LAUNCHER)),$(JOBS))) \
 	$(call choose,dataset,$(DATASETS)) $(call choose,model,$(MODELS)) $(call choose,seed,$(SEEDS)) \
-	budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
+	$(call choose,fold,$(FOLD)) budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help setup setup-dev data lint test demo reproduce-tables tune sizes studies publish verify benchmark
+.PHONY: help setup setup-dev data demo reproduce-tables noise-patterns tune sizes studies \
+	publish verify benchmark docs lint test
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -52,15 +54,25 @@ demo: LOGGER = none
 demo: RESULTS = results/demo
 demo: reproduce-tables ## The same pipeline in minutes, on two datasets that need no download
 
-# What did finish is rendered even if a run failed. The trap passes a signal on to the sweep.
+# The finished runs are rendered even if one failed. The trap passes a signal on to the sweep.
 reproduce-tables: setup ## Train what the paper's nine tables need, and render them
 	@$(SWEEP) experiment=table1,table2,table3,table4,table5,table6,table7,table8,table9 & \
 	trap 'kill $$!; wait; exit 130' INT TERM; wait $$!; status=$$?; trap - INT TERM; \
 	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET) || exit; \
 	$(if $(filter wandb,$(LOGGER)),"$(BIN)/nsdt" upload "$(RESULTS)";) exit $$status
 
+# The preset derives each pattern's seed and fold from its number.
+noise-patterns: override SEEDS =
+noise-patterns: override FOLD =
+noise-patterns: setup ## Add noise patterns 5 to 19 to your tables
+	$(SWEEP) experiment=noise_patterns
+	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET)
+
+# The second sweep repeats the best trials of a search on a subsample, now on all training rows.
 tune: RESULTS = results/tune
+tune: FOLD = null
 tune: setup ## Search each model's space on validation rows, and write configs/tuned/
+	exec $(SWEEP) experiment=tune,tune_to_the_letter
 	exec $(SWEEP) experiment=tune
 	"$(BIN)/python" -m nsdt.experiments.choose_tuned "$(RESULTS)" configs/tuned
 
@@ -70,6 +82,7 @@ sizes: ## Add accuracy against the number of conditions to your tables; installs
 	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET)
 
 studies: RESULTS = results/studies
+studies: FOLD = null
 studies: setup ## Run the side studies of docs/paper/findings.md
 	$(SWEEP) experiment=study_sample_size,study_splits,study_plain_knn,study_plain_tree,study_larger_network
 	"$(BIN)/nsdt" compare "$(RESULTS)"
@@ -82,6 +95,10 @@ verify: setup ## Train a few cheap published cells again, and compare their scor
 
 benchmark: setup ## Time G-NSDT and ramp rules against their peers on the four datasets
 	"$(BIN)/python" -m scripts.benchmark $(ARGS)
+
+docs: ## Build the documentation site in site/
+	@$(INSTALL) docs
+	"$(BIN)/mkdocs" build --strict
 
 lint: setup-dev ## Check style, types and the direction of imports
 	"$(BIN)/ruff" check .

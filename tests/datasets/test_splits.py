@@ -23,9 +23,10 @@ def test_each_class_is_split_70_10_20():
     assert class_counts(dataset, split_rows(dataset, 0)) == [[630, 70], [90, 10], [180, 20]]
 
 
-def test_a_given_test_set_is_kept():
+@pytest.mark.parametrize("fold", [None, 3])
+def test_a_given_test_set_is_kept(fold):
     dataset = with_classes(400, 200, is_test=np.arange(600) % 2 == 0)
-    split = split_rows(dataset, 0)
+    split = split_rows(dataset, 0, fold)
     assert split.test.tolist() == list(range(0, 600, 2))
     assert class_counts(dataset, split) == [[180, 90], [20, 10], [200, 100]]
 
@@ -43,7 +44,27 @@ def test_every_row_is_in_one_part_and_every_part_has_both_classes(n_negative, n_
     assert np.min(class_counts(dataset, split)) >= 1
 
 
+@given(st.integers(6, 80), st.integers(6, 80), st.integers(0, 2**32 - 1))
+def test_the_folds_test_each_row_once_but_the_single_splits_validation_rows(
+    n_negative, n_positive, seed
+):
+    dataset = with_classes(n_negative, n_positive)
+    val = split_rows(dataset, seed).val.tolist()
+    folds = [split_rows(dataset, seed, fold) for fold in range(5)]
+    every_row = list(range(len(dataset.y)))
+    assert sorted([*val, *np.concatenate([fold.test for fold in folds])]) == every_row
+    for fold in folds:
+        assert fold.val.tolist() == val
+        assert sorted([*fold.train, *fold.val, *fold.test]) == every_row
+    test_counts = [class_counts(dataset, fold)[2] for fold in folds]
+    assert np.ptp(test_counts, axis=0).max() <= 1
+
+
 def test_refusals():
+    with pytest.raises(InputError, match=r"fold .* 0 and 4, not 5"):
+        split_rows(with_classes(50, 50), 0, fold=5)
+    with pytest.raises(InputError, match="class 1 has 4 rows"):
+        split_rows(with_classes(50, 4), 0, fold=4)
     with pytest.raises(InputError, match="class 1 has 2 rows"):
         split_rows(with_classes(50, 2), 0)
     with pytest.raises(InputError, match=r"split_seed .* not -1"):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from hydra import compose, initialize_config_module
+from hydra.utils import get_class
 from omegaconf import OmegaConf
 
 from nsdt.errors import InputError
@@ -23,7 +24,8 @@ def planned(*overrides):
 
 
 def test_the_ablation_changes_one_thing_at_a_time():
-    runs = planned("protocol=ablation", "protocol.leave_out_on=[planted]")
+    everywhere = ["protocol.leave_out_on=[planted]", "protocol.vary_sets_on=[planted]"]
+    runs = planned("protocol=ablation", *everywhere)
     default = dict(flatten(runs.pop("default").settings))
     changes = {
         name: {key: value for key, value in flatten(run.settings) if default.get(key) != value}
@@ -34,9 +36,45 @@ def test_the_ablation_changes_one_thing_at_a_time():
         "random_start": {"start": "random"},
         "random_start_no_regularizers": {"start": "random", "regularizer_weight": 0},
         "paper_to_the_letter": {"start": "random", "binning": "equal_width"},
+        "no_set_shift": {"set_shift": 0},
         **{f"without_{f.__name__}": {f"regularizers.{f.__name__}": 0} for f in REGULARIZERS},
     }
     assert all(run.overrides == {} for run in runs.values())
+
+
+def test_an_added_argument_changes_a_key_only_when_it_is_set():
+    default = planned("model=nsdt")["default"]
+    as_released = planned("model=nsdt", "~model.set_per_branch", "~model.set_shift")["default"]
+    assert default.settings == as_released.settings
+    switched = planned("model=nsdt", "model.set_per_branch=true")["default"]
+    assert switched.overrides == {"model.set_per_branch": True}
+    ablated = planned("model=nsdt", "protocol=ablation", "protocol.vary_sets_on=[planted]")
+    assert ablated["default"].key == default.key != switched.key
+    assert ablated["set_per_branch"].settings == default.settings | {"set_per_branch": True}
+
+
+@pytest.mark.parametrize("target", plan.ADDED_ARGUMENTS)
+def test_an_added_argument_that_is_left_out_takes_the_released_value(target):
+    assert plan.ADDED_ARGUMENTS[target].items() <= get_class(target)().get_params().items()
+
+
+def test_the_variant_to_the_letter_has_tuned_values_of_its_own(lab):
+    job = "dataset=planted model=gnsdt protocol=tune_to_the_letter only=trial_2"
+    assert lab.run(f"{job} budget=smoke").status == 0
+    [trial] = lab.records()
+    assert (trial.settings["start"], trial.settings["binning"]) == ("random", "equal_width")
+    choose_tuned(Path("out"), Path("conf/tuned"), budget="smoke", metric="auc")
+    assert trial.trial.values["max_leaves"] > 8
+
+    def to_the_letter(*overrides):
+        search_path = f"hydra.searchpath=['file://{Path('conf').absolute()}']"
+        runs = planned("protocol=ablation", search_path, *overrides)
+        assert runs["default"].settings["n_bins"] != trial.trial.values["n_bins"]
+        return runs["paper_to_the_letter"].settings
+
+    assert trial.trial.values.items() <= to_the_letter().items()
+    assert to_the_letter("budget=smoke")["max_leaves"] == 8
+    assert to_the_letter("model.learning_rate=0.5")["learning_rate"] == 0.5
 
 
 def test_protocols_share_the_default_fit():
@@ -98,6 +136,23 @@ def test_tuning_never_sees_test_rows_and_its_choice_is_used(lab, monkeypatch):
     lab.run("results_dir=tuned")
     [record] = lab.records("tuned")
     assert (record.settings["cut"], record.overrides) == (0.5, {})
+
+
+def test_a_search_on_a_subsample_ends_on_all_rows_and_says_so(lab):
+    def choose():
+        choose_tuned(Path("out"), Path("conf/tuned"), budget="cpu", metric="balanced_accuracy")
+        return Path("conf/tuned/line/cut.yaml").read_text()
+
+    search = "protocol=tune +search.train_share=0.5"
+    lab.run(search)
+    assert [(r.data.n_train, r.data.max_train_rows) for r in lab.records()] == [(105, 105)] * 4
+    assert "The search was 4 trials on a subsample of 105 training rows" in choose()
+    lab.run(search)
+    on_all_rows = [record for record in lab.records() if record.data.n_train == 210]
+    assert sorted(record.settings["cut"] for record in on_all_rows) == [0, 0.5]
+    assert "the best of 2" in choose()
+    assert "all training rows, after 4 trials on a subsample of 105" in choose()
+    assert "above 0 and at most 1" in lab.run("protocol=tune +search.train_share=0").err
 
 
 def test_trials_with_overrides_choose_nothing(lab):

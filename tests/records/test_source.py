@@ -41,8 +41,8 @@ def test_installed_libraries_are_left_to_their_versions():
 def test_a_rule_models_hash_covers_its_scoring_but_not_its_text_or_sql(monkeypatch):
     read, read_text = set(), Path.read_text
     monkeypatch.setattr(
-        Path, "read_text", lambda path, **options: read.add(path.stem) or read_text(path, **options)
+        Path, "read_text", lambda path, **options: read.add(path) or read_text(path, **options)
     )
     source_hash.__wrapped__("nsdt.models.nsdt.GNSDTClassifier")
-    assert {"regularizers", "module", "bins", "conditions", "scoring"} <= read
-    assert not {"text", "query", "cells"} & read
+    assert {"regularizers", "module", "bins", "conditions", "scoring"} <= {p.stem for p in read}
+    assert not [path for path in read if path.stem == "text" or path.parent.name == "sql"]

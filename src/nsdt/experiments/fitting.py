@@ -129,8 +129,7 @@ def _rule_set(model: Any) -> RuleSet | None:
 
 
 def _gpu_name(model: Any) -> str | None:
-    # A fit on a GPU has initialized CUDA. Asking for a name would otherwise try to, which fails
-    # where the driver counts cards that it cannot start.
+    # Not is_available(), which can be true for a card that CUDA cannot start.
     torch = sys.modules.get("torch")
     if torch is None or getattr(model, "accelerator", "cpu") == "cpu":
         return None

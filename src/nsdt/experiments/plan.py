@@ -3,7 +3,6 @@
 import importlib.util
 import inspect
 import json
-import sys
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -213,12 +212,11 @@ def _check_lightgbm_loads() -> None:
     try:
         importlib.import_module("lightgbm")
     except (OSError, ImportError) as error:
-        cause = " ".join(str(error).split()[:12])
-        if sys.platform == "darwin":
-            remedy = "run `brew install libomp`"
-        else:
-            remedy = "install the system's OpenMP library (on Debian and Ubuntu, libgomp1)"
-        raise Skip(f"lightgbm is installed but cannot load ({cause}); {remedy}") from None
+        cause = str(error).partition("\n")[0]
+        raise Skip(
+            f"lightgbm is installed but cannot load ({cause}); it needs OpenMP: "
+            "`brew install libomp` on macOS, `apt install libgomp1` on Debian or Ubuntu"
+        ) from None
 
 
 @cache

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-# A RuleSet imports these to show itself. They cannot change a result.
-VIEWS = {"nsdt.export.sql.query", "nsdt.rules.text"}
+# A RuleSet imports these to print, plot and export itself. They cannot change a result.
+NOT_HASHED = ("nsdt.explain", "nsdt.export", "nsdt.rules.text")
 
 
 @cache
 def source_hash(*targets: str) -> str:
     """Hash the modules that define `targets`, and all they import from their own packages.
 
-    Installed libraries are left out: a record has their versions.
+    Installed libraries are left out, because a record has their versions.
     """
     files: dict[str, Path] = {}
     waiting = list(targets)
@@ -24,7 +24,7 @@ def source_hash(*targets: str) -> str:
         path = _module_file(name)
         if path is None and "." in name:  # a class or function: look for its module
             waiting.append(name.rpartition(".")[0])
-        elif path is not None and name not in files and name not in VIEWS:
+        elif path is not None and name not in files and not name.startswith(NOT_HASHED):
             files[name] = path
             package = name.partition(".")[0]
             waiting += [found for found in _imports(name, path) if found.split(".")[0] == package]

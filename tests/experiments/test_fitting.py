@@ -1,0 +1,98 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+
+from nsdt import RuleSet
+from nsdt.datasets import planted
+from nsdt.errors import InputError
+from nsdt.records.store import probabilities_path, read_probabilities, rules_path, write_record
+
+RULE_MODEL = "dataset=planted model=gnsdt budget=smoke"
+
+
+def test_the_saved_probabilities_are_the_models_and_give_the_recorded_scores(lab):
+    lab.run(f"{RULE_MODEL} fold=2")
+    [record] = lab.records()
+    test, data = read_probabilities("out", record), planted.load()
+    rules = RuleSet.load(rules_path("out", record))
+    np.testing.assert_array_equal(test.y_true, data.y[test.rows])
+    np.testing.assert_allclose(test.y_proba, rules.predict_proba(data.X.iloc[test.rows]))
+    scores = record.metrics.test
+    assert roc_auc_score(test.y_true, test.y_proba[:, 1]) == scores.auc
+    assert balanced_accuracy_score(test.y_true, test.y_proba.argmax(1)) == scores.balanced_accuracy
+    assert record.best_epoch in [epoch["epoch"] for epoch in record.history]
+
+
+class MakesAFileWhenUnpickled:
+    def __reduce__(self):
+        return Path.touch, (Path("unpickled"),)
+
+
+def test_probabilities_that_cannot_be_read_get_a_clear_error(lab):
+    lab.run("")
+    [record] = lab.records()
+    path = probabilities_path("out", record)
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:100], whole[:200] + bytes(50) + whole[250:]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"damaged .*force=true"):
+            read_probabilities("out", record)
+
+    np.savez(path, rows=np.array([MakesAFileWhenUnpickled()]), y_true=[0], y_proba=[[1, 0]])
+    with pytest.raises(InputError, match="damaged"):
+        read_probabilities("out", record)
+    assert not Path("unpickled").exists()
+
+    path.unlink()
+    with pytest.raises(InputError, match=r"does not exist.*force=true"):
+        read_probabilities("out", record)
+
+
+def test_a_run_whose_model_file_is_damaged_or_lost_is_trained_again(lab):
+    lab.run(RULE_MODEL)
+    [record] = lab.records()
+    path = rules_path("out", record)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-50])
+    assert "fitted in" in lab.run(RULE_MODEL).out
+    assert path.read_bytes() == whole
+    path.unlink()
+    assert "fitted in" in lab.run(RULE_MODEL).out
+
+    path.unlink()
+    as_published = record.rules.model_copy(update={"file_required": False})
+    write_record("out", record.model_copy(update={"rules": as_published}))
+    assert "already finished" in lab.run(RULE_MODEL).out
+
+
+def test_lightgbm_without_its_openmp_library_is_skipped_with_the_remedy(lab, monkeypatch):
+    Path("broken").mkdir()
+    Path("broken/lightgbm.py").write_text(
+        "raise OSError('dlopen(/Users/a/site-packages/lightgbm/lib/lib_lightgbm.dylib, 0x0006): "
+        "Library not loaded: @rpath/libomp.dylib\\n  Referenced from: lib_lightgbm.dylib')"
+    )
+    monkeypatch.syspath_prepend("broken")
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    outcome = lab.run("-m model=lightgbm,cut")
+    assert outcome.status == 0
+    assert "Library not loaded: @rpath/libomp.dylib" in outcome.out
+    assert "brew install libomp" in outcome.out
+    assert [record.model for record in lab.records()] == ["cut"]
+
+
+def test_a_card_that_cuda_cannot_start_does_not_fail_the_run(lab, monkeypatch):
+    import torch
+
+    def too_old(*arguments):
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "_lazy_init", too_old)
+    monkeypatch.setattr(torch.cuda, "get_device_name", too_old)
+    outcome = lab.run(RULE_MODEL)
+    assert outcome.status == 0, outcome.err
+    assert len(lab.records()) == 1
