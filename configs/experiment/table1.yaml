@@ -1,5 +1,5 @@
 # @package _global_
-# The datasets. Every record describes its data, so the cheapest model serves.
+# The datasets. Every record describes its data, so the cheapest model is enough.
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -9,6 +9,7 @@ from nsdt import RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
 from nsdt.records.store import probabilities_path, read_probabilities, rules_path, write_record
+from tests.training.test_devices import old_nvidia_driver  # noqa: F401
 
 RULE_MODEL = "dataset=planted model=gnsdt budget=smoke"
 
@@ -83,16 +84,8 @@ def test_lightgbm_without_its_openmp_library_is_skipped_with_the_remedy(lab, mon
     assert [record.model for record in lab.records()] == ["cut"]
 
 
-def test_a_card_that_cuda_cannot_start_does_not_fail_the_run(lab, monkeypatch):
-    import torch
-
-    def too_old(*arguments):
-        raise RuntimeError("The NVIDIA driver on your system is too old")
-
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.cuda, "_lazy_init", too_old)
-    monkeypatch.setattr(torch.cuda, "get_device_name", too_old)
+@pytest.mark.usefixtures("old_nvidia_driver")
+def test_a_card_that_cuda_cannot_start_does_not_fail_the_run(lab):
     outcome = lab.run(RULE_MODEL)
     assert outcome.status == 0, outcome.err
     assert len(lab.records()) == 1

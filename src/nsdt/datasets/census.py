@@ -80,6 +80,7 @@ SOURCE = Source(
 
 
 def load(data_dir: str | Path) -> Dataset:
+    """Read and clean Census from ``data_dir/census``, or download it there from OpenML."""
     raw = read_files(SOURCE, data_dir)
     # Ignoring the label also removes the paper's "conflicting" rows, all but the first.
     train, test = (clean(part, ignore=SOURCE.target) for part in raw)

@@ -22,6 +22,7 @@ def to_dataset(
     n_rows_read: int,
     is_test: NDArray[np.bool_] | None = None,
 ) -> Dataset:
+    """Turn a cleaned table into a Dataset. `positive` marks the rows with label 1."""
     X = table.drop(columns=source.target).reset_index(drop=True)
     for name in source.categorical - {source.target}:
         # An ARFF may declare levels that no row has, and cleaning may remove a level's last row.

@@ -14,12 +14,35 @@ from nsdt.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    X: pd.DataFrame  # float64 and category columns
-    y: NDArray[np.int64]  # 0 or 1
-    is_test: NDArray[np.bool_] | None = None  # the publisher's split, if there is one
-    n_rows_full: int | None = None  # rows of the whole dataset, before cleaning
+    """What a dataset's loader returns.
+
+    Attributes
+    ----------
+    X : DataFrame of shape (n_rows, n_features)
+        With float64 and category columns.
+    y : ndarray of shape (n_rows,)
+        The labels, 0 or 1.
+    is_test : ndarray of shape (n_rows,), optional
+        Marks the publisher's test rows. A dataset that has them is not split into folds.
+    n_rows_full : int, optional
+        The rows of the whole dataset before cleaning. With fewer, results are labelled a sample.
+    generated : bool, default=False
+        Whether results are labelled as generated data.
+    n_dropped : int, default=0
+        The rows that cleaning removed.
+
+    Examples
+    --------
+    >>> Dataset(pd.DataFrame({"age": [31.0, 58.0]}), np.array([0, 1]), n_rows_full=10).partial
+    True
+    """
+
+    X: pd.DataFrame
+    y: NDArray[np.int64]
+    is_test: NDArray[np.bool_] | None = None
+    n_rows_full: int | None = None
     generated: bool = False
-    n_dropped: int = 0  # rows that cleaning removed
+    n_dropped: int = 0
 
     def __post_init__(self) -> None:
         y = self.y
@@ -45,7 +68,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the names, cells, labels and given split; not of where they were read from."""
+        """A hash of the names, cells, labels and given split, wherever they were read from."""
         digest = hashlib.sha256()
         for name, column in self.X.items():
             if isinstance(column.dtype, pd.CategoricalDtype):

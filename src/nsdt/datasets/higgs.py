@@ -26,6 +26,7 @@ SOURCE = Source(
 
 
 def load(data_dir: str | Path) -> Dataset:
+    """Read and clean Higgs from ``data_dir/higgs``, or download it there from OpenML."""
     (raw,) = read_files(SOURCE, data_dir)
     table = clean(raw)
     return to_dataset(SOURCE, table, positive=table[SOURCE.target] == "1", n_rows_read=len(raw))

@@ -21,6 +21,7 @@ SOURCE = Source(
 
 
 def load(data_dir: str | Path) -> Dataset:
+    """Read and clean Insurance from ``data_dir/insurance``, or download it there from OpenML."""
     (raw,) = read_files(SOURCE, data_dir)
     table = clean(raw)
     loss = table[SOURCE.target]

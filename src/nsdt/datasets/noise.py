@@ -16,9 +16,31 @@ _SPREAD = 0.15  # the noise's standard deviation, as a share of the feature's ma
 def add_noise(
     dataset: Dataset, *, seed: int, feature_share: float, cell_share: float
 ) -> tuple[Dataset, list[dict[str, Any]]]:
-    """Return a noisy copy, and each noised feature's association with the label before and after.
+    """Add noise to random cells of random features. The labels do not change.
 
-    The shares are rounded to whole features (at least one, unless the share is 0) and cells.
+    Parameters
+    ----------
+    dataset : Dataset
+    seed : int
+        Chooses the features, the cells and the noise.
+    feature_share : float
+        The share of features to pick: at least one feature, unless it is 0.
+    cell_share : float
+        The share of cells to pick in each of those features.
+
+    Returns
+    -------
+    noisy : Dataset
+    features : list of dict
+        Each picked feature's `name`, and its association with the label `before` and `after`,
+        which is None for a constant feature. The `measure` is "spearman" or "phik".
+
+    Examples
+    --------
+    >>> clean = Dataset(pd.DataFrame({"x": [1.0, 2.0, 3.0, 4.0]}), np.array([0, 0, 1, 1]))
+    >>> noisy, features = add_noise(clean, seed=0, feature_share=1.0, cell_share=0.5)
+    >>> int((noisy.X["x"] != clean.X["x"]).sum())
+    2
     """
     for key, share in {"feature_share": feature_share, "cell_share": cell_share}.items():
         if not isinstance(share, int | float) or not 0 <= share <= 1:
@@ -26,7 +48,9 @@ def add_noise(
     rng = np.random.default_rng(seed)
     X = dataset.X.copy(deep=False)
     n_rows, n_features = X.shape
-    n_noised = max(round(feature_share * n_features), int(feature_share > 0))
+    n_noised = round(feature_share * n_features)
+    if feature_share > 0:
+        n_noised = max(n_noised, 1)
     features = []
     for name in X.columns[np.sort(rng.permutation(n_features)[:n_noised])]:
         rows = rng.permutation(n_rows)[: round(cell_share * n_rows)]
@@ -62,7 +86,7 @@ def _spearman(column: pd.Series, y: NDArray[np.int64]) -> float | None:
     known = column.notna().to_numpy()
     if column.nunique() < 2 or np.ptp(y[known]) == 0:
         return None
-    # Ranking two classes only rescales them, so y stands for its own ranks.
+    # Ranking two classes only rescales them, so y needs no ranking.
     return float(np.corrcoef(column[known].rank(), y[known])[0, 1])
 
 

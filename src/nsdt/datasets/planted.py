@@ -50,12 +50,19 @@ IRRELEVANT = ("height", "visits", "colour")
 
 
 def probability(X: pd.DataFrame) -> NDArray[np.float64]:
-    """The chance of label 1. Labels are drawn with it, so about 6% contradict the rules."""
+    """The probability of label 1. Labels are drawn with it, so about 6% contradict the rules."""
     logit = INTERCEPT + np.sum([rule.weight * rule.holds(X) for rule in RULES], axis=0)
     return 1 / (1 + np.exp(-logit))
 
 
 def load(data_dir: str | Path | None = None, *, n_rows: int = 4000, seed: int = 0) -> Dataset:
+    """Generate rows whose log-odds are `INTERCEPT` plus the weights of the `RULES` that they meet.
+
+    The columns of `IRRELEVANT` have no effect. `data_dir` is not used.
+
+    >>> load(n_rows=100).X.shape
+    (100, 9)
+    """
     for key, value, least in (("n_rows", n_rows, 1), ("seed", seed, 0)):
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"planted's {key} must be a whole number from {least}, not {value!r}")

@@ -25,6 +25,7 @@ PACKAGES = (
 
 
 def describe_environment(*, source_hash: str, threads: int, gpu: str | None) -> Environment:
+    """Describe this process: its library versions, the checkout's commit and the hardware."""
     hardware = f"{_processor()}, {os.cpu_count()} cores, {platform.system()}"
     return Environment(
         versions=_versions(),

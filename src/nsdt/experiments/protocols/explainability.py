@@ -1,4 +1,4 @@
-"""Tables 6 to 9: they are read from a rule model's record and RuleSet, so Table 2's fit serves."""
+"""Tables 6 to 8. They are read from the record and the rules of Table 2's fit."""
 
 from nsdt.experiments.job import Fit, Job, Skip
 
@@ -6,6 +6,7 @@ RULE_MODELS = ("NSDTClassifier", "GNSDTClassifier", "RampRulesClassifier")
 
 
 def fits(job: Job) -> list[Fit]:
+    """List the default fit, if the model has rules."""
     if job.model["_target_"].rpartition(".")[2] not in RULE_MODELS:
         raise Skip("it has no rules to read")
     return [Fit()]

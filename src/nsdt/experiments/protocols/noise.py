@@ -5,6 +5,7 @@ from nsdt.experiments.job import Fit, Job
 
 
 def fits(job: Job, *, feature_share: float, cell_share: float) -> list[Fit]:
+    """List the default fit and the fit with noise. The shares are those of `add_noise`."""
     shares = {"feature_share": feature_share, "cell_share": cell_share}
     for name, share in shares.items():
         if not isinstance(share, int | float) or not 0 <= share <= 1:

@@ -4,4 +4,5 @@ from nsdt.experiments.job import Fit, Job
 
 
 def fits(job: Job) -> list[Fit]:
+    """List the default fit alone."""
     return [Fit()]

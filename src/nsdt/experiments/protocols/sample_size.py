@@ -5,6 +5,7 @@ from nsdt.experiments.job import Fit, Job
 
 
 def fits(job: Job, *, percents: list[int]) -> list[Fit]:
+    """List the default fit, and one fit for each percentage of the training rows."""
     if not isinstance(percents, list) or not all(
         isinstance(p, int) and 0 < p < 100 for p in percents
     ):

@@ -7,6 +7,7 @@ from nsdt.experiments.job import Fit, Job, Skip
 
 
 def fits(job: Job, *, limits: dict[str, dict[str, Any]]) -> list[Fit]:
+    """List one fit for each size. configs/protocol/size.yaml shows the form of `limits`."""
     if job.model_name not in limits:
         raise Skip(f"protocol.limits has sizes only for {', '.join(limits)}")
     limit = limits[job.model_name]
