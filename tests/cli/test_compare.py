@@ -153,3 +153,10 @@ def test_a_bad_option_names_the_way_out(nsdt, tmp_path, options, message):
 def test_a_setting_that_mixes_source_code_is_named(nsdt, tmp_path):
     save(tmp_path, [record(seed=0, source_hash="a"), record(seed=1, source_hash="b")])
     assert "different source code" in nsdt("compare", tmp_path).err
+
+
+def test_a_file_is_named_only_where_it_tells_rows_apart(nsdt, tmp_path):
+    first = record("file", overrides={"dataset.path": "a.csv"}, val=0.6)
+    assert compare(nsdt, tmp_path, [first])[0]["Settings"] == "preset"
+    second = record("file", overrides={"dataset.path": "b.csv"}, data={"fingerprint": "b"})
+    assert compare(nsdt, tmp_path, [second])[1]["Settings"] == "dataset.path=b.csv (data b)"

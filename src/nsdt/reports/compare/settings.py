@@ -50,12 +50,14 @@ def _describe(record: Record, others: list[Record]) -> str:
         for key, value in flat_settings(record).items()
         if any(settings.get(key) != value for settings in same_variant)
     }
+    data_differs = len({run.data.fingerprint for run in same_dataset}) > 1
     for key, value in record.overrides.items():
-        shown.setdefault(key, as_typed(value))
+        if data_differs or not key.startswith("dataset."):
+            shown.setdefault(key, as_typed(value))
     if len({run.data.split_seed for run in same_dataset}) > 1:
         shown["split_seed"] = str(record.data.split_seed)
     words = [f"{key}={value}" for key, value in shown.items()]
-    if len({run.data.fingerprint for run in same_dataset}) > 1:
+    if data_differs:
         words.append(f"(data {record.data.fingerprint[:8]})")
     return " ".join(words) or "preset"
 
