@@ -3,6 +3,7 @@
 import pytest
 
 from nsdt.experiments.sweep.launching import Dispatcher
+from nsdt.training import devices
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def launches(lab, monkeypatch):
             seen.append((sorted(run.job.model_name for run in runs), n_jobs))
 
         monkeypatch.setattr("joblib.cpu_count", lambda: 32)
-        monkeypatch.setattr("torch.cuda.is_available", lambda: gpu)
+        monkeypatch.setattr(devices, "choose_device", lambda _: "cuda" if gpu else "cpu")
         monkeypatch.setattr(Dispatcher, "launch", note)
         assert lab.run(f"-m {line}").status == 0
         return seen

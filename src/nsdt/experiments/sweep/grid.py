@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from nsdt.errors import InputError
 from nsdt.experiments.job import Job
@@ -37,7 +39,8 @@ def sweep_jobs(
         if cache_key not in composed:
             composed[cache_key] = loader.load_sweep_config(sweep_config, others)
         config = composed[cache_key]
-        config.merge_with_dotlist(seeds)
+        for item in seeds:
+            OmegaConf.update(config, _key(item), _value(item))
 
         HydraConfig.instance().set_config(config)  # for ${hydra:...} in a user's config
         job = Job.from_config(config, config.hydra.runtime.choices)
@@ -86,3 +89,8 @@ def _sets_values(loader: ConfigLoader, preset: str) -> bool:
 
 def _key(override: str) -> str:
     return override.partition("=")[0]
+
+
+@cache
+def _value(override: str) -> Any:
+    return OverridesParser.create().parse_override(override).value()

@@ -24,8 +24,8 @@ REMEDIES = {
     r"cpu count|processors|MaxCpu": "lower threads or hydra.launcher.cpus_per_task",
     r"invalid feature": "change hydra.launcher.constraint",
     r"node configuration|PartitionConfig": (
-        "change hydra.launcher.partition, hydra.launcher.gpus_per_node, hydra.launcher.mem_gb "
-        "or threads"
+        "change hydra.launcher.partition, or lower threads or hydra.launcher.timeout_min, "
+        ".mem_gb or .gpus_per_node"
     ),
     r"partition": "change hydra.launcher.partition (sinfo lists them)",
 }

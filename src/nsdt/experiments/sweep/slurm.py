@@ -18,6 +18,7 @@ from nsdt.experiments.sweep.squeue import JobStatus, QueueError, array_ids, read
 
 QUEUE_POLL_SECONDS = 10.0
 SHARED_DISK_SECONDS = 60.0  # a file that a node wrote may take this long to show here
+STOPPING_SECONDS = 60.0  # by default SLURM kills a cancelled job after 30 s
 # By default SLURM accepts a job that exceeds a limit, and leaves it pending for ever.
 NEVER_STARTS = {"PartitionTimeLimit", "PartitionConfig", "QOSMaxWallDurationPerJobLimit"}
 
@@ -42,6 +43,8 @@ class SlurmDispatcher:
             if new:
                 jobs |= self._submit(new)
         self._wait(jobs)
+        for run in runs:
+            _job_id_file(run).unlink(missing_ok=True)
 
     def _find_queued(self, runs: list[Run]) -> dict[str, Run]:
         """The runs that an earlier command submitted and SLURM still holds, by job id."""
@@ -50,7 +53,7 @@ class SlurmDispatcher:
             if _job_id_file(run).exists():
                 submitted[_job_id_file(run).read_text(encoding="utf-8")] = run
         try:
-            statuses = read_queue(submitted)
+            statuses = _read_settled_queue(list(submitted))
         except QueueError as error:
             raise RunError(
                 f"cannot tell whether earlier jobs are still queued ({error}); "
@@ -114,6 +117,17 @@ class SlurmDispatcher:
         if message not in self._warnings:
             self._warnings.add(message)
             print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+def _read_settled_queue(job_ids: list[str]) -> dict[str, JobStatus]:
+    """Wait for jobs that are stopping: only then does SLURM say if they end or are requeued."""
+    deadline = time.monotonic() + STOPPING_SECONDS
+    while True:
+        statuses = read_queue(job_ids)
+        is_settled = all(status.state != "COMPLETING" for status in statuses.values())
+        if is_settled or time.monotonic() >= deadline:
+            return statuses
+        time.sleep(QUEUE_POLL_SECONDS)
 
 
 def _job_id_file(run: Run) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hydra.utils import get_object
 from omegaconf import DictConfig
 
+from nsdt.errors import InputError
 from nsdt.experiments.plan import Run
 
 JOBLIB, LOCAL, SLURM = "JoblibLauncher", "LocalLauncher", "SlurmLauncher"
@@ -53,15 +54,16 @@ def assign_workers(launcher: DictConfig, runs: list[Run]) -> list[Group]:
 
 
 def _uses_gpu(run: Run) -> bool:
-    if (run.settings.get("accelerator") or run.job.accelerator) == "cpu":
+    accelerator = run.settings.get("accelerator") or run.job.accelerator
+    if accelerator == "cpu":
         return False
 
-    import torch
+    from nsdt.training.devices import choose_device
 
-    if not torch.cuda.is_available():
-        return False
     try:
+        if choose_device(accelerator) == "cpu":
+            return False
         model_class = get_object(run.settings["_target_"])
-    except ImportError:  # the run itself will report this
+    except (ImportError, InputError):  # the run itself will report this
         return False
     return "accelerator" in inspect.signature(model_class).parameters
