@@ -22,7 +22,8 @@ def test_it_lists_all_and_fails_for_those_it_cannot_have(nsdt):
     assert rows["breast_cancer"][-1] == "complete"
     missing = [name for name, row in rows.items() if row[-1] == "unavailable"]
     assert missing == ["higgs", "census", "insurance"]
-    assert [line.split(": ")[1] for line in outcome.err.splitlines()] == missing
+    errors = [line for line in outcome.err.splitlines() if line.startswith("error: ")]
+    assert [line.split(": ")[1] for line in errors] == missing
 
 
 def test_available_prints_names_alone(nsdt):

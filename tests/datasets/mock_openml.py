@@ -45,16 +45,40 @@ def write_files(source, table, data_dir, suffix=""):
     return paths
 
 
-def to_arff(source, table):
-    """Write a table as OpenML does."""
+def _with_openmls_columns(source, table):
     table = table.copy()
-    padding = " " if source.name == "census" else ""
     if source.name == "census":
         table.columns = [f"V{number}" for number in range(1, 43)]
     elif source.name == "credit":
         table[source.target] = table.pop(source.target)
     elif source.name == "insurance":
         table.insert(0, "id", range(len(table)))
+    return table
+
+
+def to_parquet(source, table):
+    """Write a table as OpenML does: text as categories, and small whole numbers as bytes."""
+    table = _with_openmls_columns(source, table)
+    padding = " " if source.name == "census" else ""
+    for name, column in table.items():
+        if pd.api.types.is_integer_dtype(column):
+            table[name] = column.astype("uint8")
+        elif not pd.api.types.is_numeric_dtype(column):
+            table[name] = (padding + column).astype("category")
+    return table.to_parquet(index=False)
+
+
+def error_page(code, message):
+    return (
+        '<oml:error xmlns:oml="http://openml.org/openml">'
+        f"<oml:code>{code}</oml:code><oml:message>{message}</oml:message></oml:error>"
+    ).encode()
+
+
+def to_arff(source, table):
+    """Write a table as OpenML does."""
+    table = _with_openmls_columns(source, table)
+    padding = " " if source.name == "census" else ""
     lines = [f"@relation {source.name}"]
     for name, column in table.items():
         kind = "numeric"
@@ -73,9 +97,10 @@ class MockOpenML(ThreadingHTTPServer):
         self.pages = {}
         self.requested = []
         self.fault = None  # what goes wrong with the ARFF: see Handler
+        self.errors = {}  # by path: the (status, body) of the next answers
         self.closing = threading.Event()
 
-    def publish(self, source, arff):
+    def publish(self, source, arff, parquet=None):
         number, body = source.openml_id, arff.encode()
         fields = {
             "id": number,
@@ -89,6 +114,8 @@ class MockOpenML(ThreadingHTTPServer):
         }
         tags = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
         self.pages[f"/{number}.arff"] = body
+        if parquet is not None:
+            self.pages[f"/bucket/{number}.pq"] = parquet
         self.pages[f"/api/v1/xml/data/{number}"] = (
             '<oml:data_set_description xmlns:oml="http://openml.org/openml">'
             f"{tags}</oml:data_set_description>"
@@ -104,7 +131,10 @@ class Handler(BaseHTTPRequestHandler):
         if server.fault == "silent":
             server.closing.wait()
             return
-        self.send_response(503 if fault == "busy" else 200 if path in server.pages else 404)
+        status = 503 if fault == "busy" else 200 if path in server.pages else 404
+        if server.errors.get(path):
+            status, body = server.errors[path].pop(0)
+        self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         if fault in ("stalls", "hangs up"):

@@ -1,14 +1,22 @@
 import logging
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nsdt.datasets import credit, download, higgs
+from nsdt.datasets import credit, higgs, openml_client
 from nsdt.errors import InputError
-from tests.datasets.mock_openml import MockOpenML, made_up_table, to_arff, write_files
+from tests.datasets.mock_openml import (
+    MockOpenML,
+    error_page,
+    made_up_table,
+    to_arff,
+    to_parquet,
+    write_files,
+)
 
 
 def publish(server, source):
@@ -49,9 +57,9 @@ def test_files_download_and_kept_copy_give_one_table(loader, server, tmp_path):
     [
         ("silent", "timed out"),
         ("stalls", "timed out"),
-        ("hangs up", "IncompleteRead"),
-        ("corrupt", "Checksum"),
-        ("busy", "server error"),
+        ("hangs up", "broke off"),
+        ("corrupt", "checksum"),
+        ("busy", "503 Service Unavailable; Parquet: .* 404 Not Found"),
     ],
 )
 def test_a_failed_download_says_what_to_do_and_leaves_nothing(
@@ -61,7 +69,7 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(
     server.fault = fault
     with monkeypatch.context() as patch:
         if cause == "timed out":
-            patch.setattr(download, "_SILENCE_SECONDS", 0.2)
+            patch.setattr(openml_client, "TIMEOUT_SECONDS", 0.2)
         with pytest.raises(InputError, match=rf"^credit: .*{cause}.*put cs-training\.csv") as error:
             credit.load(tmp_path)
     assert str(error.value).endswith(str(tmp_path / "credit"))
@@ -131,4 +139,60 @@ def test_a_download_leaves_the_process_as_it_was(server, tmp_path, monkeypatch, 
     credit.load(tmp_path)
     assert (dict(os.environ), openml.config.get_config_as_dict()) == before
     assert logging.root.handlers == []
-    assert capsys.readouterr() == ("", "")
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("path", ["/api/v1/xml/data/45577", "/45577.arff"])
+def test_a_busy_server_is_asked_again(path, server, tmp_path, capsys):
+    publish(server, credit.SOURCE)
+    server.errors[path] = [(503, b"busy"), (412, error_page(107, "Database connection error"))]
+    assert len(credit.load(tmp_path).y) == 60
+    assert server.requested.count(path) == 3
+    assert capsys.readouterr().err.count("trying again") == 2
+
+
+def test_parquet_gives_the_same_table_while_arff_is_down(loader, server, tmp_path):
+    source = loader.SOURCE
+    table = made_up_table(source)
+    server.publish(source, to_arff(source, table), to_parquet(source, table))
+    expected = loader.load(tmp_path / "arff")
+    server.fault = "busy"
+    dataset = loader.load(tmp_path / "parquet")
+    assert server.requested[-1].endswith(".pq")
+    pd.testing.assert_frame_equal(dataset.X, expected.X, check_exact=True)
+    assert dataset.fingerprint == expected.fingerprint
+
+
+def test_a_damaged_parquet_file_is_not_kept(server, tmp_path):
+    table = made_up_table(credit.SOURCE)
+    server.publish(credit.SOURCE, "not ARFF", to_parquet(credit.SOURCE, table)[:-20])
+    with pytest.raises(InputError, match=r"ARFF: .*; Parquet: "):
+        credit.load(tmp_path)
+    assert kept_files(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((404, b"<html><body>Not here</body></html>"), "data/45577 answered 404 Not Found"),
+        ((412, error_page(111, "Unknown dataset")), "412 Precondition Failed: Unknown dataset"),
+        ((200, b"<html><p>Log in to the network"), "names no data file"),
+    ],
+)
+def test_a_dataset_that_is_not_there_is_asked_for_once(answer, cause, server, tmp_path):
+    server.errors["/api/v1/xml/data/45577"] = [answer]
+    with pytest.raises(InputError, match=cause):
+        credit.load(tmp_path)
+    assert len(server.requested) == 1
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_download_shows_its_progress(is_terminal, server, tmp_path, monkeypatch, capsys):
+    publish(server, credit.SOURCE)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    credit.load(tmp_path)
+    shown = capsys.readouterr().err
+    assert shown.startswith("Downloading credit from OpenML")
+    assert ("B/s" in shown) == is_terminal
+    credit.load(tmp_path)
+    assert capsys.readouterr().err == ""

@@ -1,4 +1,4 @@
-"""nsdt data: fetch and check the datasets, and say what is there."""
+"""nsdt data: fetch, check and list the datasets."""
 
 from importlib import import_module
 from pathlib import Path
@@ -24,12 +24,10 @@ def data(
         Path, typer.Option(envvar="NSDT_DATA_DIR", help="Holds a folder for each dataset.")
     ] = Path("data"),
     available: Annotated[
-        bool, typer.Option("--available", help="Print only the names of those that can be had.")
+        bool, typer.Option("--available", help="Print only the names of those that load.")
     ] = False,
 ) -> None:
-    """Fetch and check the datasets, and list them. Fails if one cannot be had."""
-    from rich.console import Console
-
+    """Fetch and check the datasets, and list them. The status is 1 if one fails to load."""
     for name in names or ():
         if name not in _NAMES:
             raise InputError(f"there is no dataset {name!r}; choose from {', '.join(_NAMES)}")
@@ -38,12 +36,11 @@ def data(
     failed = False
     for name in dict.fromkeys(names or _NAMES):
         try:
-            with Console(stderr=True).status(f"Reading or downloading {name}"):
-                dataset = import_module(f"nsdt.datasets.{name}").load(data_dir)
+            dataset = import_module(f"nsdt.datasets.{name}").load(data_dir)
         except InputError as error:
             failed = True
             if not available:
-                typer.echo(_LINE.format(name, *"-----", "unavailable"))
+                typer.echo(_LINE.format(name, "-", "-", "-", "-", "-", "unavailable"))
             typer.echo(f"error: {error}", err=True)
         else:
             typer.echo(name if available else _describe(name, dataset))

@@ -10,9 +10,11 @@ import pandas as pd
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """The files, columns and OpenML id of a published table."""
+
     name: str  # also its folder inside the data folder
     homepage: str  # where a person can get the files
-    files: Mapping[str, int]  # file name -> its rows in full; OpenML has them one after another
+    files: Mapping[str, int]  # file name -> number of rows; OpenML joins the files in order
     columns: tuple[str, ...]  # the features and the target
     categorical: frozenset[str] = frozenset()  # the other columns are numbers
     target: str
@@ -26,6 +28,7 @@ class Source:
         return sum(self.files.values())
 
     def remedy(self, folder: Path) -> str:
+        """Say how to supply the files by hand."""
         return (
             f"put {' and '.join(self.files)} (gzipped or not) from {self.homepage} "
             f"into {folder.absolute()}"
@@ -37,7 +40,7 @@ class Source:
             raise ValueError(f"it lacks the column {missing[0]!r}{more}")
 
     def conform(self, raw: pd.DataFrame) -> pd.DataFrame:
-        """Give a table the same columns and types whichever way it came, or raise ValueError."""
+        """Convert a table to the source's columns and types, or raise ValueError."""
         self.require_columns(list(raw.columns))
         table = pd.DataFrame(
             {
@@ -47,8 +50,8 @@ class Source:
             copy=False,
         )
         found = set(table[self.target].dropna().unique()) if self.labels else set()
-        if self.labels and (strange := found - set(self.labels)):
-            raise ValueError(f"{self.target!r} holds {min(strange)!r}, not one of {self.labels}")
+        if self.labels and (unexpected := found - set(self.labels)):
+            raise ValueError(f"{self.target!r} holds {min(unexpected)!r}, not one of {self.labels}")
         if table.loc[table.notna().all(axis=1), self.target].nunique() < 2:
             raise ValueError(f"its complete rows have fewer than two values of {self.target!r}")
         return table
@@ -66,11 +69,11 @@ def _levels(column: pd.Series) -> pd.Categorical:
     cells = column.astype("category").array
     names = [f"{x:g}" if isinstance(x, float) else str(x).strip() for x in cells.categories]
     levels = pd.Index(sorted(set(names) - {""}), dtype="str")
-    recode = levels.get_indexer([*names, ""])  # the last entry serves the code of missing, -1
+    recode = levels.get_indexer([*names, ""])  # a missing cell has the code -1, the last entry
     return pd.Categorical.from_codes(recode[cells.codes], levels)
 
 
-def summarize(error: BaseException) -> str:
-    """A library's complaint as one short printable line; it may quote a whole row or page."""
+def summarize(error: BaseException | str) -> str:
+    """Shorten an error to one printable line. A library's message may quote a whole row or page."""
     text = " ".join("".join(c if c.isprintable() else " " for c in str(error)).split())
     return text if len(text) <= 140 else f"{text[:140]}..."
