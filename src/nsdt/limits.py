@@ -8,7 +8,22 @@ MAX_BINS = 250  # with the codes for missing and other values, a cell's code fit
 MAX_LEVELS = 250  # rarer levels are pooled, never refused
 MAX_MODEL_BYTES = 200_000_000
 
+MAX_ROW_CHARACTERS = 10_000_000  # in a row of a text file, or a cell of a workbook
+MAX_ROW_CELLS = 20_000  # empty ones included; a sheet has 16,384 columns
+MAX_SKIPPED_LINES = 2_000_000  # one after another; a sheet has 1,048,576 rows
+MAX_WORKBOOK_BYTES = 4_000_000_000  # unpacked
+MAX_COMPRESSION_RATIO = 200  # tables reach about 20
+MIN_BYTES_FOR_RATIO = 100_000_000  # anything smaller is unpacked whatever its ratio
+
 
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
     if count > limit:
         raise InputError(f"{count:,} {what} is past the limit of {limit:,}; {way_out}")
+
+
+def check_compression(n_unpacked: int, n_packed: int, way_out: str) -> None:
+    """Refuse a small file that unpacks to fill the memory."""
+    if n_unpacked > max(MIN_BYTES_FOR_RATIO, MAX_COMPRESSION_RATIO * n_packed):
+        raise InputError(
+            f"it unpacks past the limit of {MAX_COMPRESSION_RATIO} times its size; {way_out}"
+        )

@@ -1,137 +1,125 @@
-"""Finding the header and the table among the rows of a text file or a sheet."""
+"""Separate the table's rows from the titles, notes and totals around them."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 
 from nsdt.errors import InputError
-from nsdt.io.names import name_key, nearest, tidy
+from nsdt.io.header import Header, Row, filled_places, is_empty
+from nsdt.io.source import Skipped
+from nsdt.io.subheader import is_word
+from nsdt.limits import MAX_ROW_CELLS, MAX_SKIPPED_LINES
+from nsdt.tabular.names import name_key
 
-Row = tuple[int, list[str]]  # the line number, and the cells
+_MAX_FOOTER_ROWS = 20
 
-N_HEAD_ROWS = 100  # the header is looked for among these
-
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
-_NUMBER = re.compile(r"\s*-?\d[\d.,]*\s*")
-
-
-@dataclass(frozen=True)
-class Header:
-    line: int
-    cells: list[str]  # one per column; empty where the file gives no name
-    n_found: int  # of the wanted names
-    fit: float  # the share of the following rows that are as wide
-
-    @property
-    def names(self) -> list[str]:
-        return [tidy(cell) or f"column {place}" for place, cell in enumerate(self.cells, 1)]
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
+_SUMMARY = re.compile(r"(average|mean|median|min|max|count|std|sd|stdev):?")
+_FOOTNOTE = re.compile(r"(sources?|notes?):.*|\*+ ?\w+ .*")
 
 
-def find_header(head: Sequence[Row], wanted: Collection[str], line: int | None) -> Header | None:
-    """The header is the first row that is as wide as the table and has the wanted names."""
-    rows = [row for row in head if _n_filled(row[1]) and row[0] >= (line or 0)]
-    if not rows or (line and rows[0][0] != line):
-        return None
-    keys = {name_key(name) for name in wanted}
-    place = 0 if line else _header_place(rows, keys)
-    (line, cells), below = rows[place], [cells for _, cells in rows[place + 1 :]]
-    if _has_row_names(cells, below):
-        cells = ["", *cells]
-    fit = sum(len(row) == len(cells) for row in below) / max(len(below), 1)
-    n_used = max(map(_n_used, [cells, *(row[: len(cells)] for row in below)]))
-    return Header(line, cells[:n_used], _n_found(cells, keys), fit)
+def table_rows(rows: Iterable[Row], header: Header, skipped: Skipped) -> Iterator[Row]:
+    """Yield the table's own rows, all as wide as the header, and add the others to `skipped`."""
+    rows = iter(rows)
+    _skip_header(rows, header, skipped)
+    width = header.width
+    header_rows = [[name_key(cell) for cell in cells[:width]] for _, cells in header.rows]
+    # One look at the middle cell is enough to pass most rows, which keeps this loop fast.
+    middle = width // 2
+    suspect = {""} | {
+        cell.strip().casefold() for _, cells in header.rows for cell in cells[middle : middle + 1]
+    }
+    held: deque[Row] = deque()  # only the end of the file shows whether the last rows are a footer
+    gaps: dict[int, int] = {}  # the line of a held row -> the first of the empty rows above it
+    after_blank_cells = set()  # the lines of held rows under an empty row of a spreadsheet
+    first_empty, has_blank_cells, is_gap_noted = 0, False, False
 
+    def note_gap(line: int) -> None:
+        """Empty rows are worth a notice only if they shift later ones."""
+        nonlocal is_gap_noted
+        after_blank_cells.discard(line)
+        first = gaps.pop(line, 0)
+        if first and not is_gap_noted:
+            skipped.add(f"empty rows (the first on line {first})")
+            is_gap_noted = True
 
-def _header_place(rows: Sequence[Row], keys: set[str]) -> int:
-    filled = [_n_filled(cells) for _, cells in rows]
-    usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
-    wide = [place for place, n in enumerate(filled) if n > usual / 2] or [0]
-    # A header comes no later than the first row of figures, whatever words the later rows hold.
-    first_figures = next((place for place in wide if _has_figures(rows[place][1], keys)), None)
-    candidates = [place for place in wide if first_figures is None or place <= first_figures]
-    found = {place: _n_found(rows[place][1], keys) for place in wide}
-    best = max(candidates, key=lambda place: (found[place], -place))
-    if not found[best]:
-        best = max(wide, key=lambda place: (found[place], -place))
-    if found[best]:
-        under = best + 1  # a row of group titles may repeat a name from the header under it
-        is_above = under in candidates and under != first_figures and found[under] == found[best]
-        return under if is_above and filled[under] > filled[best] + 1 else best
-    name = min(keys, default="")
-    return next((place for place in wide[:3] if nearest(name, rows[place][1])), wide[0])
-
-
-def _has_figures(cells: list[str], keys: set[str]) -> bool:
-    return sum(bool(_NUMBER.fullmatch(cell)) and cell not in keys for cell in cells) > 1
-
-
-def _has_row_names(header: list[str], below: list[list[str]]) -> bool:
-    """R writes a name before each row, and nothing for it in the header."""
-    longer = [row for row in below if len(row) == len(header) + 1]
-    return (
-        len(longer) > 0.9 * len(below)
-        and any(row[-1].strip() for row in longer)
-        and len({row[0] for row in longer}) == len(longer)
-    )
-
-
-def _n_found(cells: list[str], keys: set[str]) -> int:
-    return len(keys.intersection(map(name_key, cells)))
-
-
-def _n_filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def _n_used(cells: list[str]) -> int:
-    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
-
-
-def table_rows(rows: Iterable[Row], header: Header, skipped: list[str]) -> Iterator[Row]:
-    """Yield the table's own rows, all as wide as the header, and note what else was skipped."""
-    width = len(header.cells)
-    keys = [name_key(cell) for cell in header.cells]
-    probe = width // 2  # one look at this cell tells most rows from all that is not a row
-    suspect = ("", header.cells[probe].strip().casefold())
-    held: Row | None = None  # only the next row tells whether this one is a title or a total
-    first_empty, is_noted = 0, False  # empty rows matter only if they shift later ones
     for row in rows:
         line, cells = row
-        if line <= header.line:
-            if line < header.line and _n_filled(cells):
-                skipped.append(f"line {line} (above the header)")
-            continue
-        if len(cells) != width or cells[probe].strip().casefold() in suspect:
-            if not _n_filled(cells) and (width > 1 or not cells):
+        if len(cells) != width or cells[middle].strip().casefold() in suspect:
+            check_row_length(line, len(cells))
+            if line - (held[-1][0] if held else header.line) > MAX_SKIPPED_LINES:
+                raise InputError(
+                    f"more than the limit of {MAX_SKIPPED_LINES:,} lines before line {line:,} "
+                    "hold no row of the table; remove them"
+                )
+            if len(cells) > width and len(cells) == header.n_cells:
+                if not is_empty(cells[width:]):
+                    skipped.add(f"cells to the right of the table on line {line}")
+                cells = cells[:width]
+            if is_empty(cells) and (header.n_cells > 1 or len(cells) != 1):
                 first_empty = first_empty or line
+                has_blank_cells = has_blank_cells or bool(cells)
                 continue
-            if width > 1 and [name_key(cell) for cell in cells[:width]] == keys:
-                if held and _n_filled(held[1]) == 1:
-                    skipped.append(f"line {held[0]} (a title)")
-                    held = None
-                skipped.append(f"line {line} (the header again)")
+            if width > 1 and any(_is_same(cells, keys) for keys in header_rows):
+                if held and len(filled_places(held[-1][1])) == 1:
+                    skipped.add(f"line {held.pop()[0]} (a title)")
+                skipped.add(f"line {line} (the header again)")
                 continue
             if len(cells) != width and _is_remark(cells, width):
-                skipped.append(f"line {line} (a remark: {cells[0][:30]!r})")
+                skipped.add(f"line {line} (a remark: {cells[0][:30]!r})")
                 continue
-            if len(cells) < width or _n_used(cells) > width:
+            if len(cells) < width or not is_empty(cells[width:]):
                 raise InputError(
                     f"line {line} has {len(cells)} cells but the header (line {header.line}) has "
                     f"{width}; mend that line if it is cut short or broken, "
                     "or give --separator or --header-line"
                 )
             row = line, cells[:width]
-        if first_empty and not is_noted:
-            skipped.append(f"empty rows (the first on line {first_empty})")
-            is_noted = True
-        if held:
-            yield held
-        held = row
-    if held and _TOTAL.fullmatch(next((cell for cell in held[1] if cell.strip()), "")):
-        skipped.append(f"line {held[0]} (a total)")
-    elif held:
-        yield held
+        if first_empty:
+            gaps[line] = first_empty
+            if has_blank_cells:
+                after_blank_cells.add(line)
+            first_empty, has_blank_cells = 0, False
+        held.append(row)
+        if len(held) > _MAX_FOOTER_ROWS:
+            if gaps:
+                note_gap(held[0][0])
+            yield held.popleft()
+
+    last_rows = list(held)
+    end = _footer_start(last_rows, after_blank_cells, header)
+    for line, _ in last_rows[:end]:
+        note_gap(line)
+    for line, cells in last_rows[end:]:
+        kind = "a total" if _TOTAL.fullmatch(_label(cells)) else "a note below the table"
+        skipped.add(f"line {line} ({kind})")
+    yield from last_rows[:end]
+
+
+def check_row_length(line: int, n_cells: int) -> None:
+    if n_cells > MAX_ROW_CELLS:
+        raise InputError(
+            f"line {line} runs past the limit of {MAX_ROW_CELLS:,} cells; "
+            "check that this is a table with one row on each line"
+        )
+
+
+def _skip_header(rows: Iterator[Row], header: Header, skipped: Skipped) -> None:
+    for line, cells in rows:
+        if line == header.line:
+            if len(cells) == header.n_cells and not is_empty(cells[header.width :]):
+                skipped.add(f"cells to the right of the table on line {line}")
+        elif not is_empty(cells):
+            kind = "above the header" if line < header.line else "units or a second header row"
+            skipped.add(f"line {line} ({kind})")
+        if line >= header.rows[-1][0]:
+            return
+
+
+def _is_same(cells: list[str], keys: list[str]) -> bool:
+    if len(cells) < len(keys):
+        return False
+    return all(name_key(cell) == key for cell, key in zip(cells, keys, strict=False))
 
 
 def _is_remark(cells: list[str], width: int) -> bool:
@@ -139,3 +127,36 @@ def _is_remark(cells: list[str], width: int) -> bool:
     first = cells[0].strip()
     is_phrase = len(cells) == 1 < width and " " in first and not first[0].isdigit()
     return is_phrase or first.startswith(("# ", "```")) or first == "#"
+
+
+def _footer_start(rows: list[Row], after_blank_cells: Collection[int], header: Header) -> int:
+    """Return how many of the last rows come before the totals and notes under the table.
+
+    A row with few cells may be a real one with missing values. It counts as a note only if an
+    empty row sets it apart, or if it reads like one.
+    """
+    start = len(rows)
+    for place in range(len(rows) - 1, 0, -1):
+        line, cells = rows[place]
+        filled, label = filled_places(cells), _label(cells)
+        if label in (_label(above) for _, above in rows[:place]):
+            label = ""  # a level that happens to be called "Total"
+        is_misplaced = any(column in header.numeric and is_word(cells[column]) for column in filled)
+        is_alone = len(filled) == 1 < header.width
+        is_certain = bool(_TOTAL.fullmatch(label)) or (
+            is_alone and bool(_FOOTNOTE.fullmatch(label) or (is_misplaced and " " in label))
+        )
+        is_possible = (
+            is_alone
+            or bool(_SUMMARY.fullmatch(label))
+            or (len(filled) <= header.width / 2 and (is_misplaced or label.endswith(":")))
+        )
+        if not is_certain and not is_possible:
+            break
+        if line in after_blank_cells or (is_certain and start == place + 1):
+            start = place
+    return start
+
+
+def _label(cells: list[str]) -> str:
+    return name_key(next((cell for cell in cells if cell.strip()), ""))

@@ -1,22 +1,13 @@
-"""Matching the names that a user or a model gives to those in a file."""
+"""Match the names that a user or a model gives to the columns of a file."""
 
-import difflib
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from nsdt.errors import InputError
 from nsdt.tabular.frames import quote_all
+from nsdt.tabular.names import name_key, nearest, tidy
 
-
-def tidy(name: str) -> str:
-    """Remove what cannot be seen: padding, line breaks, zero-width marks."""
-    visible = name.replace("\ufeff", "").replace("\u200b", "")
-    return " ".join(unicodedata.normalize("NFC", visible).split())
-
-
-def name_key(name: str) -> str:
-    return tidy(name).casefold()
+__all__ = ["Names", "name_key", "nearest", "tidy"]
 
 
 class Names:
@@ -32,9 +23,19 @@ class Names:
         return name_key(name) in self._places
 
     def find(self, name: str, role: str) -> int:
-        """Return the place of the column with this name, in any letter case if only one has it."""
+        """Return the column's position. Spacing, then case, may differ if no name is exact.
+
+        `role` says in an error why the column is needed.
+
+        >>> names = Names(["unit price", "unit  price", "Age"], "sales.csv")
+        >>> names.find("unit  price", "the target"), names.find(" age", "the target")
+        (1, 2)
+        """
         alike = self._places.get(name_key(name), [])
-        places = [place for place in alike if self._names[place] == tidy(name)] or alike
+        exact = [place for place in alike if self._names[place] == name]
+        trimmed = [place for place in alike if self._names[place].strip() == name.strip()]
+        same_case = [place for place in alike if tidy(self._names[place]) == tidy(name)]
+        places = exact or trimmed or same_case or alike
         if len(places) == 1:
             return places[0]
         if places:
@@ -50,9 +51,3 @@ class Names:
                 "(if they are not, give --header-line or --separator)"
             )
         raise InputError(f"{self._file_name} has no column {name!r} ({role}); {way_out}")
-
-
-def nearest(name: str, names: Iterable[str]) -> str | None:
-    by_key = {name_key(known): known for known in names}
-    close = difflib.get_close_matches(name_key(name), by_key, n=1)
-    return by_key[close[0]] if close else None

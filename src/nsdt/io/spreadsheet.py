@@ -1,4 +1,4 @@
-"""Keeping text from running as a formula when a CSV is opened in a spreadsheet."""
+"""Keep text from running as a formula when a CSV is opened in a spreadsheet."""
 
 import re
 

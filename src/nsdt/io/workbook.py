@@ -1,64 +1,154 @@
-"""The cells of an Excel workbook as text, so that they are read just as a CSV file's are."""
+"""Find the table in an Excel workbook, and read it with the types that its cells have."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, takewhile
 from typing import IO, Any
 
-import openpyxl
+import numpy as np
+import pandas as pd
+from openpyxl.utils import get_column_letter
 
 from nsdt.errors import InputError
-from nsdt.io.layout import Row
-from nsdt.io.names import name_key
-from nsdt.tabular.columns import level_name
+from nsdt.io.header import N_HEAD_ROWS, Header, find_header, no_header_error
+from nsdt.io.header import Row as TextRow
+from nsdt.io.layout import table_rows
+from nsdt.io.options import ReadOptions
+from nsdt.io.source import Skipped, Source, n_batch_rows
+from nsdt.io.xlsx import NO_STORED_VALUE, Sheet, SheetRow, Workbook
 from nsdt.tabular.frames import quote_all
+from nsdt.tabular.names import name_key
 
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+def open_workbook(
+    file: IO[bytes],
+    wanted: Collection[str],
+    options: ReadOptions,
+    only_wanted: bool,
+    n_batch_cells: int,
+) -> Source:
+    book = Workbook(file)
+    sheet, header = _find_table(book, wanted, options)
+    wanted_keys, dropped_keys = set(map(name_key, wanted)), set(map(name_key, options.drop))
+    used = {
+        place
+        for place, key in enumerate(map(name_key, header.names))
+        if key in wanted_keys or not (only_wanted or key in dropped_keys)
+    }
+    skipped = Skipped()
+    rows = _table_values(book.rows(sheet), header, skipped)
+    batches = _batches(rows, sheet, header.width, used, n_batch_cells)
+    batches = (_text_batch(batch, options.decimal or ".") for batch in batches)
+    return Source(header.names, batches, skipped=skipped)
 
 
-class Workbook:
-    def __init__(self, file: IO[bytes], decimal: str) -> None:
-        self._decimal = decimal
-        with _refusing_damage():
-            self._book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+def _find_table(
+    book: Workbook, wanted: Collection[str], options: ReadOptions
+) -> tuple[Sheet, Header]:
+    """Choose the sheet that has the most wanted names."""
+    last_line = N_HEAD_ROWS + (options.header_line or 0)
+    headers, heads = {}, {}
+    for sheet in _candidate_sheets(book.sheets, options.sheet):
+        head = list(takewhile(lambda row: row[0] <= last_line, book.rows(sheet)))
+        width = max((max(values) + 1 for _, values in head), default=0)
+        rows = [(line, _as_text(values, width)) for line, values in head]
+        if header := find_header(rows, wanted, options):
+            headers[sheet], heads[sheet] = header, dict(head)
+    if not headers:
+        raise no_header_error(options)
+    most = max(header.n_found for header in headers.values())
+    sheets = [sheet for sheet, header in headers.items() if header.n_found == most]
+    if len(sheets) > 1 and most:
+        names = quote_all([sheet.name for sheet in sheets])
+        raise InputError(f"the table could be on {names}; choose with --sheet")
+    sheet = max(sheets, key=lambda sheet: headers[sheet].width)
+    header = headers[sheet]
+    for place, value in heads[sheet][header.line].items():
+        if value is NO_STORED_VALUE and place < header.width:
+            raise _formula_error(sheet, header.line, place)
+    return sheet, header
 
-    def sheets(self, chosen: str | None) -> list[str]:
-        """Return the name of the chosen sheet, or else those of the visible ones."""
-        sheets = self._book.worksheets
-        if chosen is None:
-            return [sheet.title for sheet in sheets if sheet.sheet_state == "visible"]
-        names = [sheet.title for sheet in sheets]
-        if found := [name for name in names if name_key(name) == name_key(chosen)]:
-            return found[:1]
-        raise InputError(f"--sheet {chosen!r} is not among its sheets, {quote_all(names)}")
 
-    def rows(self, name: str, n_rows: int | None = None) -> list[Row]:
-        with _refusing_damage():
-            sheet = self._book[name]
-            sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table
-            rows: list[Row] = []
-            for line, row in enumerate(sheet.iter_rows(max_row=n_rows, values_only=True), 1):
-                if any(value is not None for value in row):
-                    rows.append((line, [self._text(value) for value in row]))
-                elif rows and rows[-1][1]:  # one stands for a run, which may be a million long
-                    rows.append((line, []))
-        width = max((len(cells) for _, cells in rows), default=0)
-        return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
+def _candidate_sheets(sheets: list[Sheet], chosen: str | None) -> list[Sheet]:
+    if chosen is None:
+        return [sheet for sheet in sheets if sheet.is_visible]
+    if found := [sheet for sheet in sheets if name_key(sheet.name) == name_key(chosen)]:
+        return found[:1]
+    names = quote_all([sheet.name for sheet in sheets])
+    raise InputError(f"--sheet {chosen!r} is not among its sheets, {names}")
 
-    def _text(self, value: Any) -> str:
+
+def _as_text(values: dict[int, Any], width: int) -> list[str]:
+    """Return a row as the text in which the header, units and notes are looked for."""
+    cells = [""] * width
+    for place, value in values.items():
+        if place < width:
+            cells[place] = "0" if value is NO_STORED_VALUE else str(value)
+    return cells
+
+
+def _table_values(rows: Iterable[SheetRow], header: Header, skipped: Skipped) -> Iterator[SheetRow]:
+    """Let `table_rows` choose rows by their text, and yield the values of those that it keeps."""
+    width = header.width
+    waiting: deque[SheetRow] = deque()
+
+    def text_rows() -> Iterator[TextRow]:
+        last_line = 0
+        for line, values in rows:
+            if line > last_line + 1:
+                yield last_line + 1, [""] * max(width, 2)  # stands for all the empty rows here
+            last_line = line
+            beside = [place for place, value in values.items() if place >= width]
+            if beside and line >= header.line:
+                skipped.add(f"cell {_reference(line, beside[0])} (to the right of the table)")
+            if len(beside) == len(values):
+                yield line, [""] * max(width, 2)
+            else:
+                waiting.append((line, values))
+                yield line, _as_text(values, width)
+
+    for line, _ in table_rows(text_rows(), header, skipped):
+        while waiting[0][0] < line:
+            waiting.popleft()
+        yield waiting.popleft()
+
+
+def _batches(
+    rows: Iterator[SheetRow], sheet: Sheet, width: int, used: set[int], n_batch_cells: int
+) -> Iterator[pd.DataFrame]:
+    while True:
+        lines, table = [], []
+        for line, values in islice(rows, n_batch_rows(n_batch_cells, width)):
+            for place, value in values.items():
+                if value is NO_STORED_VALUE:
+                    if place in used:
+                        raise _formula_error(sheet, line, place)
+                    values[place] = None
+            lines.append(line)
+            table.append([values.get(place) for place in range(width)])
+        if not lines:
+            return
+        cells = np.array(table, dtype=object)
+        yield pd.DataFrame(cells, index=pd.Index(lines, name="line"), dtype=object)
+
+
+def _text_batch(batch: pd.DataFrame, decimal: str) -> pd.DataFrame:
+    def text(value: Any) -> str:
         if not isinstance(value, float):
             return "" if value is None else str(value)
-        text = level_name(value)
         # A fourth decimal keeps the number 1.234 from being taken for 1234.
-        return (text + "0" * bool(_LIKE_THOUSANDS.fullmatch(text))).replace(".", self._decimal)
+        return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", str(value)).replace(".", decimal)
+
+    return batch.map(text).astype("str")
 
 
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        cause = " ".join(str(error).split())[:120]
-        raise InputError(
-            f"this is damaged, or not an Excel workbook ({cause}); save it as .xlsx or CSV"
-        ) from None
+def _reference(line: int, place: int) -> str:
+    return f"{get_column_letter(place + 1)}{line}"
+
+
+def _formula_error(sheet: Sheet, line: int, place: int) -> InputError:
+    return InputError(
+        f"cell {_reference(line, place)} of {sheet.name!r} is a formula with no stored value; "
+        "open the workbook in Excel or LibreOffice, recalculate it and save it"
+    )
