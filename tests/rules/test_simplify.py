@@ -1,7 +1,7 @@
 """Shrinking a rule model to a budget of conditions."""
 
 from dataclasses import replace
-from itertools import combinations, permutations
+from itertools import combinations, count, permutations
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,11 @@ from nsdt.rules.ramps import Exact, LevelSet, MissingTest, Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.simplify import pipeline, sample, simplify
+from nsdt.rules.simplify.conditions import negated
 from nsdt.rules.simplify.stepwise import Stepwise
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
-from tests.rules.hand_built import customers, random_rules
+from tests.rules.hand_built import conditions_on, customers, random_rules
 
 A, B, C, D = (NumericColumn(name, (2.0, 4.0, 6.0, 8.0), 0, 10, usual=5) for name in "abcd")
 PLAN = CategoricalColumn("plan", ("w", "x", "y", "z"), usual="w")
@@ -126,6 +127,38 @@ def test_two_rules_that_cancel_become_one_with_a_negated_condition(frame):
     assert weights_by_text(simplified(model, frame, 2)) == pytest.approx(expected, abs=0.2)
 
 
+def test_a_negation_is_one_less_the_truth():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": [0, 2, 3, 4.5, 7, np.inf, None], "plan": [*"wwxyz", "new", None]})
+    conditions = [Ramp(A, side, at, at, 0.7) for side in ("above", "below") for at in (0, 3, 4, 7)]
+    for node in range(8):
+        conditions += conditions_on(A, rng, node) + conditions_on(PLAN, rng, node)
+    for condition in conditions:
+        values = condition.column.read(frame[condition.column.name])
+        negation = negated(condition, values, count())
+        assert negation.kind == condition.kind
+        np.testing.assert_allclose(negation.truth(values), 1 - condition.truth(values), atol=1e-12)
+    assert str(negated(above(A, 4, 7), np.arange(10.0), count())) == "a below 4…7"
+
+
+def test_a_short_set_is_preferred_to_a_long_one_that_is_barely_better():
+    column = CategoricalColumn("town", tuple(f"t{i}" for i in range(200)))
+    towns = [*["t0", "t1"] * 4000, *column.levels[2:]]
+    frame = pd.DataFrame({"town": towns}).assign(a=0.0, b=0.0, c=0.0, d=0.0, plan="w")
+    short, long = (LevelSet(column, "in", levels, 0) for levels in (("t0",), column.levels[::2]))
+    model = model_of((0.1, short), (0.3, long))
+    model = replace(model, columns=(*model.columns, column))
+    assert [rule.conditions for rule in simplified(model, frame, 1)] == [(short,)]
+
+
+def test_a_budget_past_the_limit_of_the_search_is_still_used(frame, monkeypatch):
+    monkeypatch.setattr(pipeline, "MAX_SEARCH_CONDITIONS", 2)
+    strong = [(1.0, above(column, 4, 6)) for column in (A, B, C, D)]
+    small = simplified(model_of(*strong, (0.01, LevelSet(PLAN, "in", ("x",), 0))), frame, 4)
+    expected = {f"{name} above 4…6": 1.0 for name in "abcd"}
+    assert weights_by_text(small) == pytest.approx(expected, abs=0.3)
+
+
 def test_an_interaction_without_main_effects_is_kept(frame):
     model = model_of(
         (3.0, above(A, 4, 6), above(B, 4, 6)),
@@ -164,7 +197,7 @@ def test_rows_count_by_their_weight(frame, monkeypatch):
         assert weights_by_text(small) == pytest.approx({f"{column} above 4…6": 4.0}, abs=0.5)
 
 
-@pytest.mark.parametrize("max_search", [0, 300])
+@pytest.mark.parametrize("max_search", [1, 300])
 def test_monotonic_constraints_hold_even_against_the_labels(frame, monkeypatch, max_search):
     monkeypatch.setattr(pipeline, "MAX_SEARCH_CONDITIONS", max_search)
     rising = [(2.0, above(A, 1, 3), above(C, 4, 6)), (-1.0, below(B, 2, 4), below(A, 4, 6))]
@@ -182,7 +215,7 @@ def test_monotonic_constraints_hold_even_against_the_labels(frame, monkeypatch, 
 
 
 @pytest.mark.parametrize("kinds", [(0,), (1,), (0, 1)])
-@pytest.mark.parametrize(("budget", "max_search"), [(1, 300), (12, 300), (40, 300), (40, 0)])
+@pytest.mark.parametrize(("budget", "max_search"), [(1, 300), (12, 300), (40, 300), (40, 1)])
 def test_the_result_is_small_readable_and_repeatable(
     kinds, budget, max_search, monkeypatch, tmp_path
 ):
@@ -221,7 +254,14 @@ def test_each_move_gains_what_a_new_least_squares_fit_gains():
     rng = np.random.default_rng(0)
     outputs, gradient, hessian = rng.random((5, 200)), rng.normal(size=200), rng.random(200)
     stepwise = Stepwise(
-        outputs, [1] * 5, [0] * 5, logits=np.zeros(200), gradient=gradient, hessian=hessian, l2=0
+        outputs.copy(),
+        sizes=[1] * 5,
+        penalties=[0] * 5,
+        signs=[0] * 5,
+        logits=np.zeros(200),
+        gradient=gradient,
+        hessian=hessian,
+        l2=0,
     )
 
     def gain(rules):

@@ -2,12 +2,11 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.ramps import LevelSet
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import Floats
+from nsdt.rules.simplify.conditions import unused_nodes, with_table
 
 
 def merge_duplicates(intercept: float, rules: Sequence[Rule]) -> tuple[float, list[Rule]]:
@@ -32,21 +31,6 @@ def merge_duplicates(intercept: float, rules: Sequence[Rule]) -> tuple[float, li
         else:
             merged[key] = Rule(weight, tuple(conditions))
     return intercept, [rule for rule in merged.values() if rule.weight != 0]
-
-
-def unused_nodes(rules: Sequence[Rule]) -> Iterator[int]:
-    """Return node numbers for new tables: conditions with one number count as one node."""
-    tables = [c for rule in rules for c in rule.conditions if isinstance(c, BinTable | LevelTable)]
-    return count(1 + max((table.node for table in tables), default=0))
-
-
-def with_table(condition: BinTable | LevelTable, table: Floats, node: int) -> Condition:
-    """Return the condition with new truths, one per code of its column."""
-    *truths, missing = table.tolist()
-    if isinstance(condition, BinTable):
-        return replace(condition, truths=tuple(truths), missing=missing, node=node)
-    *truths, other = truths
-    return replace(condition, truths=tuple(truths), other=other, missing=missing, node=node)
 
 
 def _merge_conditions(conditions: Sequence[Condition], nodes: Iterator[int]) -> list[Condition]:

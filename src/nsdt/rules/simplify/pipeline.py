@@ -15,14 +15,14 @@ from nsdt.rules.simplify.merge import merge_duplicates
 from nsdt.rules.simplify.pool import Pool
 from nsdt.rules.simplify.prune import prune
 from nsdt.rules.simplify.sample import Sample, draw_rows
-from nsdt.rules.simplify.search import search
+from nsdt.rules.simplify.search import penalized_loss, search
 from nsdt.rules.weights import scale_to_effective_size
 from nsdt.tabular.columns import Floats
 
 if TYPE_CHECKING:  # loading a model does not wait for pandas
     import pandas as pd
 
-MAX_SEARCH_CONDITIONS = 300  # larger models are only pruned: the search's cost is quadratic
+MAX_SEARCH_CONDITIONS = 300  # bounds the search's time and memory
 START_FACTOR = 3  # the search starts from this many times the budget
 MAX_REFIT_CELLS = 30_000_000  # rules × rows
 
@@ -71,11 +71,15 @@ def simplify(
 
     sample = Sample.draw(intercept, rules, frame, y, weight)
     pool = Pool(rules, sample)
+    start = prune(pool, sample, min(START_FACTOR * budget, MAX_SEARCH_CONDITIONS))
+    search_budget = min(budget, MAX_SEARCH_CONDITIONS)
+    selected = search(start, pool, sample, search_budget, l2=l2, monotonic=monotonic)
     if budget > MAX_SEARCH_CONDITIONS:
-        selected = [term for term in prune(pool, sample, budget) if pool.is_readable(term)]
-    else:
-        start = prune(pool, sample, min(START_FACTOR * budget, MAX_SEARCH_CONDITIONS))
-        selected = search(start, pool, sample, budget, l2=l2, monotonic=monotonic)
+        # Pruning alone can use the whole budget, but the search's fewer rules are often better.
+        pruned = [term for term in prune(pool, sample, budget) if pool.is_readable(term)]
+        selected = min(
+            selected, pruned, key=lambda terms: penalized_loss(terms, pool, sample, l2, monotonic)
+        )
 
     # The weights start at 0, where Newton's method is safe whatever the rules are.
     shortened = [Rule(0.0, pool.conditions_of(term)) for term in selected]

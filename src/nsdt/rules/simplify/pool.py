@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.ramps import LevelSet, MissingTest
+from nsdt.rules.conditions import Condition
 from nsdt.rules.rule import Rule
-from nsdt.rules.simplify.merge import unused_nodes, with_table
+from nsdt.rules.simplify.conditions import negated, stretched, unused_nodes
 from nsdt.rules.simplify.sample import Sample
 
 Term = tuple[int, ...]  # a rule without its weight: the numbers of its conditions, in rising order
 
-MIN_TRUTH_RANGE = 0.2  # a table whose truth varies by less than this share counts as constant
 NEAR_DUPLICATE = 0.99  # the correlation of two conditions' truths
 MAX_COMPARED = 128  # a new condition is compared with the first this many of its column
 
@@ -71,7 +68,8 @@ class Pool:
         first = len(self.conditions)
         standardized = np.empty((MAX_COMPARED, len(self._sample.weight)), dtype=np.float32)
         for rule_number, original in uses:
-            condition, factor = _stretched(original, self._sample, self._nodes)
+            values = self._sample.values[original.column.name]
+            condition, factor = stretched(original, values, self._nodes)
             if condition is None:
                 yield rule_number, None, factor
                 continue
@@ -88,7 +86,7 @@ class Pool:
             else:
                 number = len(self.conditions)
                 self._append(condition)
-                self._append(_negated(condition, self._nodes))
+                self._append(negated(condition, values, self._nodes))
                 if n_distinct < MAX_COMPARED:
                     standardized[n_distinct] = truth
             yield rule_number, number, factor
@@ -111,42 +109,3 @@ def _side(condition: Condition) -> tuple[str, str]:
     if condition.column.type == "categorical":
         return condition.column.name, "set"
     return condition.column.name, condition.operator
-
-
-def _stretched(
-    condition: Condition, sample: Sample, nodes: Iterator[int]
-) -> tuple[Condition | None, float]:
-    """Return the condition to use, or None if it is constant, and a factor for the rule's weight.
-
-    A table whose truths lie on one side of 0.5 prints as "always" or "never", though it may
-    matter. So each table is stretched to run from 0 to 1, and then prints where it turns.
-    """
-    truth = condition.truth(sample.values[condition.column.name])
-    low, high = float(truth.min()), float(truth.max())
-    if high - low < 1e-6:
-        return None, high
-    if not isinstance(condition, BinTable | LevelTable):
-        return condition, 1.0
-    if high - low < MIN_TRUTH_RANGE * high:
-        return None, float(truth.mean())
-    table = ((condition.table - low) / (high - low)).clip(0, 1)
-    return with_table(condition, table, next(nodes)), high
-
-
-def _negated(condition: Condition, nodes: Iterator[int]) -> Condition:
-    if isinstance(condition, BinTable):
-        flipped = replace(condition, operator="gt" if condition.operator == "le" else "le")
-        return with_table(flipped, 1 - condition.table, next(nodes))
-    if isinstance(condition, LevelTable):
-        return with_table(condition, 1 - condition.table, next(nodes))
-    missing = round(1 - condition.missing, 12)  # it is printed in full
-    if isinstance(condition, MissingTest):
-        return replace(condition, missing=missing)
-    if isinstance(condition, LevelSet):
-        is_in = condition.operator == "in"
-        return replace(condition, operator="not in" if is_in else "in", missing=missing)
-    is_above = condition.operator == "above"
-    ramp = replace(condition, operator="below" if is_above else "above", missing=missing)
-    if condition == condition.with_usual_for_missing():
-        return ramp.with_usual_for_missing()
-    return ramp

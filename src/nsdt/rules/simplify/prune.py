@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsdt.rules.simplify.pool import Pool, Term
-from nsdt.rules.simplify.sample import Array, Sample
+from nsdt.rules.simplify.pool import Pool, Term, negation
+from nsdt.rules.simplify.sample import Array, Sample, draw_rows
 
 MAX_ROWS = 4_000
 
@@ -18,11 +18,13 @@ class _Shortened(NamedTuple):
 
 def prune(pool: Pool, sample: Sample, budget: int) -> list[Term]:
     """Shorten or drop rules, the least error per condition first, until `budget` are left."""
-    rows = slice(None, None, -(-len(sample.weight) // MAX_ROWS))
-    share = sample.weight[rows] / sample.weight[rows].sum()
+    rows, row_weight = draw_rows(sample.weight.astype(float), MAX_ROWS)
+    share = (row_weight / row_weight.sum()).astype(np.float32)
+    values = {name: column_values[rows] for name, column_values in sample.values.items()}
     paths = []
     for term, weight in pool.rules.items():
-        truths = np.array([sample.truth(c)[rows] for c in pool.conditions_of(term)])
+        conditions = pool.conditions_of(term)
+        truths = np.array([c.truth(values[c.column.name]) for c in conditions], dtype=np.float32)
         paths.append(_shortening_path(term, weight, truths, share))
 
     size = sum(len(term) for term in pool.rules)
@@ -34,7 +36,13 @@ def prune(pool: Pool, sample: Sample, budget: int) -> list[Term]:
         paths[number] = paths[number][n_removed:]
         if len(paths[number]) > 1:
             heapq.heappush(steps, (*_cheapest_step(paths[number]), number))
-    return list(dict.fromkeys(path[0].term for path in paths if path[0].term))
+    kept: dict[Term, None] = {}
+    for path in paths:
+        term = path[0].term
+        is_mirror = len(term) == 1 and (negation(term[0]),) in kept
+        if term and not is_mirror:
+            kept[term] = None
+    return list(kept)
 
 
 def _shortening_path(term: Term, weight: float, truths: Array, share: Array) -> list[_Shortened]:

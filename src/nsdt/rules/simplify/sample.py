@@ -30,7 +30,8 @@ MODEL_SHARE = 0.75
 class Sample:
     values: dict[str, NDArray[Any]]  # by column name, as `column.read` gives them
     target: Array
-    weight: Array  # sums to the effective number of rows of the whole table
+    weight: Array
+    total_weight: float  # the effective number of rows of the whole table
 
     @classmethod
     def draw(
@@ -45,12 +46,12 @@ class Sample:
         frame, labels = frame.iloc[rows], y[rows].astype(float)
         logits = Scorer(rules).logits(frame, intercept, out=np.empty(len(rows)))
         errors, _ = gradient_and_hessian(logits, labels, np.ones(len(rows)))
+        total_weight = float(scale_to_effective_size(weight).sum())
         return cls(
             values={name: column.read(frame[name]) for name, column in used_columns(rules).items()},
             target=(labels + MODEL_SHARE * errors).astype(np.float32),
-            weight=(row_weight * scale_to_effective_size(weight).sum() / row_weight.sum()).astype(
-                np.float32
-            ),
+            weight=(row_weight / row_weight.sum() * total_weight).astype(np.float32),
+            total_weight=total_weight,
         )
 
     def truth(self, condition: Condition) -> Array:

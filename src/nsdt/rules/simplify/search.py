@@ -1,15 +1,20 @@
 """A local search for the best rules within a budget of conditions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from nsdt.rules.conditions import Condition, LevelTable
+from nsdt.rules.ramps import LevelSet
 from nsdt.rules.simplify.candidates import Candidates
 from nsdt.rules.simplify.pool import Pool, Term
 from nsdt.rules.simplify.sample import Array, Sample
-from nsdt.rules.simplify.stepwise import CONDITION_COST, Stepwise
-from nsdt.rules.weights import fit_weights, gradient_and_hessian, log_loss
+from nsdt.rules.simplify.stepwise import Stepwise
+from nsdt.rules.weights import fit_weights, gradient_and_hessian, log_loss, required_sign
+
+CONDITION_PENALTY = 1.0  # in log-likelihood, as in AIC
+LEVEL_PENALTY = 1e-5  # in mean loss per row, for each listed level: a long set is hard to read
 
 SHRINK = 0.88  # of the size, per round, on the way down to the budget
 # Then the size, as a multiple of the budget, goes up and down to get out of local optima.
@@ -26,7 +31,7 @@ def search(
     l2: float,
     monotonic: Mapping[str, int],
 ) -> list[Term]:
-    """Return the rules with the least penalised loss among those met that fit the budget."""
+    """Return the rules with the least penalized loss among those met that fit the budget."""
     candidates = Candidates(start, pool, sample, monotonic)
     terms, logits = _fit(candidates.allowed(start), candidates, sample, l2)
     best: list[Term] = []
@@ -37,27 +42,60 @@ def search(
         stepwise = Stepwise(
             candidates.outputs(options),
             sizes=[len(term) for term in options],
+            penalties=[_penalty(term, pool, sample) for term in options],
             signs=[candidates.sign(term) or 0 for term in options],
             logits=logits,
             gradient=gradient,
             hessian=hessian,
             l2=l2,
         )
-        selected = stepwise.select(stepwise.without_similar(list(range(len(terms)))), size)
-        terms, logits = _fit([options[i] for i in selected], candidates, sample, l2)
-        n_conditions = sum(map(len, terms))
-        loss = log_loss(logits, sample.target, sample.weight) + CONDITION_COST * n_conditions
-        if n_conditions <= budget and loss < best_loss:
+        current = stepwise.without_similar(list(range(len(terms))))
+        selected = [options[i] for i in stepwise.select(current, size)]
+        del stepwise  # frees the outputs before the next round makes its own
+        terms, logits = _fit(selected, candidates, sample, l2)
+        loss = log_loss(logits, sample.target, sample.weight)
+        loss += sum(_penalty(term, pool, sample) for term in terms)
+        if sum(map(len, terms)) <= budget and loss < best_loss:
             best, best_loss = terms, loss
     return best
+
+
+def penalized_loss(
+    terms: list[Term], pool: Pool, sample: Sample, l2: float, monotonic: Mapping[str, int]
+) -> float:
+    """Return what the search minimizes, for any number of rules."""
+    outputs = np.ones((1 + len(terms), len(sample.weight)), dtype=np.float32)
+    for output, term in zip(outputs[1:], terms, strict=True):
+        for condition in pool.conditions_of(term):
+            output *= sample.truth(condition)
+    signs = [required_sign(pool.conditions_of(term), monotonic) for term in terms]
+    logits = _weights(outputs, signs, sample, l2) @ outputs
+    penalty = sum(_penalty(term, pool, sample) for term in terms)
+    return log_loss(logits, sample.target, sample.weight) + penalty
 
 
 def _sizes(start: int, budget: int) -> list[int]:
     """Return the number of conditions that each round may keep."""
     sizes = []
-    while (start := int(start * SHRINK)) > budget:
-        sizes.append(start)
+    size = int(start * SHRINK)
+    while size > budget:
+        sizes.append(size)
+        size = int(size * SHRINK)
     return [*sizes, budget, *(math.ceil(budget * factor) for factor in CYCLE * N_CYCLES)]
+
+
+def _penalty(term: Term, pool: Pool, sample: Sample) -> float:
+    n_levels = sum(map(_n_listed_levels, pool.conditions_of(term)))
+    return CONDITION_PENALTY * len(term) + LEVEL_PENALTY * n_levels * sample.total_weight
+
+
+def _n_listed_levels(condition: Condition) -> int:
+    if isinstance(condition, LevelSet):
+        return len(condition.levels)
+    if isinstance(condition, LevelTable):
+        n_inside = int((condition.table[:-2] > 0.5).sum())
+        return min(n_inside, len(condition.truths) - n_inside)
+    return 0
 
 
 def _fit(
@@ -65,10 +103,14 @@ def _fit(
 ) -> tuple[list[Term], Array]:
     """Fit the weights. Return the terms whose weight is not 0, and the log-odds."""
     outputs = candidates.outputs([(), *terms])
-    signs = [candidates.sign(term) for term in terms]
+    weights = _weights(outputs, [candidates.sign(term) for term in terms], sample, l2)
+    kept = [term for term, weight in zip(terms, weights[1:], strict=True) if weight != 0]
+    return kept, weights @ outputs
+
+
+def _weights(outputs: Array, signs: Sequence[int | None], sample: Sample, l2: float) -> Array:
     start = np.zeros(len(outputs))
     weights = fit_weights(
         outputs, sample.target, sample.weight, start, l2=l2, signs=signs, tolerance=0.1
     )
-    kept = [term for term, weight in zip(terms, weights[1:], strict=True) if weight != 0]
-    return kept, weights.astype(np.float32) @ outputs
+    return weights.astype(np.float32)

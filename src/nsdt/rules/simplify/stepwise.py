@@ -6,48 +6,51 @@ from numpy.typing import NDArray
 from nsdt.rules.simplify.sample import Array
 from nsdt.tabular.columns import Floats
 
-CONDITION_COST = 1.0  # in log-likelihood, as in AIC
+MIN_GAIN = 0.1  # in log-likelihood
 # These two keep out rules that repeat, mirror or cancel others.
 MAX_CORRELATION = 0.9
 MIN_UNEXPLAINED = 0.03  # the share of a rule's variance that the other rules must leave
 
 
 class Stepwise:
-    """Adds, drops or swaps one rule at a time, allowing for how all the other weights adjust."""
+    """Adds, drops or swaps one rule at a time, allowing for how all the other weights adjust.
+
+    The approximation is the weighted ridge regression of one Newton step from `logits`.
+    """
 
     def __init__(
         self,
-        outputs: Array,  # (n_rules, n_rows)
-        sizes: list[int],  # in conditions
-        signs: list[int],  # that the weights need, or 0
+        outputs: Array,  # (n_rules, n_rows); overwritten
         *,
+        sizes: list[int],  # in conditions
+        penalties: list[float],  # added to the loss for each selected rule
+        signs: list[int],  # that the weights need, or 0
         logits: Array,
         gradient: Array,
         hessian: Array,
         l2: float,
     ) -> None:
         self.sizes, self.signs = np.array(sizes, dtype=int), np.array(signs, dtype=int)
-        # Centring takes the place of the intercept.
-        centred = outputs - (outputs @ hessian / hessian.sum())[:, None]
-        self.moments = (centred @ (hessian * logits - gradient)).astype(float)
-        centred *= np.sqrt(hessian)
-        self.gram = (centred @ centred.T).astype(float)
-        self.variance = self.gram.diagonal() + 1e-9
-        scale = np.sqrt(self.variance)
-        self.is_similar = np.abs(self.gram) > MAX_CORRELATION * np.outer(scale, scale)
-        self.ridge = l2 + 1e-5 * self.variance  # the second part covers float32's rounding
-        self.gram += np.diag(self.ridge)
+        self.penalties = np.array(penalties)
+        outputs -= (outputs @ hessian / hessian.sum())[:, None]  # in place of an intercept
+        self.moments = (outputs @ (hessian * logits - gradient)).astype(float)
+        outputs *= np.sqrt(hessian)
+        self.variance = np.einsum("ij,ij->i", outputs, outputs).astype(float) + 1e-9
+        self.ridge = l2 + 1e-4 * self.variance  # the second part covers float32's rounding
+        self._design = outputs
+        self._gram_rows: dict[int, Floats] = {}
 
     def without_similar(self, selected: list[int]) -> list[int]:
         """Return the rules less those that are too similar to an earlier one."""
         kept: list[int] = []
-        for rule in selected:
-            if not self.is_similar[rule, kept].any():
+        for rule, is_similar in zip(selected, self._is_similar(selected), strict=True):
+            if not is_similar[kept].any():
                 kept.append(rule)
         return kept
 
     def select(self, selected: list[int], budget: int) -> list[int]:
         """Shrink the selection to the budget, then improve it for as long as a move pays."""
+        visited = set()
         while True:
             gains, growth = self.moves(selected)
             spare = budget - self.sizes[selected].sum()
@@ -55,41 +58,57 @@ class Stepwise:
                 # A move gets no credit for the conditions that it frees beyond the budget.
                 scores = np.where(growth < 0, gains / np.clip(-growth, 1, -spare), -np.inf)
             else:
-                net = gains - CONDITION_COST * growth
-                scores = np.where(growth <= spare, net / np.maximum(growth, 0.5), -np.inf)
-                if scores.max() < 0.1 * CONDITION_COST:
+                # The gain per added condition; a move that adds none counts double.
+                is_useful = (growth <= spare) & (gains > MIN_GAIN)
+                scores = np.where(is_useful, gains / np.maximum(growth, 0.5), -np.inf)
+                # Rounding errors could make a cycle of moves look like a gain.
+                if not is_useful.any() or frozenset(selected) in visited:
                     return selected
+                visited.add(frozenset(selected))
             removed, added = np.unravel_index(scores.argmax(), scores.shape)
             selected = [rule for i, rule in enumerate(selected) if i != removed]
             if added < len(self.sizes):
                 selected.append(int(added))
 
     def moves(self, selected: list[int]) -> tuple[Floats, NDArray[np.int_]]:
-        """Return each move's gain in log-likelihood, and its change in the number of conditions.
+        """Return each move's fall in the penalized loss, and its change in the total size.
 
         Both have shape (n_selected + 1, n_rules + 1). Entry (i, j) swaps the i-th selected rule
         for rule j; the last row removes no rule, and the last column adds none.
         """
-        cross = self.gram[selected]
-        inverse = np.linalg.inv(cross[:, selected])
+        cross = self._gram(selected)  # (n_selected, n_rules)
+        inverse = np.linalg.inv(cross[:, selected] + np.diag(self.ridge[selected]))
         weights = inverse @ self.moments[selected]
         loadings = inverse @ cross  # of every rule, regressed on the selected ones
-        slope = self.moments - weights @ cross
-        unexplained = self.gram.diagonal() - (loadings * cross).sum(axis=0)
-
-        # The same two once a selected rule is removed, by the formula for a partitioned inverse.
+        # A new rule's weight would be its covariance with the residual over its unexplained
+        # variance. Removing a selected rule changes both, by the formula for a partitioned inverse.
+        covariance = self.moments - weights @ cross
+        unexplained = self.variance - (loadings * cross).sum(axis=0)
         pivots = inverse.diagonal()[:, None]
-        slopes = np.vstack([slope + loadings * weights[:, None] / pivots, slope])
-        variances = np.vstack([unexplained + loadings**2 / pivots, unexplained])
-        removal_loss = np.append(weights**2 / inverse.diagonal(), 0) / 2
+        covariance = np.vstack([covariance + loadings * weights[:, None] / pivots, covariance])
+        unexplained = np.vstack([unexplained + loadings**2 / pivots, unexplained])
 
-        similar = self.is_similar[selected]
-        n_similar = similar.sum(axis=0)
-        allowed = np.vstack([n_similar - similar, n_similar]) == 0
-        allowed &= variances - self.ridge > MIN_UNEXPLAINED * self.variance
-        allowed &= slopes * self.signs >= 0
+        is_similar = self._is_similar(selected)
+        n_similar = is_similar.sum(axis=0)
+        allowed = np.vstack([n_similar - is_similar, n_similar]) == 0
+        allowed &= unexplained > MIN_UNEXPLAINED * self.variance
+        allowed &= covariance * self.signs >= 0
         allowed[:, selected] = False
-        addition_gain = np.where(allowed, slopes**2 / np.maximum(variances, 1e-12) / 2, -np.inf)
-        gains = np.pad(addition_gain, [(0, 0), (0, 1)]) - removal_loss[:, None]
+
+        addition = covariance**2 / (np.maximum(unexplained, 0) + self.ridge) / 2 - self.penalties
+        addition = np.pad(np.where(allowed, addition, -np.inf), [(0, 0), (0, 1)])
+        removal = np.append(self.penalties[selected] - weights**2 / inverse.diagonal() / 2, 0)
         growth = np.append(self.sizes, 0) - np.append(self.sizes[selected], 0)[:, None]
-        return gains, growth
+        return addition + removal[:, None], growth
+
+    def _is_similar(self, rules: list[int]) -> NDArray[np.bool_]:
+        scale = np.sqrt(self.variance)
+        return np.abs(self._gram(rules)) > MAX_CORRELATION * np.outer(scale[rules], scale)
+
+    def _gram(self, rules: list[int]) -> Floats:
+        """Return these rules' rows of the Gram matrix. Most rules' rows are never needed."""
+        new = [rule for rule in rules if rule not in self._gram_rows]
+        products = self._design[new] @ self._design.T
+        self._gram_rows.update(zip(new, products.astype(float), strict=True))
+        rows = np.array([self._gram_rows[rule] for rule in rules])
+        return rows.reshape(len(rules), len(self._design))
