@@ -103,8 +103,8 @@ def _build(name: str, threads: int) -> Any:
 def _step_times(data: Dataset, split: Split, repeats: int) -> tuple[float, float]:
     rows = split.train[:: max(len(split.train) // 30_000, 1)]
     parts = Untrained(data.X.iloc[rows], data.y[rows], generalized=True, max_leaves=128)
-    network, slots = parts.network, parts.slots[:STEP_ROWS]
+    network, tokens = parts.network, parts.tokens[:STEP_ROWS]
     return (
-        seconds(lambda: network(slots).sum().backward(), 3 * repeats),
-        seconds(lambda: row_by_row_logits(network, parts.graph, slots).sum().backward(), repeats),
+        seconds(lambda: network(tokens).sum().backward(), 3 * repeats),
+        seconds(lambda: row_by_row_logits(network, parts.graph, tokens).sum().backward(), repeats),
     )

@@ -1,4 +1,4 @@
-"""Summing the table rows that each bag of indices selects: the heart of the fast path."""
+"""An embedding bag with a faster backward pass on the CPU."""
 
 from functools import cached_property
 from typing import Any
@@ -10,10 +10,10 @@ from torch.nn.functional import embedding_bag
 
 
 class Bags:
-    """`Bags(index, len(table)).sum(table)` is `table[index].sum(1)`, without the large middle."""
+    """`Bags(index, len(table)).sum(table)` is `table[index].sum(1)`, in less memory."""
 
     def __init__(self, index: Tensor, n_table_rows: int) -> None:
-        self.index, self.n_table_rows = index, n_table_rows  # (bags, entries per bag)
+        self.index, self.n_table_rows = index, n_table_rows  # (n_bags, indices per bag)
 
     def sum(self, table: Tensor) -> Tensor:
         if table.is_cpu and table.requires_grad:
@@ -22,12 +22,12 @@ class Bags:
 
     def scatter(self, per_bag: Tensor) -> Tensor:
         """The transpose of `sum`: each table row gets the sum over the bags that hold it."""
-        bags, starts = self._transposed
-        return embedding_bag(bags, per_bag.contiguous(), starts, mode="sum")
+        bags, offsets = self._transposed
+        return embedding_bag(bags, per_bag.contiguous(), offsets, mode="sum")
 
     @cached_property
     def _transposed(self) -> tuple[Tensor, Tensor]:
-        """The bags that hold each table row, end to end, and where each table row's run starts."""
+        """The bags that hold each table row, concatenated, and each table row's offset in them."""
         index = self.index.numpy()
         bags = index.argsort(axis=None, kind="stable") // index.shape[1]  # radix sort for int16
         counts = np.bincount(index.ravel(), minlength=self.n_table_rows)

@@ -1,4 +1,4 @@
-"""Batches cut straight from tensors, which is several times quicker than a DataLoader."""
+"""Batches sliced directly from tensors, which is several times faster than a DataLoader."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,9 +7,13 @@ from typing import Self
 import torch
 from torch import Tensor
 
+DEFAULT_N_BATCHES = 32
+MIN_BATCH_SIZE, MAX_BATCH_SIZE = 64, 4096
+MIN_MAJORITY_ROWS = 4096  # below this, undersampling adds noise and saves little time
+
 
 class Batches:
-    """Yields `[*inputs, y, weight]`, in order."""
+    """Yields `[*inputs, y, weight]` in row order, with the weights scaled to a mean of 1."""
 
     def __init__(
         self, inputs: Sequence[Tensor], y: Tensor, weight: Tensor, batch_size: int
@@ -21,7 +25,8 @@ class Batches:
         return self.n_batches
 
     def __iter__(self) -> Iterator[list[Tensor]]:
-        return map(list, zip(*(t.tensor_split(len(self)) for t in self.tensors), strict=True))
+        for batch in zip(*(t.tensor_split(self.n_batches) for t in self.tensors), strict=True):
+            yield list(batch)
 
 
 class ShuffledBatches(Batches):
@@ -29,9 +34,9 @@ class ShuffledBatches(Batches):
 
     Without a `batch_size`, an epoch has 32 batches, of 64 to 4,096 rows each.
 
-    With `majority_ratio`, an epoch takes a fresh draw of at most that many rows of the larger
-    class per row of the smaller, and weights them up. The expected loss is the same, and on
-    imbalanced data an epoch is several times shorter.
+    With `majority_ratio`, each epoch undersamples the majority class to that many rows per minority
+    row, and reweights them. The expected loss is the same, and on imbalanced data an epoch is
+    several times shorter.
     """
 
     def __init__(
@@ -49,13 +54,15 @@ class ShuffledBatches(Batches):
         self.minority, self.majority = sorted(((y == c).nonzero()[:, 0] for c in (0, 1)), key=len)
         self.n_drawn = len(self.majority)
         if majority_ratio is not None:
-            # Below this, a shorter epoch saves no time worth the noise.
-            fewest = 4096
-            self.n_drawn = min(self.n_drawn, max(fewest, int(majority_ratio * len(self.minority))))
+            limit = max(MIN_MAJORITY_ROWS, int(majority_ratio * len(self.minority)))
+            self.n_drawn = min(self.n_drawn, limit)
         n_rows = len(self.minority) + self.n_drawn
-        self.tensors[-1][self.majority] *= len(self.majority) / self.n_drawn
-        self.tensors[-1] *= n_rows / len(y)
-        batch_size = batch_size or min(max(math.ceil(n_rows / 32), 64), 4096)
+        weight = self.tensors[-1]
+        weight[self.majority] *= len(self.majority) / self.n_drawn
+        weight *= n_rows / len(y)  # back to an expected mean of 1 over an epoch's rows
+        if batch_size is None:
+            batch_size = math.ceil(n_rows / DEFAULT_N_BATCHES)
+            batch_size = min(max(batch_size, MIN_BATCH_SIZE), MAX_BATCH_SIZE)
         self.n_batches = math.ceil(n_rows / batch_size)
 
     @property

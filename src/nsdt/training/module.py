@@ -34,13 +34,15 @@ class TrainingModule(LightningModule):
         self.network, self.schedule, self.seed = network, schedule, seed
         self.history: list[dict[str, float]] = []
         self.best_state: dict[str, Tensor] = {}
-        self.best_epoch = -1
-        self._terms: dict[str, list[Tensor]] = defaultdict(list)
+        self.best_epoch = -1  # until an epoch is kept
+        self._batch_losses: dict[str, list[Tensor]] = defaultdict(list)
         self._val_outputs: list[tuple[Tensor, Tensor]] = []  # each batch's labels and logits
 
     @property
-    def out_of_patience(self) -> bool:
-        return self.best_epoch >= 0 and len(self.history) > self.best_epoch + self.schedule.patience
+    def should_stop_early(self) -> bool:
+        if self.best_epoch < 0:
+            return False
+        return len(self.history) > self.best_epoch + self.schedule.patience
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
@@ -50,7 +52,7 @@ class TrainingModule(LightningModule):
         return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
 
     def on_train_epoch_start(self) -> None:
-        # Seeding by epoch makes a resumed run repeat an unbroken one.
+        # Seeding by epoch makes a resumed fit equal an uninterrupted one.
         seed_device(self.seed + self.current_epoch, self.device.type)
 
     def training_step(self, batch: list[Tensor], batch_index: int) -> Tensor:
@@ -63,9 +65,9 @@ class TrainingModule(LightningModule):
 
         logits, penalties = self.network.training_output(inputs, self.global_step, progress)
         loss = binary_cross_entropy_with_logits(logits, y, weight)
-        self._terms["train_loss"].append(loss.detach())
+        self._batch_losses["train_loss"].append(loss.detach())
         for name, penalty in penalties.items():
-            self._terms[f"penalty/{name}"].append(penalty.value.detach())
+            self._batch_losses[f"penalty/{name}"].append(penalty.value.detach())
             if penalty.weight:
                 loss = loss.add(penalty.value, alpha=penalty.weight)
         return loss
@@ -73,12 +75,12 @@ class TrainingModule(LightningModule):
     def validation_step(self, batch: list[Tensor], batch_index: int) -> None:
         *inputs, y, weight = batch
         logits = self.network(*inputs)
-        self._terms["val_loss"].append(binary_cross_entropy_with_logits(logits, y, weight))
+        self._batch_losses["val_loss"].append(binary_cross_entropy_with_logits(logits, y, weight))
         self._val_outputs.append((y.cpu(), logits.cpu()))
 
     def on_validation_epoch_end(self) -> None:
-        means = {name: torch.stack(values).mean().item() for name, values in self._terms.items()}
-        self._terms.clear()
+        means = {name: torch.stack(v).mean().item() for name, v in self._batch_losses.items()}
+        self._batch_losses.clear()
         epoch = self.current_epoch
         for name, mean in means.items():
             if not math.isfinite(mean):
@@ -90,12 +92,13 @@ class TrainingModule(LightningModule):
         self.log_dict(means, prog_bar=False)
         self.history.append({"epoch": epoch, **means})
 
-        may_keep = epoch + 1 >= min(self.schedule.min_epochs, self.schedule.max_epochs)
+        is_eligible = epoch + 1 >= min(self.schedule.min_epochs, self.schedule.max_epochs)
         best_loss = self.history[self.best_epoch]["val_loss"] if self.best_state else math.inf
-        if may_keep and means["val_loss"] < best_loss:
+        if is_eligible and means["val_loss"] < best_loss:
             self.best_epoch = epoch
             self.best_state = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}
-        self.trainer.should_stop |= self.out_of_patience
+        if self.should_stop_early:
+            self.trainer.should_stop = True
 
     def _validation_scores(self) -> dict[str, float]:
         """Return the epoch's unweighted scores, or nothing if the validation set has one class."""
@@ -111,4 +114,4 @@ class TrainingModule(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history, self.best_state, self.best_epoch = checkpoint["progress"]
-        self.trainer.should_stop = self.out_of_patience
+        self.trainer.should_stop = self.should_stop_early

@@ -6,6 +6,8 @@ from torch import Tensor, nn
 
 
 class Penalty(NamedTuple):
+    """A term of the loss. Its value is logged before it is multiplied by its weight."""
+
     weight: float
     value: Tensor
 
@@ -20,7 +22,7 @@ class Network(nn.Module):
         return self(*inputs), {}
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """Return the optimizer's groups. Biases and norms are spared from weight decay."""
+        """Return the optimizer's groups. Biases and norms get no weight decay."""
         parameters = list(self.parameters())
         return [
             {"params": [p for p in parameters if p.ndim > 1]},

@@ -10,11 +10,11 @@ from nsdt.models.nsdt.tree import fit_cart, tree_paths
 from nsdt.tabular.schema import encode, learn_columns
 
 
-def row_by_row_logits(network, graph, slots):
+def row_by_row_logits(network, graph, tokens):
     """logit = bias + Σ_r w_r · Π sigmoid(MLP_op([e; t])), with 1 − truth on a negated branch."""
-    rule_outputs = [torch.ones(len(slots), dtype=network.bias.dtype)] * graph.n_rules
-    embedded = network.slots[slots.long()].unbind(1)  # per feature: (batch, d)
-    for rule, number, negated in graph.uses:
+    rule_outputs = [torch.ones(len(tokens), dtype=network.bias.dtype)] * graph.n_rules
+    embedded = network.token_embeddings[tokens.long()].unbind(1)  # per feature: (batch, d)
+    for rule, number, negated in graph.terms:
         node = graph.nodes[number]
         operator = network.operators[node.operator]
         e = embedded[node.feature]
@@ -40,7 +40,7 @@ class Untrained:
         self.paths = tree_paths(self.cart)
         self.graph = build_graph(self.features, self.paths, generalized=generalized)
         used = [self.columns.index(feature.column) for feature in self.graph.features]
-        self.slots = torch.from_numpy(self.graph.slots(self.codes[:, used]))
+        self.tokens = torch.from_numpy(self.graph.tokens(self.codes[:, used]))
         torch.manual_seed(0)
         self.network = FuzzyRules(
             self.graph,

@@ -6,7 +6,7 @@ from nsdt import RuleSet
 from nsdt.models.bags import Bags
 from nsdt.models.nsdt.decoding import compile_rules
 from nsdt.models.nsdt.features import lookup
-from nsdt.models.nsdt.start import start_from_tree
+from nsdt.models.nsdt.initialization import initialize_from_tree
 from tests.models.nsdt.row_by_row import Untrained, row_by_row_logits
 
 both_models = pytest.mark.parametrize("generalized", [False, True], ids=["nsdt", "gnsdt"])
@@ -29,8 +29,8 @@ def test_tables_give_the_outputs_and_gradients_of_the_papers_equations(mixed, ge
         loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, y)
         return [logits, *torch.autograd.grad(loss, list(network.parameters()))]
 
-    fast = outputs_and_gradients(network(parts.slots))
-    slow = outputs_and_gradients(row_by_row_logits(network, parts.graph, parts.slots))
+    fast = outputs_and_gradients(network(parts.tokens))
+    slow = outputs_and_gradients(row_by_row_logits(network, parts.graph, parts.tokens))
     assert all(tensor.abs().max() > 1e-6 for tensor in slow)
     torch.testing.assert_close(fast, slow, rtol=1e-9, atol=1e-12)
 
@@ -40,20 +40,20 @@ def test_the_rule_set_equals_the_network(mixed, generalized):
     parts = scrambled(mixed, generalized)
     rules = tuple(compile_rules(parts.network, parts.graph))
     compiled = RuleSet(parts.columns, "y", (0, 1), parts.network.bias.item(), rules)
-    expected = parts.network(parts.slots).detach()
+    expected = parts.network(parts.tokens).detach()
     np.testing.assert_allclose(compiled.decision_function(mixed[0]), expected, atol=1e-5, rtol=0)
 
 
 def test_with_crisp_nodes_nsdt_predicts_what_its_cart_does(mixed):
     parts = Untrained(*mixed, generalized=False, max_leaves=40)
     network, log_odds = parts.network, [path.log_odds for path in parts.paths]
-    start_from_tree(network, parts.graph, log_odds, prior=0.0, set_shift=2.0)
+    initialize_from_tree(network, parts.graph, log_odds, prior=0.0, set_shift=2.0)
     with torch.no_grad():
         network.weights.copy_(torch.tensor(log_odds))
         for operator in network.operators.values():
             operator.output.weight[0, 8:] = 0
             operator.output.weight *= 1e4
-    logits = network(parts.slots).detach().numpy()
+    logits = network(parts.tokens).detach().numpy()
 
     ranks = lookup(parts.codes, [feature.rank_of_code for feature in parts.features], np.float32)
     leaf_rows = parts.cart.tree_.n_node_samples[parts.cart.apply(ranks)]
@@ -80,13 +80,13 @@ def test_the_regularizers_see_each_nodes_own_curve_and_one_features_vectors(mixe
     view = network.operators_view(network.pair_logits())
     numeric = [(i, node) for i, node in enumerate(graph.nodes) if node.operator != "be"]
     for (i, node), curve, n_bins in zip(numeric, view.curves, view.n_bins, strict=True):
-        bins = network.slots[graph.first_slot[node.feature] :][:n_bins]
+        bins = network.token_embeddings[graph.token_offsets[node.feature] :][:n_bins]
         truths = network.operators[node.operator](bins, network.thresholds[i]).sigmoid()
         torch.testing.assert_close(curve[:n_bins], 1 - truths if node.operator == "gt" else truths)
 
     drawn, gap = network.sampler()
-    per_slot = np.repeat(range(len(graph.features)), np.diff(graph.first_slot))
-    feature = np.array([*per_slot, *(node.feature for node in graph.nodes)])[drawn]
+    per_token = np.repeat(range(len(graph.features)), np.diff(graph.token_offsets))
+    feature = np.array([*per_token, *(node.feature for node in graph.nodes)])[drawn]
     assert (feature == feature[0]).all()
     n_bins = np.array([graph.features[f].column.n_bins for f in feature[0]])
     np.testing.assert_allclose(gap, (drawn[4] - drawn[3]).numpy() / (n_bins - 1), rtol=1e-6)

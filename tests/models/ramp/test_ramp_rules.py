@@ -187,7 +187,7 @@ def test_the_network_computes_what_its_rules_do(rules, mixed):
     network = RampNetwork([rule.conditions for rule in rules], weights, [0] * len(rules), l2=0.0)
     network.middles.data += 0.2
     logits = network(*map(torch.from_numpy, network.inputs(mixed[0]))).detach()
-    moved, _ = network.tuned()
+    moved, _ = network.to_rules()
     outputs = [
         np.prod([c.truth(c.column.read(mixed[0][c.column.name])) for c in rule], axis=0)
         for rule in moved
@@ -201,9 +201,11 @@ def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
     terms = np.column_stack([np.ones(200), rng.normal(size=(200, 6))])
     terms[:, 6] = terms[:, 1] + terms[:, 2] + rng.normal(size=200)  # best alone, but not in a pair
     y = terms[:, 1] + terms[:, 2] + rng.normal(size=200) / 10
-    steps = Stepwise(terms.T @ terms, np.zeros(7), terms.T @ y, np.zeros(7), np.zeros(7), n_in=1)
+    steps = Stepwise(
+        terms.T @ terms, np.zeros(7), terms.T @ y, np.zeros(7), np.zeros(7), n_selected=1
+    )
     steps.add(2)
-    assert steps.is_in[6]
+    assert steps.is_selected[6]
     steps.swap(1e-9)
     steps.drop(2)
     fits = {
@@ -211,7 +213,7 @@ def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
         for s in itertools.combinations(range(1, 7), 2)
     }
     best = min(fits, key=lambda subset: fits[subset][1][0])
-    assert tuple(np.flatnonzero(steps.is_in)) == best
+    assert tuple(np.flatnonzero(steps.is_selected)) == best
     np.testing.assert_allclose(steps.weights, fits[best][0])
 
 

@@ -1,4 +1,4 @@
-"""Gives any scikit-learn classifier its encoding, its balancing and its validation rows."""
+"""Encoding, class balancing and a validation set for any scikit-learn classifier."""
 
 import warnings
 from typing import Any, ClassVar, Self
@@ -23,14 +23,42 @@ MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
 
 
 class Adapter(Classifier):
-    """Fits a copy of `estimator`, kept as `estimator_`, to an encoded table.
+    """Wraps a scikit-learn classifier so that it takes the same tables as the other models.
 
-    `encoding` is "one_hot", "ordered" or "native": see the methods of `Features`.
-    `balancing` says how class and sample weights reach the estimator: as "weights", or by
-    "oversampling" for one that takes none.
-    `validation` names the library whose way of taking validation rows the estimator follows:
-    "sklearn", "lightgbm" or "ebm". With None it gets none, and trains on all rows.
-    `random_state`, and `n_jobs` unless it is None, replace the estimator's own at any depth.
+    Parameters
+    ----------
+    estimator : classifier
+        Any scikit-learn classifier with `predict_proba`. It is cloned, not changed.
+    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
+        How the estimator gets categorical features: one-hot, as each level's log-odds in training,
+        or as pandas categories. The first two also quantile-transform numeric features to a normal
+        and flag missing values; "native" leaves them as NaN.
+    balancing : {"weights", "oversampling"}, default="weights"
+        How class and sample weights reach the estimator: as `sample_weight`, or as repeated rows.
+    validation : {"sklearn", "lightgbm", "ebm"}, default=None
+        The library whose convention the estimator's `fit` follows for a validation set. With None,
+        it gets none and trains on all rows.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    random_state : int or RandomState, default=None
+        Seeds the validation split and oversampling. A seed derived from it replaces every
+        `random_state` in the estimator.
+    n_jobs : int, default=None
+        Unless it is None, it replaces every `n_jobs` in the estimator.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
+    >>> model = Adapter(LogisticRegression()).fit(X, X["plan"] == "trial")
+    >>> model.predict(pd.DataFrame({"age": 40, "plan": ["plus", "trial"]})).tolist()
+    [False, True]
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
@@ -65,9 +93,23 @@ class Adapter(Classifier):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Fit to a table X and its two classes y.
+        """Encode the table and fit a clone of the estimator.
 
-        With `validation` set and no `X_val`, 15% of the rows are held out.
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The features, which may be numeric or categorical and have missing values.
+        y : array-like of shape (n_samples,)
+            The labels, of two classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+        X_val, y_val : default=None
+            The validation set, used only if `validation` is set. Without it, 15% of the rows are
+            held out.
+
+        Returns
+        -------
+        self
         """
         inputs = self._check(X, y, sample_weight, X_val, y_val)
         rows, val = inputs.split() if self.validation else (inputs.rows, None)
@@ -120,7 +162,11 @@ class Adapter(Classifier):
         return estimator
 
     def _encode(self, frame: pd.DataFrame) -> Any:
-        return getattr(self._features, self.encoding)(frame)
+        if self.encoding == "one_hot":
+            return self._features.one_hot(frame)
+        if self.encoding == "ordered":
+            return self._features.ordered(frame)
+        return self._features.native(frame)
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
@@ -135,14 +181,29 @@ def _deprecates_n_jobs(estimator: Any) -> bool:
     return isinstance(estimator, LogisticRegression)
 
 
-def _require(estimator: Any, keyword: str, way_out: str) -> None:
+def _require(estimator: Any, keyword: str, remedy: str) -> None:
     if not has_fit_parameter(estimator, keyword):
-        raise InputError(f"{type(estimator).__name__}.fit takes no {keyword}; {way_out}")
+        raise InputError(f"{type(estimator).__name__}.fit takes no {keyword}; {remedy}")
 
 
 def oversample(weight: Floats, seed: int) -> NDArray[np.intp]:
-    """Return every row's index at least once, and heavier rows' in proportion to their weight.
+    """Repeat rows in proportion to their weight, keeping each at least once.
 
+    Parameters
+    ----------
+    weight : ndarray of shape (n_samples,)
+        Positive weights.
+    seed : int
+        Decides which of several equal rows get the copies that rounding leaves over.
+
+    Returns
+    -------
+    ndarray of int
+        Sorted row indices.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> oversample(np.array([0.5, 1.5, 0.5]), seed=0).tolist()
     [0, 1, 1, 1, 2]
     """

@@ -14,6 +14,8 @@ from nsdt.training.network import Network
 
 
 class InteractingLayer(nn.Module):
+    """relu(LayerNorm(attention(x) + W·x)), for x of shape (n_rows, n_tokens, d_token)."""
+
     def __init__(
         self, d_token: int, n_heads: int, attention_dropout: float, dropout: float
     ) -> None:
@@ -33,6 +35,8 @@ class InteractingLayer(nn.Module):
 
 
 class AutoInt(Network):
+    """Interacting layers, and a linear head on the concatenated tokens."""
+
     def __init__(self, tokens: Tokens, layers: list[InteractingLayer], d_token: int) -> None:
         super().__init__()
         self.tokens = tokens
@@ -40,11 +44,68 @@ class AutoInt(Network):
         self.head = nn.Linear(tokens.n_tokens * d_token, 1)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        return self.head(self.layers(self.tokens(numbers, codes)).flatten(1))[:, 0]
+        x = self.layers(self.tokens(numbers, codes))  # (n_rows, n_tokens, d_token)
+        return self.head(x.flatten(1))[:, 0]
 
 
 class AutoIntClassifier(NeuralBaseline):
-    """Self-attention among the columns' tokens, then a linear head on all of them."""
+    """AutoInt: self-attention among one token per feature, then a linear head on all tokens.
+
+    Numeric features are quantile-transformed to a normal, and categorical ones embedded.
+
+    Parameters
+    ----------
+    n_layers : int, default=2
+        The number of attention layers.
+    d_token : int, default=56
+        The size of a token. It must be a multiple of `n_heads`.
+    n_heads : int, default=2
+        The number of attention heads.
+    attention_dropout : float, default=0.0
+        The dropout rate of the attention weights.
+    dropout : float, default=0.0
+        The dropout rate of each attention layer's output.
+    learning_rate : float, default=4e-3
+        AdamW's initial learning rate.
+    weight_decay : float, default=0.01
+        AdamW's weight decay.
+    cosine_decay : bool, default=True
+        Whether the learning rate decays to 0 along a cosine.
+    batch_size : int, default=128
+        The maximum batch size. A small table gets smaller batches, so that an epoch has 32.
+    max_epochs : int, default=3
+        The maximum number of epochs.
+    patience : int, default=16
+        Stop after this many epochs without a lower validation loss.
+    majority_ratio : float or None, default=1
+        Each epoch undersamples the majority class to this many rows per minority row, though not
+        below 4,096, and reweights them. None uses all rows.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    random_state : int or RandomState, default=None
+        Seeds the validation split and training.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    network_ : torch.nn.Module
+        The trained network.
+    history_ : list of dict
+        Each epoch's losses and validation scores.
+    best_epoch_ : int or None
+        The epoch that was kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(100.0).reshape(100, 1)
+    >>> model = AutoIntClassifier(random_state=0).fit(X, X[:, 0] >= 50)
+    >>> model.predict([[10.0], [90.0]]).tolist()
+    [False, True]
+    """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
         "n_layers": whole(1),

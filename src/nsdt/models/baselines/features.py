@@ -35,7 +35,7 @@ class Numbers:
         return column.read(frame[column.name]).clip(column.low, column.high)
 
     def normal(self, frame: pd.DataFrame) -> Iterator[NDArray[Any]]:
-        """Yield the scores, 0 where missing; then where that is, if training had such rows."""
+        """Yield the normal scores, 0 if missing, then a missing indicator if training had any."""
         values = self.read(frame)
         yield np.nan_to_num(np.interp(values, self.knots, self.scores))
         if self.column.missing_share:
@@ -43,10 +43,10 @@ class Numbers:
 
 
 class Levels:
-    """Numbers a categorical column's levels from 0.
+    """Encodes a categorical column's levels as integers from 0.
 
-    Rare and unseen levels share one number, and missing cells have another. Either counts as the
-    commonest level if training had too few such rows to learn from.
+    Rare and unseen levels share one code, and missing cells have another. Either counts as the
+    most frequent level if training had too few such rows to learn from.
     """
 
     def __init__(self, column: CategoricalColumn, rows: Rows) -> None:
@@ -54,9 +54,9 @@ class Levels:
         codes = column.read(rows.frame[column.name])
         counts = np.bincount(codes, minlength=column.n_codes)
         kept = counts >= min(rows_to_learn_from(len(rows)), counts.max())
-        places = kept.cumsum() - 1
+        indices = kept.cumsum() - 1
         self.n_levels = int(kept.sum())
-        self.lookup = np.where(kept, places, places[counts.argmax()]).astype(np.uint8)
+        self.lookup = np.where(kept, indices, indices[counts.argmax()]).astype(np.uint8)
 
         levels, weight = self.lookup[codes], rows.weight / rows.weight.mean()
         prior = np.average(rows.y, weights=weight)
@@ -68,7 +68,7 @@ class Levels:
 
 
 class Features:
-    """Turns a frame into what a model reads. Numeric columns come first in each encoding."""
+    """Encodes a frame for a baseline. Numeric columns come first in each encoding."""
 
     def __init__(self, rows: Rows) -> None:
         columns = learn_columns(rows.frame)
@@ -77,24 +77,25 @@ class Features:
         self.cardinalities = [levels.n_levels for levels in self.levels]
 
     def normal(self, frame: pd.DataFrame) -> Matrix:
-        """Return the numeric columns only."""
+        """Return the numeric columns, quantile-transformed to a standard normal."""
         return _stack(self._normal(frame), len(frame), np.float32)
 
     def codes(self, frame: pd.DataFrame) -> Codes:
-        """Return the categorical columns only."""
+        """Return the categorical columns as integer codes."""
         return _stack([levels.read(frame) for levels in self.levels], len(frame), np.uint8)
 
     def one_hot(self, frame: pd.DataFrame) -> Matrix:
+        """Return `normal`, then one indicator column per level."""
         flags = [np.eye(c.n_levels, dtype=np.float32)[c.read(frame)] for c in self.levels]
         return np.hstack([self.normal(frame), *flags])
 
     def ordered(self, frame: pd.DataFrame) -> Matrix:
-        """Each level becomes its log-odds in training, so one threshold splits off a set."""
+        """Return `normal`, then each level's log-odds in training, so a split selects a set."""
         log_odds = [levels.log_odds[levels.read(frame)] for levels in self.levels]
         return _stack(self._normal(frame) + log_odds, len(frame), np.float32)
 
     def native(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Numbers with their NaN, and `category` columns, under names that any library takes."""
+        """Return numbers with their NaN and `category` columns, named x0, x1 and so on."""
         numbers = [numbers.read(frame) for numbers in self.numbers]
         levels = [pd.Categorical.from_codes(c.read(frame), range(c.n_levels)) for c in self.levels]
         return pd.DataFrame({f"x{i}": cells for i, cells in enumerate(numbers + levels)})

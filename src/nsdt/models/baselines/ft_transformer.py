@@ -26,11 +26,13 @@ class FTTransformer(Network):
         self.cls = token_table(1, tokens.levels.shape[1])
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
-        x = torch.cat([self.cls.expand(len(codes), 1, -1), self.tokens(numbers, codes)], dim=1)
+        cls = self.cls.expand(len(codes), 1, -1)
+        x = torch.cat([cls, self.tokens(numbers, codes)], dim=1)  # (n_rows, 1 + n_tokens, d_token)
         blocks = self.backbone.blocks
         for block in blocks:
-            keys = block.attention_normalization(x) if block is not blocks[0] else x
-            x, queries = (x[:, :1], keys[:, :1]) if block is blocks[-1] else (x, keys)
+            queries = keys = x if block is blocks[0] else block.attention_normalization(x)
+            if block is blocks[-1]:
+                x, queries = x[:, :1], keys[:, :1]  # (n_rows, 1, d_token)
             x = x + self._attend(block.attention, queries, keys)
             x = x + block.ffn(block.ffn_normalization(x))
         return self.backbone.output(x).flatten()
@@ -41,17 +43,74 @@ class FTTransformer(Network):
         return x if layer.W_out is None else layer.W_out(x)
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """As in the library, the tokens too are spared from weight decay."""
+        """As in the library, the token embeddings get no weight decay either."""
         weights = [p for p in self.backbone.parameters() if p.ndim > 1]
         rest = [p for p in self.parameters() if not any(p is weight for weight in weights)]
         return [{"params": weights}, {"params": rest, "weight_decay": 0.0}]
 
 
 class FTTransformerClassifier(NeuralBaseline):
-    """A Transformer over the columns' tokens. `dropout` is that of its feed-forward layers.
+    """FT-Transformer: a Transformer over one token per feature, and a [CLS] token for the head.
 
-    Attention makes a wide table's epochs dear, so training runs for at most `max_column_epochs`
-    over the number of columns, rounded up. With None, `max_epochs` alone counts.
+    Numeric features are quantile-transformed to a normal, and categorical ones embedded.
+
+    Parameters
+    ----------
+    n_blocks : int, default=2
+        The number of Transformer blocks.
+    d_token : int, default=32
+        The size of a token. It must be a multiple of `n_heads`.
+    n_heads : int, default=4
+        The number of attention heads.
+    ffn_factor : float, default=1.5
+        The hidden size of the feed-forward layers, as a multiple of `d_token`.
+    attention_dropout : float, default=0.0
+        The dropout rate of the attention weights.
+    dropout : float, default=0.0
+        The dropout rate of the feed-forward layers.
+    learning_rate : float, default=3e-3
+        AdamW's initial learning rate.
+    weight_decay : float, default=0.01
+        AdamW's weight decay.
+    cosine_decay : bool, default=True
+        Whether the learning rate decays to 0 along a cosine.
+    batch_size : int, default=128
+        The maximum batch size. A small table gets smaller batches, so that an epoch has 32.
+    max_epochs : int, default=10
+        The maximum number of epochs.
+    max_column_epochs : int or None, default=280
+        Also limits the epochs to this number divided by the number of columns, rounded up, since
+        attention is slow on a wide table. None sets no such limit.
+    patience : int, default=16
+        Stop after this many epochs without a lower validation loss.
+    majority_ratio : float or None, default=1
+        Each epoch undersamples the majority class to this many rows per minority row, though not
+        below 4,096, and reweights them. None uses all rows.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    random_state : int or RandomState, default=None
+        Seeds the validation split and training.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    network_ : torch.nn.Module
+        The trained network.
+    history_ : list of dict
+        Each epoch's losses and validation scores.
+    best_epoch_ : int or None
+        The epoch that was kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(100.0).reshape(100, 1)
+    >>> model = FTTransformerClassifier(random_state=0).fit(X, X[:, 0] >= 50)
+    >>> model.predict([[10.0], [90.0]]).tolist()
+    [False, True]
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {

@@ -11,25 +11,38 @@ from nsdt.models.baselines.features import Matrix
 from nsdt.models.settings import check_settings, whole
 from nsdt.tabular.columns import Floats
 
-MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # at once
+MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # in one chunk
 
 
 class NearestNeighbors(ClassifierMixin, BaseEstimator):
-    """The vote of `KNeighborsClassifier` for labels 0 and 1, by a quicker exact search.
+    """The vote of `KNeighborsClassifier` for labels 0 and 1, by a faster exact search.
 
-    A repeated row is stored once with its count, so oversampling adds nothing to the search.
-    It expects the finite matrix that `Adapter` makes.
+    A repeated row is stored once with its count, so oversampling does not slow the search. It
+    expects a finite numeric matrix, such as `Adapter` makes.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        The number of neighbours that vote, counting repeated rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.array([[0.0], [1.0], [2.0], [9.0]]), np.array([0, 0, 1, 1])
+    >>> NearestNeighbors(n_neighbors=2).fit(X, y).predict_proba(np.array([[1.6]])).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(self, *, n_neighbors: int = 5) -> None:
         self.n_neighbors = n_neighbors
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
+        """Store the distinct rows of X, with their counts and their sums of y."""
         check_settings(self.get_params(), {"n_neighbors": whole(1)})
         X = np.ascontiguousarray(X, dtype=np.float32)
         as_bytes = X.view(f"V{X[0].nbytes}")[:, 0]
-        _, first, place = np.unique(as_bytes, return_index=True, return_inverse=True)
-        self.counts_, self.positives_ = np.bincount(place), np.bincount(place, y)
+        _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+        self.counts_, self.positives_ = np.bincount(inverse), np.bincount(inverse, y)
         self.classes_ = np.array([0, 1])
 
         # [q, 1] · [−2x, |x|²] is |q − x|² − |q|², which ranks rows as their distance from q does.
@@ -37,10 +50,12 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         self.group_size_ = max(1, math.isqrt(len(points) // int(self.n_neighbors)) // 2)
         padding = np.zeros((-len(points) % self.group_size_, points.shape[1]), dtype=np.float32)
         padding[:, -1] = np.finfo(np.float32).max
-        self.points_ = np.ascontiguousarray(np.vstack([points, padding]).T)  # (columns + 1, rows)
+        points = np.vstack([points, padding])  # (n_points, n_features + 1)
+        self.points_ = np.ascontiguousarray(points.T)
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
+        """Return the (n_samples, 2) fractions of the votes for 0 and for 1."""
         queries = np.column_stack([X, np.ones(len(X))]).astype(np.float32)
         n_points = self.points_.shape[1]
         n_queries = min(MAX_QUERIES, math.ceil(MAX_DISTANCES / n_points))
@@ -53,13 +68,15 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - share, share])
 
     def predict(self, X: Matrix) -> NDArray[np.intp]:
+        """Return the label with the most votes."""
         return self.predict_proba(X).argmax(axis=1)
 
     def _nearest(self, distances: Matrix) -> NDArray[np.intp]:
         """Return each query's k nearest distinct rows, nearest first."""
         n_queries, k = len(distances), min(int(self.n_neighbors), len(self.counts_))
-        # They lie in the k groups with the smallest minima, and a minimum is cheaper than a sort.
-        minima = distances.reshape(n_queries, self.group_size_, -1).min(axis=1)  # (queries, groups)
+        # They lie in the k groups with the smallest minima, and a minimum costs less than a sort.
+        groups = distances.reshape(n_queries, self.group_size_, -1)
+        minima = groups.min(axis=1)  # (n_queries, n_groups)
         members = np.arange(self.group_size_)[:, None] * minima.shape[1]
         candidates = (_smallest(minima, k)[:, None] + members).reshape(n_queries, -1)
         starts = np.arange(n_queries)[:, None] * distances.shape[1]
@@ -69,6 +86,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         return np.take_along_axis(nearest, distances.take(starts + nearest).argsort(axis=1), 1)
 
     def _vote(self, nearest: NDArray[np.intp]) -> Floats:
+        """Each distinct row gets one vote per copy, until k votes have been cast."""
         counts = self.counts_[nearest]
         votes = (int(self.n_neighbors) - (counts.cumsum(axis=1) - counts)).clip(0, counts)
         return np.asarray((votes * self.positives_[nearest] / counts).sum(1) / votes.sum(1))

@@ -10,7 +10,7 @@ from nsdt.errors import InputError
 
 
 class LevelIndex(nn.Module):
-    """Numbers the levels of all columns in one sequence, so that one table serves them all."""
+    """Offsets each column's level codes, so that one embedding table serves all columns."""
 
     starts: Tensor
 
@@ -24,7 +24,7 @@ class LevelIndex(nn.Module):
 
 
 class Tokens(nn.Module):
-    """One token per column: a number scales a vector, and a level looks one up."""
+    """One token per column: a learned vector times the number, or the level's embedding."""
 
     def __init__(
         self, n_numbers: int, cardinalities: list[int], d_token: int, *, bias: bool
@@ -37,22 +37,26 @@ class Tokens(nn.Module):
         self.bias = token_table(self.n_tokens, d_token) if bias else None
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """Map (n_rows, n_numbers) and (n_rows, n_categorical) to (n_rows, n_tokens, d_token)."""
         levels = self.levels.index_select(0, self.index(codes).flatten()).unflatten(0, codes.shape)
-        tokens = torch.cat([numbers[..., None] * self.numbers, levels], dim=1)  # (batch, tokens, d)
+        tokens = torch.cat([numbers[..., None] * self.numbers, levels], dim=1)
         return tokens if self.bias is None else tokens + self.bias
 
 
 def token_table(n_tokens: int, d_token: int) -> nn.Parameter:
+    """Return (n_tokens, d_token) embeddings, uniform within ±1 / sqrt(d_token)."""
     return nn.Parameter(torch.empty(n_tokens, d_token).uniform_(-(d_token**-0.5), d_token**-0.5))
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, n_heads: int, dropout: float) -> Tensor:
-    """Multi-head attention over (batch, tokens, d) in torch's fused kernel."""
+    """Multi-head attention over (n_rows, n_tokens, d_token), in torch's fused kernel."""
+    # (n_rows, n_heads, n_tokens, d_head)
     query, key, value = (x.unflatten(2, (n_heads, -1)).transpose(1, 2) for x in (query, key, value))
     heads = scaled_dot_product_attention(query, key, value, dropout_p=dropout)
-    return heads.transpose(1, 2).flatten(2)
+    return heads.transpose(1, 2).flatten(2)  # (n_rows, n_queries, d_token)
 
 
 def check_heads(d_token: int, n_heads: int) -> None:
+    """Raise an error unless the heads divide a token evenly."""
     if d_token % n_heads:
         raise InputError(f"d_token must be a multiple of n_heads, {n_heads}, not {d_token}")

@@ -1,5 +1,6 @@
 """What the three baseline networks share: their inputs, their training and their prediction."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ from nsdt.training.module import Schedule
 from nsdt.training.network import Network
 from nsdt.training.trainer import train
 
-MIN_STEPS = 32  # an epoch: a small table gets smaller batches, or few epochs would teach it little
+MIN_STEPS_PER_EPOCH = 32  # a small table gets smaller batches, or it would get too few updates
 MIN_BATCH_SIZE = 16
-BLOCK_ROWS, SCORED_ROWS = 16, 128
+BLOCK_ROWS = 16
+PREDICTION_BATCH_SIZE = 128
 
 
 class NeuralBaseline(NeuralClassifier):
-    """Trains a network whose `forward` takes normal scores and level codes, a column each."""
+    """The base of the baselines whose network takes quantile-normalized numbers and level codes."""
 
     learning_rate: float
     weight_decay: float
@@ -44,7 +46,7 @@ class NeuralBaseline(NeuralClassifier):
         self._features = Features(rows)
         tensors, y, weight = self._labelled(rows)
         self.network_ = self._network(tensors[0].shape[1], self._features.cardinalities)
-        batch_size = min(self.batch_size, max(MIN_BATCH_SIZE, len(rows) // MIN_STEPS))
+        batch_size = min(self.batch_size, max(MIN_BATCH_SIZE, len(rows) // MIN_STEPS_PER_EPOCH))
         batches = ShuffledBatches(
             tensors, y, weight, batch_size, seed=inputs.seed, majority_ratio=self.majority_ratio
         )
@@ -65,10 +67,14 @@ class NeuralBaseline(NeuralClassifier):
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
             return np.empty((0, 2))
-        # Rows left over from a kernel's blocks round differently, so fill the last block up.
-        rows = torch.arange(len(frame) + -len(frame) % BLOCK_ROWS).clamp(max=len(frame) - 1)
+        # Matrix kernels round the rows of a partial block differently. Repeating the last row up to
+        # a whole block makes a row's score independent of its position.
+        n_padded = math.ceil(len(frame) / BLOCK_ROWS) * BLOCK_ROWS
+        rows = torch.arange(n_padded).clamp(max=len(frame) - 1)
         numbers, codes = self._tensors(frame)
-        parts = [self.network_(numbers[part], codes[part]) for part in rows.split(SCORED_ROWS)]
+        parts = [
+            self.network_(numbers[part], codes[part]) for part in rows.split(PREDICTION_BATCH_SIZE)
+        ]
         logits = torch.cat(parts)[: len(frame)].double()
         return torch.stack([-logits, logits], dim=1).sigmoid().numpy()
 

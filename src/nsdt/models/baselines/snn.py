@@ -14,6 +14,8 @@ from nsdt.training.network import Network
 
 
 class SNN(Network):
+    """Linear layers with SELU and alpha dropout, initialized with a variance of 1 / fan-in."""
+
     def __init__(
         self, n_numbers: int, cardinalities: list[int], *, d_layers: Sequence[int], dropout: float
     ) -> None:
@@ -34,7 +36,57 @@ class SNN(Network):
 
 
 class SNNClassifier(NeuralBaseline):
-    """A multilayer perceptron with SELU and alpha dropout, on one-hot levels."""
+    """A self-normalizing network: a multilayer perceptron with SELU and alpha dropout.
+
+    Numeric features are quantile-transformed to a normal, and categorical ones one-hot encoded.
+
+    Parameters
+    ----------
+    d_layers : sequence of int, default=(119, 135, 135, 92)
+        The sizes of the hidden layers.
+    dropout : float, default=0.0
+        The rate of alpha dropout.
+    learning_rate : float, default=2e-3
+        AdamW's initial learning rate.
+    weight_decay : float, default=0.1
+        AdamW's weight decay.
+    cosine_decay : bool, default=True
+        Whether the learning rate decays to 0 along a cosine.
+    batch_size : int, default=256
+        The maximum batch size. A small table gets smaller batches, so that an epoch has 32.
+    max_epochs : int, default=10
+        The maximum number of epochs.
+    patience : int, default=16
+        Stop after this many epochs without a lower validation loss.
+    majority_ratio : float or None, default=1
+        Each epoch undersamples the majority class to this many rows per minority row, though not
+        below 4,096, and reweights them. None uses all rows.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    random_state : int or RandomState, default=None
+        Seeds the validation split and training.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    network_ : torch.nn.Module
+        The trained network.
+    history_ : list of dict
+        Each epoch's losses and validation scores.
+    best_epoch_ : int or None
+        The epoch that was kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(100.0).reshape(100, 1)
+    >>> model = SNNClassifier(random_state=0).fit(X, X[:, 0] >= 50)
+    >>> model.predict([[10.0], [90.0]]).tolist()
+    [False, True]
+    """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
         "d_layers": Allowed(

@@ -10,10 +10,10 @@ from nsdt.models.inputs import Inputs
 from nsdt.models.nsdt.calibration import calibrated
 from nsdt.models.nsdt.decoding import compile_rules
 from nsdt.models.nsdt.features import learn_features
+from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize_from_tree
 from nsdt.models.nsdt.network import FuzzyRules
-from nsdt.models.nsdt.nodes import build_graph
+from nsdt.models.nsdt.nodes import Graph, build_graph
 from nsdt.models.nsdt.regularizers import PHASED_IN, REGULARIZERS, Regularizer
-from nsdt.models.nsdt.start import N_UNITS, start_from_tree
 from nsdt.models.nsdt.tree import fit_cart, tree_paths
 from nsdt.models.rule_model import RuleClassifier, log_odds, tensors
 from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
@@ -22,45 +22,97 @@ from nsdt.training.batches import Batches, ShuffledBatches
 from nsdt.training.module import Schedule
 from nsdt.training.trainer import train
 
-EPOCHS = {"tree": 12, "random": 24}  # a random start has the order of bins and levels to learn too
+EPOCHS = {"tree": 12, "random": 24}  # a random start must also learn the order of the bins
+VAL_BATCH_SIZE = 4096
 
 
 class NSDTClassifier(RuleClassifier):
-    """A CART whose nodes become learned fuzzy operators. The rules through a node share it.
+    """Neural Symbolic Decision Tree: a CART whose splits become learned fuzzy operators.
 
-    Args:
-        max_leaves: The most leaves of the tree, and so the most rules.
-        min_leaf_rows: The fewest training rows in a leaf.
-        n_bins: The most bins of a numeric feature.
-        binning: "quantile", or the paper's "equal_width".
-        start: "tree" starts each node as a soft copy of its split; the paper's is "random".
-        set_per_branch: Give each branch of a categorical split a set of its own. The paper's NSDT
-            shares one set between both. No effect on G-NSDT, whose rules share nothing.
-        set_shift: Added to the logit of each unshared set condition at the start from the tree.
-        d_embedding: The width of bin, level and threshold embeddings.
-        d_hidden: The hidden width of the operators.
-        regularizer_weight: The paper's λ, which scales all regularizers.
-        regularizers: Changes to their weights, by name: `{"ranking": 0}` switches one off.
-            A function as a key adds a regularizer.
-        regularize_every: Apply the regularizers at every n-th step, with n times the weight.
-        dropout: The share of rule outputs dropped in training.
-        weight_decay: AdamW's L2 decay of the rule weights.
-        learning_rate: AdamW's first rate, which falls to 0 along a cosine.
-        batch_size: None makes 32 batches an epoch, of 64 to 4,096 rows.
-        majority_ratio: The most rows of the larger class that an epoch draws per row of the
-            smaller; they are weighted up to match. None takes all rows.
-        max_epochs: The length of the schedule. None is 12 from the tree and 24 from random.
-        patience: Stop after this many epochs without a better validation loss.
-        class_weight: None, "balanced", or a weight per label.
-        calibrate: Without class weights, shift and scale the log-odds to fit validation rows.
-        accelerator: "cpu", "gpu" or "auto".
-        verbose: Show a progress bar.
-        random_state: A seed.
+    Each path from the root to a leaf is a rule, and the log-odds are a weighted sum of the rules.
+    The rules that pass through a node share its threshold.
 
-    Attributes:
-        rules_: The fitted model, a RuleSet.
-        history_: Each epoch's losses, penalties and validation scores.
-        best_epoch_: The epoch that was kept, or None.
+    Parameters
+    ----------
+    max_leaves : int, default=128
+        The maximum number of leaves of the tree, and so of rules.
+    min_leaf_rows : int, default=5
+        The minimum number of training rows in a leaf.
+    n_bins : int, default=24
+        The maximum number of bins of a numeric feature.
+    binning : {"quantile", "equal_width"}, default="quantile"
+        How to bin numeric features. The paper uses equal widths.
+    start : {"tree", "random"}, default="tree"
+        "tree" initializes each node as a soft copy of its split. The paper's is "random".
+    set_per_branch : bool, default=False
+        Whether each branch of a categorical split learns a set of its own. In the paper, both
+        share one.
+    set_shift : float, default=2.0
+        Added to the initial logit of each set condition, with `set_per_branch` and `start="tree"`.
+    d_embedding : int, default=8
+        The size of the embeddings of bins, levels and thresholds.
+    d_hidden : int, default=16
+        The size of each operator's hidden layer.
+    regularizer_weight : float, default=0.1
+        The paper's λ, which scales all regularizers.
+    regularizers : dict, default=None
+        Changes to the regularizers' weights. A key is the name of one of the paper's, as in
+        `{"ranking": 0}`, or a callable to add, which maps `Operators` to a scalar tensor.
+    regularize_every : int, default=4
+        Apply the regularizers at every n-th step, with n times their weight.
+    dropout : float, default=0.0
+        The dropout rate of the rule outputs.
+    weight_decay : float, default=0.5
+        AdamW's weight decay, on the rule weights only.
+    learning_rate : float, default=0.01
+        AdamW's initial learning rate, which decays to 0 along a cosine.
+    batch_size : int, default=None
+        None makes 32 batches an epoch, of 64 to 4,096 rows each.
+    majority_ratio : float or None, default=3.0
+        Each epoch undersamples the majority class to this many rows per minority row, though not
+        below 4,096, and reweights them. None uses all rows.
+    max_epochs : int, default=None
+        None is 12 with `start="tree"` and 24 with `start="random"`.
+    patience : int, default=5
+        Stop after this many epochs without a lower validation loss.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    calibrate : bool, default=True
+        Whether to shift and scale the log-odds to fit the validation rows. This is skipped when
+        `class_weight` is set.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int or RandomState, default=None
+        Seeds the validation split, the tree and training.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The fitted model.
+    history_ : list of dict
+        Each epoch's losses, penalties and validation scores, before calibration.
+    best_epoch_ : int or None
+        The epoch that was kept, or None if the tree found no split.
+    classes_ : ndarray of shape (2,)
+        The class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nsdt import NSDTClassifier
+    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
+    >>> y = X["age"] >= 50
+    >>> model = NSDTClassifier(max_leaves=4, random_state=0).fit(X, y)
+    >>> model.predict(pd.DataFrame({"age": [30, 70], "plan": "plus"})).tolist()
+    [False, True]
+    >>> len(model.rules_)
+    2
     """
 
     _generalized: ClassVar[bool] = False
@@ -73,7 +125,7 @@ class NSDTClassifier(RuleClassifier):
         "set_per_branch": one_of(False, True),
         "set_shift": NON_NEGATIVE,
         "d_embedding": whole(3),
-        "d_hidden": whole(N_UNITS),
+        "d_hidden": whole(N_COMPARISON_UNITS),
         "regularizer_weight": NON_NEGATIVE,
         "regularize_every": whole(1),
         "batch_size": whole(1).or_none(),
@@ -138,10 +190,12 @@ class NSDTClassifier(RuleClassifier):
         self._regularizer_weights()
 
     def _regularizer_weights(self) -> dict[Regularizer, float]:
-        by_name: dict[Any, Regularizer] = {f.__name__: f for f in REGULARIZERS}
-        weights, changes = dict(REGULARIZERS), self.regularizers or {}
+        """Return the final weight of each regularizer that is switched on."""
+        changes = self.regularizers or {}
         if not isinstance(changes, Mapping):
             raise InputError(f"regularizers must map names to weights, not {changes!r}")
+        by_name: dict[Any, Regularizer] = {f.__name__: f for f in REGULARIZERS}
+        weights = dict(REGULARIZERS)
         for key, weight in changes.items():
             regularizer = by_name.get(key, key)
             if not callable(regularizer):
@@ -149,16 +203,24 @@ class NSDTClassifier(RuleClassifier):
             if not NON_NEGATIVE.accepts(weight):
                 raise InputError(f"{key}'s weight must be {NON_NEGATIVE.wording}, not {weight!r}")
             weights[regularizer] = weight
-        scale = self.regularizer_weight
-        return {function: scale * weight for function, weight in weights.items() if scale * weight}
+        scaled = {f: self.regularizer_weight * weight for f, weight in weights.items()}
+        return {regularizer: weight for regularizer, weight in scaled.items() if weight > 0}
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val = inputs.split()
         columns = learn_columns(rows.frame, n_bins=self.n_bins, binning=self.binning)
         codes = encode(rows.frame, columns)
         features = learn_features(columns, codes, rows.y, rows.weight)
-        size = {"max_leaves": self.max_leaves, "min_leaf_rows": self.min_leaf_rows}
-        paths = tree_paths(fit_cart(features, codes, rows.y, rows.weight, seed=inputs.seed, **size))
+        cart = fit_cart(
+            features,
+            codes,
+            rows.y,
+            rows.weight,
+            max_leaves=self.max_leaves,
+            min_leaf_rows=self.min_leaf_rows,
+            seed=inputs.seed,
+        )
+        paths = tree_paths(cart)
         if not paths:
             self.history_, self.best_epoch_ = [], None
             self._set_rules(inputs, columns, log_odds(inputs.rows), [])
@@ -167,50 +229,143 @@ class NSDTClassifier(RuleClassifier):
         graph = build_graph(
             features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
         )
-        max_epochs = self.max_epochs or EPOCHS[self.start]
-        phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
-        network = FuzzyRules(
-            graph,
-            d_embedding=self.d_embedding,
-            d_hidden=self.d_hidden,
-            dropout=self.dropout,
-            regularizers=self._regularizer_weights(),
-            regularize_every=self.regularize_every,
-            phase_in=phase_in_epochs / max_epochs,
-        )
+        network, schedule = self._network_and_schedule(graph)
         if self.start == "tree":
-            leaf_log_odds = [path.log_odds for path in paths]
-            start_from_tree(network, graph, leaf_log_odds, log_odds(rows), set_shift=self.set_shift)
+            leaves = [path.log_odds for path in paths]
+            initialize_from_tree(network, graph, leaves, log_odds(rows), set_shift=self.set_shift)
 
         used = [feature.column for feature in graph.features]
-        slots = graph.slots(codes[:, [columns.index(column) for column in used]])
+        tokens = graph.tokens(codes[:, [columns.index(column) for column in used]])
         batches = ShuffledBatches(
-            *tensors(rows, slots),
+            *tensors(rows, tokens),
             self.batch_size,
             seed=inputs.seed,
             majority_ratio=self.majority_ratio,
         )
-        val_batches = Batches(*tensors(val, graph.slots(encode(val.frame, used))), 4096)
-        # Soft sets and jagged curves can score better, so epochs before the phase-in would win.
-        waits = not PHASED_IN.isdisjoint(network.regularizers)
-        schedule = Schedule(
-            learning_rate=self.learning_rate,
-            weight_decay=self.weight_decay,
-            max_epochs=max_epochs,
-            patience=self.patience,
-            min_epochs=math.ceil(phase_in_epochs) + 2 if waits else 1,
-        )
+        val_tokens = graph.tokens(encode(val.frame, used))
+        val_batches = Batches(*tensors(val, val_tokens), VAL_BATCH_SIZE)
         self.history_, self.best_epoch_ = train(network, batches, val_batches, schedule, **options)
+
         intercept, rules = network.bias.item(), compile_rules(network, graph)
         if self.calibrate and self.class_weight is None and val is not rows:
             intercept, rules = calibrated(intercept, rules, val)
         self._set_rules(inputs, columns, intercept, rules)
 
+    def _network_and_schedule(self, graph: Graph) -> tuple[FuzzyRules, Schedule]:
+        max_epochs = self.max_epochs or EPOCHS[self.start]
+        phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
+        regularizers = self._regularizer_weights()
+        network = FuzzyRules(
+            graph,
+            d_embedding=self.d_embedding,
+            d_hidden=self.d_hidden,
+            dropout=self.dropout,
+            regularizers=regularizers,
+            regularize_every=self.regularize_every,
+            phase_in=phase_in_epochs / max_epochs,
+        )
+        # An epoch before the phase-in ends often has the lowest validation loss, but its nodes are
+        # not valid yet, so it must not be kept.
+        min_epochs = 1
+        if any(regularizer in PHASED_IN for regularizer in regularizers):
+            min_epochs = math.ceil(phase_in_epochs) + 2
+        schedule = Schedule(
+            learning_rate=self.learning_rate,
+            weight_decay=self.weight_decay,
+            max_epochs=max_epochs,
+            patience=self.patience,
+            min_epochs=min_epochs,
+        )
+        return network, schedule
+
 
 class GNSDTClassifier(NSDTClassifier):
-    """Generalized NSDT: each rule has thresholds of its own, and `gt` is an operator of its own.
+    """Generalized NSDT, in which each rule learns its own thresholds and sets.
 
-    The arguments and attributes are those of NSDTClassifier.
+    It starts from the same tree as `NSDTClassifier`, but its rules share no node, and `>` is a
+    learned operator of its own instead of the complement of `≤`.
+
+    Parameters
+    ----------
+    max_leaves : int, default=128
+        The maximum number of leaves of the tree, and so of rules.
+    min_leaf_rows : int, default=5
+        The minimum number of training rows in a leaf.
+    n_bins : int, default=24
+        The maximum number of bins of a numeric feature.
+    binning : {"quantile", "equal_width"}, default="quantile"
+        How to bin numeric features. The paper uses equal widths.
+    start : {"tree", "random"}, default="tree"
+        "tree" initializes each node as a soft copy of its split. The paper's is "random".
+    set_per_branch : bool, default=False
+        Has no effect here, since every rule has its own sets.
+    set_shift : float, default=2.0
+        Added to the initial logit of each set condition, with `start="tree"`. A set that starts
+        too true can learn to be always true, which shortens its rule.
+    d_embedding : int, default=8
+        The size of the embeddings of bins, levels and thresholds.
+    d_hidden : int, default=16
+        The size of each operator's hidden layer.
+    regularizer_weight : float, default=0.1
+        The paper's λ, which scales all regularizers.
+    regularizers : dict, default=None
+        Changes to the regularizers' weights. A key is the name of one of the paper's, as in
+        `{"ranking": 0}`, or a callable to add, which maps `Operators` to a scalar tensor.
+    regularize_every : int, default=4
+        Apply the regularizers at every n-th step, with n times their weight.
+    dropout : float, default=0.0
+        The dropout rate of the rule outputs.
+    weight_decay : float, default=0.5
+        AdamW's weight decay, on the rule weights only.
+    learning_rate : float, default=0.01
+        AdamW's initial learning rate, which decays to 0 along a cosine.
+    batch_size : int, default=None
+        None makes 32 batches an epoch, of 64 to 4,096 rows each.
+    majority_ratio : float or None, default=3.0
+        Each epoch undersamples the majority class to this many rows per minority row, though not
+        below 4,096, and reweights them. None uses all rows.
+    max_epochs : int, default=None
+        None is 12 with `start="tree"` and 24 with `start="random"`.
+    patience : int, default=5
+        Stop after this many epochs without a lower validation loss.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    calibrate : bool, default=True
+        Whether to shift and scale the log-odds to fit the validation rows. This is skipped when
+        `class_weight` is set.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int or RandomState, default=None
+        Seeds the validation split, the tree and training.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The fitted model.
+    history_ : list of dict
+        Each epoch's losses, penalties and validation scores, before calibration.
+    best_epoch_ : int or None
+        The epoch that was kept, or None if the tree found no split.
+    classes_ : ndarray of shape (2,)
+        The class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nsdt import GNSDTClassifier
+    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
+    >>> y = X["age"] >= 50
+    >>> model = GNSDTClassifier(max_leaves=4, random_state=0).fit(X, y)
+    >>> model.predict(pd.DataFrame({"age": [30, 70], "plan": "plus"})).tolist()
+    [False, True]
+    >>> len(model.rules_)
+    2
     """
 
     _generalized: ClassVar[bool] = True

@@ -1,4 +1,4 @@
-"""Compiling a trained network into rules of plain tables."""
+"""Compiling a trained network into rules whose conditions are lookup tables."""
 
 import numpy as np
 import torch
@@ -12,21 +12,23 @@ from nsdt.rules.rule import Rule
 
 @torch.no_grad()
 def compile_rules(network: FuzzyRules, graph: Graph) -> list[Rule]:
-    logits = np.split(network.pair_logits().double().numpy(), graph.first_pair[1:-1])
+    """Return rules that compute what the network does, without its bias."""
+    node_logits = np.split(network.pair_logits().double().numpy(), graph.pair_offsets[1:-1])
     conditions: list[list[Condition]] = [[] for _ in range(graph.n_rules)]
-    for rule, number, negated in graph.uses:
-        node = graph.nodes[number]
+    for rule, node_index, negated in graph.terms:
+        node = graph.nodes[node_index]
         feature = graph.features[node.feature]
-        per_code = logits[number][feature.slot_of_code]
-        *truths, missing = expit(-per_code if negated else per_code).tolist()
+        logits = node_logits[node_index][feature.token_of_code]  # (n_codes,)
+        *truths, missing = expit(-logits if negated else logits).tolist()
+        condition: Condition
         if feature.column.type == "numeric":
             is_gt = negated or node.operator == "gt"
-            conditions[rule].append(
-                BinTable(feature.column, "gt" if is_gt else "le", tuple(truths), missing, number)
+            condition = BinTable(
+                feature.column, "gt" if is_gt else "le", tuple(truths), missing, node_index
             )
         else:
-            conditions[rule].append(
-                LevelTable(feature.column, tuple(truths[:-1]), truths[-1], missing, number)
-            )
+            *levels, other = truths
+            condition = LevelTable(feature.column, tuple(levels), other, missing, node_index)
+        conditions[rule].append(condition)
     weights = network.weights.tolist()
-    return [Rule(weight, tuple(parts)) for weight, parts in zip(weights, conditions, strict=True)]
+    return [Rule(weight, tuple(rule)) for weight, rule in zip(weights, conditions, strict=True)]

@@ -1,4 +1,4 @@
-"""Which bins and levels get an embedding, and the order in which a tree sees them."""
+"""Which bins and levels get an embedding, and the order in which the tree sees them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,23 +16,23 @@ Ints = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Feature:
-    """A column as a model sees it. A slot is a bin or level with parameters of its own.
+    """A column's vocabulary. A token is a bin or level that has an embedding of its own.
 
-    Missing values and pooled rare levels get a slot when training has enough of them. Otherwise
-    they share the slot of the median bin or the commonest level, so nothing untrained is used.
+    Missing values and pooled rare levels get a token if training has enough of them. Otherwise they
+    share that of the median bin or the most frequent level, so no embedding stays untrained.
     """
 
     column: Column
-    slot_of_code: Ints
-    rank_of_slot: Ints  # bins in their own order; levels by their target rate
+    token_of_code: Ints
+    rank_of_token: Ints  # bins in their natural order; levels by their target rate
 
     @property
-    def n_slots(self) -> int:
-        return len(self.rank_of_slot)
+    def n_tokens(self) -> int:
+        return len(self.rank_of_token)
 
     @property
     def rank_of_code(self) -> Ints:
-        return self.rank_of_slot[self.slot_of_code]
+        return self.rank_of_token[self.token_of_code]
 
 
 def learn_features(
@@ -42,32 +42,33 @@ def learn_features(
 
 
 def _learn_feature(column: Column, codes: Codes, y: Codes, weight: Floats) -> Feature:
-    places = codes.astype(np.intp)
-    counts = np.bincount(places, minlength=column.n_codes)
-    total = np.bincount(places, weight, minlength=column.n_codes)
-    positive = np.bincount(places, weight * y, minlength=column.n_codes)
+    indices = codes.astype(np.intp)
+    counts = np.bincount(indices, minlength=column.n_codes)
+    total = np.bincount(indices, weight, minlength=column.n_codes)
+    positive = np.bincount(indices, weight * y, minlength=column.n_codes)
     smoothing = SMOOTHING_ROWS * total.sum() / len(y)
     rate = (positive + smoothing * positive.sum() / total.sum()) / (total + smoothing)
 
-    has_slot = counts >= rows_to_learn_from(len(y))
+    has_token = counts >= rows_to_learn_from(len(y))  # the last code is for missing values
     if column.type == "numeric":
-        has_slot[:-1] = True
-        usual = int(np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2))
-        order = np.arange(has_slot.sum(), dtype=float)
-        if has_slot[-1] and abs(rate[-1] - rate[0]) < abs(rate[-1] - rate[-2]):
-            order[-1] = -1  # missing goes beyond the end that it resembles
+        has_token[:-1] = True
+        fallback_code = int(np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2))
+        order = np.arange(has_token.sum(), dtype=float)
+        # Missing values are ranked next to the first or last bin, whichever has the nearer rate.
+        if has_token[-1] and abs(rate[-1] - rate[0]) < abs(rate[-1] - rate[-2]):
+            order[-1] = -1
     else:
-        usual = int(counts.argmax())
-        has_slot[usual] = True
-        order = rate[has_slot]
-    slot_of_code = np.cumsum(has_slot) - 1
-    slot_of_code[~has_slot] = slot_of_code[usual]
-    return Feature(column, slot_of_code, order.argsort(kind="stable").argsort())
+        fallback_code = int(counts.argmax())
+        has_token[fallback_code] = True
+        order = rate[has_token]
+    token_of_code = np.cumsum(has_token) - 1
+    token_of_code[~has_token] = token_of_code[fallback_code]
+    return Feature(column, token_of_code, order.argsort(kind="stable").argsort())
 
 
 def lookup(codes: Codes, tables: list[Ints], dtype: type) -> NDArray[np.generic]:
     """Replace each column's codes by its entries in that column's table."""
     values: NDArray[np.generic] = np.empty(codes.shape, dtype=dtype, order="F")
-    for place, table in enumerate(tables):
-        values[:, place] = table.astype(dtype).take(codes[:, place])
+    for index, table in enumerate(tables):
+        values[:, index] = table.astype(dtype).take(codes[:, index])
     return values

@@ -1,4 +1,4 @@
-"""NSDT and G-NSDT as one network, evaluated by node-by-bin tables."""
+"""NSDT and G-NSDT as one network, evaluated through a table of log-truths."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
@@ -17,23 +17,28 @@ from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer, uni
 from nsdt.models.nsdt.sampler import Sampler
 from nsdt.training.network import Network, Penalty
 
-START_SCALE = 0.1  # from larger random embeddings, a short schedule cannot learn the bins' order
+INIT_STD = 0.1  # from larger random embeddings, a short schedule cannot learn the bins' order
+MIN_LOG_OUTPUT = -30  # smaller outputs lead to denormal numbers, which are slow
+PHASE_IN_DELAY = 0.3  # the fraction of the phase-in for which the weight stays 0
 
 
 class FuzzyRules(Network):
-    """logit = bias + Σ_r w_r · Π op(e, t), the product running over the nodes of rule r.
+    """logit = bias + Σ_r w_r · Π op(e, t), where the product runs over the nodes of rule r.
 
-    A node's truth depends on a row only through the row's slot. So each operator runs once per
-    (slot, node) pair, the log-truths add up in a (slot, rule) table, and a row's rule outputs are
-    the exponential of the sum of its slots' table rows.
+    A node's truth depends on a row only through the row's token. So each operator runs once per
+    (token, node) pair, and the log-truths are summed into an (n_tokens, n_rules) table. A row's
+    rule outputs are the exponential of the sum of its tokens' rows of that table.
     """
 
-    entry_pair: Tensor  # (entries,): one entry per slot of each node in each rule
-    entry_sign: Tensor  # −1 where the rule takes 1 − truth
-    entry_cell: Tensor  # the entry's place in the flattened table
-    curve_pair: Tensor  # (numeric nodes, bins)
-    curve_sign: Tensor  # (numeric nodes, 1): −1 for gt
-    curve_n_bins: Tensor
+    # (n_entries,): there is one entry for each token of each term of each rule.
+    entry_pair: Tensor
+    entry_sign: Tensor  # −1 where the term is 1 − truth
+    entry_cell: Tensor  # the entry's index in the flattened table
+
+    # A curve is a numeric node's truths over the bins of its feature.
+    curve_pair: Tensor  # (n_curves, most bins), with the last bin repeated as padding
+    curve_sign: Tensor  # (n_curves, 1): −1 for gt
+    curve_n_bins: Tensor  # (n_curves,)
 
     def __init__(
         self,
@@ -44,15 +49,16 @@ class FuzzyRules(Network):
         dropout: float,
         regularizers: Mapping[Regularizer, float],
         regularize_every: int,
-        phase_in: float,  # the share of training over which PHASED_IN reach their full weight
+        phase_in: float,  # the fraction of training after which PHASED_IN have their full weight
     ) -> None:
         super().__init__()
-        names = [node.operator for node in graph.nodes]
-        self.slots = nn.Parameter(START_SCALE * torch.randn(graph.first_slot[-1], d_embedding))
-        self.thresholds = nn.Parameter(START_SCALE * torch.randn(len(names), d_embedding))
-        self.operators = nn.ModuleDict(
-            {n: Operator(d_embedding=d_embedding, d_hidden=d_hidden) for n in sorted(set(names))}
-        )
+        n_tokens, n_nodes = int(graph.token_offsets[-1]), len(graph.nodes)
+        node_operators = [node.operator for node in graph.nodes]
+        self.token_embeddings = nn.Parameter(INIT_STD * torch.randn(n_tokens, d_embedding))
+        self.thresholds = nn.Parameter(INIT_STD * torch.randn(n_nodes, d_embedding))
+        self.operators = nn.ModuleDict()
+        for name in sorted(set(node_operators)):
+            self.operators[name] = Operator(d_embedding=d_embedding, d_hidden=d_hidden)
         self.weights = nn.Parameter(torch.randn(graph.n_rules))
         self.bias = nn.Parameter(torch.zeros(1))
         self.dropout, self.phase_in = dropout, phase_in
@@ -60,36 +66,37 @@ class FuzzyRules(Network):
         self.regularizer_names = unique_names(regularizers)
 
         self.sampler = Sampler(graph)
-        for name, index in _indices(graph).items():
-            self.register_buffer(name, torch.from_numpy(index), persistent=False)
-        operator_of_pair = np.repeat(names, np.diff(graph.first_pair))
-        n_vectors = len(self.slots) + len(self.thresholds)
+        for buffer, values in (_entry_buffers(graph) | _curve_buffers(graph)).items():
+            self.register_buffer(buffer, torch.from_numpy(values), persistent=False)
+        pair_operators = np.repeat(node_operators, np.diff(graph.pair_offsets))
         self.pairs = {
-            name: Bags(torch.from_numpy(graph.pairs[operator_of_pair == name]), n_vectors)
+            name: Bags(torch.from_numpy(graph.pairs[pair_operators == name]), n_tokens + n_nodes)
             for name in self.operators
         }
-        self.n_set_nodes = names.count("be")
-        self.n_set_pairs = int((operator_of_pair == "be").sum())  # they come first
+        self.n_set_nodes = node_operators.count("be")
+        self.n_set_pairs = int((pair_operators == "be").sum())  # they come first
 
     def named_operators(self) -> Iterator[tuple[str, Operator]]:
         return cast(Iterator[tuple[str, Operator]], self.operators.named_children())
 
     def pair_logits(self) -> Tensor:
-        """Return the logit of every node's truth at every slot of its feature."""
+        """Return the (n_pairs,) logits of every node's truth at every token of its feature."""
         return torch.cat(
             [
-                operator.on_pairs(self.slots, self.thresholds, self.pairs[name])
+                operator.on_pairs(self.token_embeddings, self.thresholds, self.pairs[name])
                 for name, operator in self.named_operators()
             ]
         )
 
-    def forward(self, slots: Tensor, pair_logits: Tensor | None = None) -> Tensor:
-        pair_logits = self.pair_logits() if pair_logits is None else pair_logits
+    def forward(self, tokens: Tensor, pair_logits: Tensor | None = None) -> Tensor:
+        """Map (n_rows, n_features) tokens to (n_rows,) logits."""
+        if pair_logits is None:
+            pair_logits = self.pair_logits()
+        n_tokens, n_rules = len(self.token_embeddings), len(self.weights)
         log_truths = logsigmoid(pair_logits.index_select(0, self.entry_pair) * self.entry_sign)
-        cells = log_truths.new_zeros(len(self.slots) * len(self.weights))
-        table = cells.index_add_(0, self.entry_cell, log_truths).view(len(self.slots), -1)
-        log_outputs = Bags(slots, len(table)).sum(table)  # (batch, rules)
-        log_outputs.detach().clamp_(min=-30)  # smaller outputs end in denormals, which are slow
+        cells = log_truths.new_zeros(n_tokens * n_rules).index_add_(0, self.entry_cell, log_truths)
+        log_outputs = Bags(tokens, n_tokens).sum(cells.view(n_tokens, n_rules))  # (n_rows, n_rules)
+        log_outputs.detach().clamp_(min=MIN_LOG_OUTPUT)  # unseen by autograd, which saves a pass
         outputs = dropout(log_outputs.exp_(), self.dropout, self.training)
         return torch.addmv(self.bias, outputs, self.weights)
 
@@ -98,22 +105,14 @@ class FuzzyRules(Network):
     ) -> tuple[Tensor, dict[str, Penalty]]:
         pair_logits, penalties = self.pair_logits(), {}
         if self.regularizers and step % self.regularize_every == 0:
-            operators = self.operators_view(pair_logits)
-            phase = np.interp(progress / self.phase_in, [0.3, 1], [0, 1]).item() ** 2
-            for regularizer, weight in self.regularizers.items():
-                weight *= self.regularize_every * (phase if regularizer in PHASED_IN else 1)
-                name, value = self.regularizer_names[regularizer], regularizer(operators)
-                if not isinstance(value, Tensor) or value.numel() != 1:
-                    raise InputError(
-                        f"the regularizer {name} must return a tensor that holds one number; "
-                        "use torch functions, and end with .mean() or .sum()"
-                    )
-                penalties[name] = Penalty(weight, value.reshape(()))
+            penalties = self._penalties(self.operators_view(pair_logits), progress)
         return self(inputs[0], pair_logits), penalties
 
     def operators_view(self, pair_logits: Tensor) -> Operators:
+        """Return what the regularizers see of this step."""
         drawn, bin_gap = self.sampler()
-        vectors = embedding(drawn, torch.cat([self.slots, self.thresholds]))  # (5, samples, d)
+        all_embeddings = torch.cat([self.token_embeddings, self.thresholds])
+        vectors = embedding(drawn, all_embeddings)  # (5, n_samples, d_embedding)
         curves = pair_logits.index_select(0, self.curve_pair.flatten()).view_as(self.curve_pair)
         return Operators(
             le=self._le,
@@ -127,36 +126,64 @@ class FuzzyRules(Network):
             weights=self.weights,
         )
 
-    def _le(self, a: Tensor, b: Tensor) -> Tensor:
-        signs = {"le": 1, "gt": -1}
-        rows = [self.operators[n](a, b) * sign for n, sign in signs.items() if n in self.operators]
-        return torch.stack(rows).sigmoid() if rows else a.sum(-1)[None]  # no rows, no samples
-
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
-        """Only the rule weights decay. They have the furthest to travel, and get the most rate."""
+        """Only the rule weights decay. They have to move furthest, so their rate is the highest."""
+        embeddings = [self.token_embeddings, self.thresholds]
         return [
             {"params": [self.weights], "lr": 5 * learning_rate},
             {"params": [self.bias], "lr": 5 * learning_rate, "weight_decay": 0.0},
-            {"params": [self.slots, self.thresholds], "lr": 2 * learning_rate, "weight_decay": 0.0},
+            {"params": embeddings, "lr": 2 * learning_rate, "weight_decay": 0.0},
             {"params": list(self.operators.parameters()), "weight_decay": 0.0},
         ]
 
+    def _penalties(self, operators: Operators, progress: float) -> dict[str, Penalty]:
+        phase = np.interp(progress / self.phase_in, [PHASE_IN_DELAY, 1], [0, 1]).item() ** 2
+        penalties = {}
+        for regularizer, weight in self.regularizers.items():
+            name, value = self.regularizer_names[regularizer], regularizer(operators)
+            if not isinstance(value, Tensor) or value.numel() != 1:
+                raise InputError(
+                    f"the regularizer {name} must return a tensor that holds one number; "
+                    "use torch functions, and end with .mean() or .sum()"
+                )
+            # Multiplying by `regularize_every` makes up for the steps that skip the regularizers.
+            scale = self.regularize_every * (phase if regularizer in PHASED_IN else 1)
+            penalties[name] = Penalty(weight * scale, value.reshape(()))
+        return penalties
 
-def _indices(graph: Graph) -> dict[str, NDArray[Any]]:
-    first_pair, n_pairs = graph.first_pair, np.diff(graph.first_pair)
-    rule, node, negated = np.array(graph.uses).T
-    entry_pair = np.concatenate([np.arange(first_pair[n], first_pair[n + 1]) for n in node])
+    def _le(self, a: Tensor, b: Tensor) -> Tensor:
+        """Stack le(a, b) and 1 − gt(a, b), for those of the two that the model has."""
+        logits = []
+        if "le" in self.operators:
+            logits.append(self.operators["le"](a, b))
+        if "gt" in self.operators:
+            logits.append(-self.operators["gt"](a, b))
+        if not logits:  # without numeric nodes there are no samples either, so this is empty
+            return a.sum(-1)[None]
+        return torch.stack(logits).sigmoid()
 
+
+def _entry_buffers(graph: Graph) -> dict[str, NDArray[Any]]:
+    offsets = graph.pair_offsets
+    rules, nodes, negated = np.array(graph.terms).T  # (n_terms,) each
+    n_entries = np.diff(offsets)[nodes]
+    pairs = np.concatenate([np.arange(offsets[node], offsets[node + 1]) for node in nodes])
+    tokens = graph.pairs[pairs, 0]
+    return {
+        "entry_pair": pairs,
+        "entry_sign": np.repeat(np.where(negated, -1, 1), n_entries).astype(np.float32),
+        "entry_cell": tokens * graph.n_rules + np.repeat(rules, n_entries),
+    }
+
+
+def _curve_buffers(graph: Graph) -> dict[str, NDArray[Any]]:
     columns = [graph.features[node.feature].column for node in graph.nodes]
     n_bins = np.array([column.n_bins if column.type == "numeric" else 0 for column in columns])
     has_curve = n_bins > 1
     bins = np.minimum(np.arange(max(n_bins.max(), 1)), n_bins[has_curve, None] - 1)
     is_gt = np.array([node.operator == "gt" for node in graph.nodes])
     return {
-        "entry_pair": entry_pair,
-        "entry_sign": np.repeat(1 - 2 * negated, n_pairs[node]).astype(np.float32),
-        "entry_cell": graph.pairs[entry_pair, 0] * graph.n_rules + np.repeat(rule, n_pairs[node]),
-        "curve_pair": first_pair[:-1][has_curve, None] + bins,
-        "curve_sign": (1 - 2 * is_gt[has_curve, None]).astype(np.float32),
+        "curve_pair": graph.pair_offsets[:-1][has_curve, None] + bins,
+        "curve_sign": np.where(is_gt[has_curve, None], -1, 1).astype(np.float32),
         "curve_n_bins": n_bins[has_curve],
     }

@@ -1,4 +1,4 @@
-"""The seven fuzzy relational regularizers (section 3.2). Each penalty is a mean of magnitudes."""
+"""The seven fuzzy relational regularizers (section 3.2). Penalties are absolute, not squared."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,19 +10,53 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Operators:
-    """The operators at one training step, as every regularizer sees them.
+    """What a regularizer sees of the model at one training step.
 
-    `gt` has the mirrored penalties of `le`, which are the penalties of `le` on 1 − gt. So in
-    G-NSDT, `le(a, b)` returns two rows, le and 1 − gt, and a `gt` node's curve is 1 − gt.
+    A regularizer is any callable that maps an `Operators` to a scalar tensor, which is added to the
+    loss. The penalties of `gt` mirror those of `le`: they are the penalties of `le` on 1 − gt.
+
+    Attributes
+    ----------
+    le : callable
+        Maps two tensors of embeddings, each of shape (..., d_embedding), to truths of shape
+        (n_operators, ...). NSDT has one operator here, le. G-NSDT has two, le and 1 − gt.
+    vectors : Tensor of shape (3, n_samples, d_embedding)
+        Embeddings a, b and c, sampled from the bins and thresholds of one numeric feature.
+    bins : Tensor of shape (2, n_samples, d_embedding)
+        Embeddings e_i and e_j, sampled from the n bins of one numeric feature.
+    bin_gap : Tensor of shape (n_samples,)
+        Their distance, (j − i) / (n − 1).
+    curves : Tensor of shape (n_numeric_nodes, max_n_bins)
+        Each numeric node's truth at each bin, p_k = le(e_k, t), or 1 − gt(e_k, t) for a `gt` node.
+        The last bin is repeated as padding.
+    n_bins : Tensor of shape (n_numeric_nodes,)
+        The length of each curve without its padding.
+    memberships : Tensor of shape (n_memberships,)
+        The truth be(e, t) of every level in every categorical node.
+    n_set_nodes : int
+        The number of categorical nodes.
+    weights : Tensor of shape (n_rules,)
+        The rules' weights. It is empty in an `Operators` built without it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from nsdt import GNSDTClassifier
+    >>> def l1(operators):
+    ...     return operators.weights.abs().sum()
+    >>> X = np.arange(60.0).reshape(60, 1)
+    >>> model = GNSDTClassifier(regularizers={l1: 0.05}, max_epochs=1).fit(X, X[:, 0] >= 30)
+    >>> "penalty/l1" in model.history_[0]
+    True
     """
 
-    le: Callable[[Tensor, Tensor], Tensor]  # (..., d) and (..., d) -> (operators, ...)
-    vectors: Tensor  # (3, samples, d): a, b and c, drawn from one feature's bins and thresholds
-    bins: Tensor  # (2, samples, d): e_i and e_j, drawn from one feature's bins
-    bin_gap: Tensor  # (samples,): (j − i) / (n − 1)
-    curves: Tensor  # (numeric nodes, bins): p_k = le(e_k, t), with the last bin repeated as padding
-    n_bins: Tensor  # (numeric nodes,)
-    memberships: Tensor  # (pairs,): be(e, t) for every level of every categorical node
+    le: Callable[[Tensor, Tensor], Tensor]
+    vectors: Tensor
+    bins: Tensor
+    bin_gap: Tensor
+    curves: Tensor
+    n_bins: Tensor
+    memberships: Tensor
     n_set_nodes: int
     weights: Tensor = field(default_factory=lambda: torch.zeros(0))
 
@@ -31,22 +65,84 @@ Regularizer = Callable[[Operators], Tensor]
 
 
 def reflexivity(operators: Operators) -> Tensor:
-    """|le(a, a) − 0.5|. It does not apply to `gt`."""
+    """Penalize a truth of a ≤ a other than 0.5: the mean of |le(a, a) − 0.5|.
+
+    It does not apply to `gt`.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `le` and `vectors` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> def le(a, b):
+    ...     return torch.full((1, *a.shape[:-1]), 0.7)
+    >>> operators = SimpleNamespace(le=le, vectors=torch.zeros(3, 1, 8))
+    >>> round(reflexivity(operators).item(), 2)
+    0.2
+    """
     a = operators.vectors[0]
     return _mean((operators.le(a, a)[0] - 0.5).abs())
 
 
 def antisymmetry(operators: Operators) -> Tensor:
-    """|le(a, b) − (1 − le(b, a))|"""
-    pair = operators.vectors[:2]
+    """Penalize a ≤ b and b ≤ a for not summing to 1: the mean of |le(a, b) − (1 − le(b, a))|.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `le` and `vectors` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> def le(a, b):
+    ...     return torch.full((1, *a.shape[:-1]), 0.7)
+    >>> operators = SimpleNamespace(le=le, vectors=torch.zeros(3, 1, 8))
+    >>> round(antisymmetry(operators).item(), 2)
+    0.4
+    """
+    pair = operators.vectors[:2]  # (2, n_samples, d_embedding)
     ab, ba = operators.le(pair, pair.flip(0)).unbind(1)
     return _mean((ab - (1 - ba)).abs())
 
 
 def transitivity(operators: Operators) -> Tensor:
-    """relu(max(ab, bc) − ac) where ab, bc ≥ 0.5, and relu(ac − min(ab, bc)) where ab, bc ≤ 0.5.
+    """Penalize a ≤ c for being weaker than a ≤ b and b ≤ c imply.
 
-    Here ab is le(a, b), and so on.
+    With ab for le(a, b) and so on, it is the mean of relu(max(ab, bc) − ac) where ab and bc are at
+    least 0.5, and of relu(ac − min(ab, bc)) where both are at most 0.5.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `le` and `vectors` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> def le(a, b):  # 0.9 for neighbours, but only 0.6 for a and c
+    ...     return (1.2 - 0.3 * (b - a)).sum(-1)[None]
+    >>> operators = SimpleNamespace(le=le, vectors=torch.arange(3.0).reshape(3, 1, 1))
+    >>> round(transitivity(operators).item(), 2)
+    0.3
     """
     a, b, c = operators.vectors
     ab, bc, ac = operators.le(torch.stack([a, b, a]), torch.stack([b, c, c])).unbind(1)
@@ -55,32 +151,119 @@ def transitivity(operators: Operators) -> Tensor:
 
 
 def ranking(operators: Operators) -> Tensor:
-    """|le(e_i, e_j) − (0.5 + (j − i) / (2(n − 1)))|. Pairs are drawn in both directions."""
+    """Penalize the truth of e_i ≤ e_j for not growing linearly with the distance between the bins.
+
+    It is the mean of |le(e_i, e_j) − (0.5 + (j − i) / (2(n − 1)))|, over pairs in both orders.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `le`, `bins` and `bin_gap` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> def le(a, b):
+    ...     return torch.full((1, *a.shape[:-1]), 0.7)
+    >>> gap = torch.tensor([10 / 20])  # bins 1 and 11 of 21, whose target is 0.75
+    >>> operators = SimpleNamespace(le=le, bins=torch.zeros(2, 1, 8), bin_gap=gap)
+    >>> round(ranking(operators).item(), 2)
+    0.05
+    """
     e_i, e_j = operators.bins
     return _mean((operators.le(e_i, e_j) - (0.5 + operators.bin_gap / 2)).abs())
 
 
 def monotonicity(operators: Operators) -> Tensor:
-    """relu(p_k − p_u) + relu(p_l − p_k) for u < k < l, with the ends u < l drawn per node."""
+    """Penalize a node's truth for rising with the bin.
+
+    Two bins u < l are sampled per node. The penalty is the sum over u < k < l of
+    relu(p_k − p_u) + relu(p_l − p_k), averaged over nodes.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `curves` and `n_bins` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> falling = torch.tensor([[0.9, 0.6, 0.4, 0.1]])
+    >>> operators = SimpleNamespace(curves=falling, n_bins=torch.tensor([4]))
+    >>> round(monotonicity(operators).item(), 2)
+    0.0
+    """
     p, n = operators.curves, operators.n_bins[:, None]
     u = (torch.rand(n.shape, device=p.device) * (n - 1)).long()
     l = u + 1 + (torch.rand(n.shape, device=p.device) * (n - 1 - u)).long()  # noqa: E741
     k = torch.arange(p.shape[1], device=p.device)
-    breach = (p - p.gather(1, u)).relu() + (p.gather(1, l) - p).relu()
-    return _mean((breach * ((u < k) & (k < l))).sum(1))
+    violations = (p - p.gather(1, u)).relu() + (p.gather(1, l) - p).relu()
+    return _mean((violations * ((u < k) & (k < l))).sum(1))
 
 
 def consistency(operators: Operators) -> Tensor:
-    """relu(p_c − p_k) for k < c and relu(p_k − p_c) for k > c, where c is the decoded bin."""
+    """Penalize truths on the wrong side of a node's decoded threshold.
+
+    The decoded bin c is the one whose truth is nearest 0.5. The penalty is the sum of
+    relu(p_c − p_k) over k < c and of relu(p_k − p_c) over k > c, averaged over nodes.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `curves` and `n_bins` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> curves = torch.tensor([[0.9, 0.5, 0.7, 0.1]])
+    >>> operators = SimpleNamespace(curves=curves, n_bins=torch.tensor([4]))
+    >>> round(consistency(operators).item(), 2)
+    0.2
+    """
     p, n = operators.curves, operators.n_bins[:, None]
     c = (p - 0.5).abs().argmin(1, keepdim=True)
     k = torch.arange(p.shape[1], device=p.device)
-    breach = ((p - p.gather(1, c)) * (k - c).sign()).relu()
-    return _mean((breach * (k < n)).sum(1))
+    violations = ((p - p.gather(1, c)) * (k - c).sign()).relu()
+    return _mean((violations * (k < n)).sum(1))
 
 
 def inclusiveness(operators: Operators) -> Tensor:
-    """min(be(e, t), 1 − be(e, t)), summed over a node's levels."""
+    """Penalize levels that are neither in nor out of a set.
+
+    It is min(be(e, t), 1 − be(e, t)), summed over a node's levels and averaged over nodes.
+
+    Parameters
+    ----------
+    operators : Operators
+        Only `memberships` and `n_set_nodes` are used.
+
+    Returns
+    -------
+    Tensor of shape ()
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import torch
+    >>> operators = SimpleNamespace(memberships=torch.tensor([0.0, 0.7, 1.0]), n_set_nodes=1)
+    >>> round(inclusiveness(operators).item(), 2)
+    0.3
+    """
     be = operators.memberships
     return torch.minimum(be, 1 - be).sum() / max(operators.n_set_nodes, 1)
 
@@ -104,7 +287,7 @@ def _mean(penalties: Tensor) -> Tensor:
     return penalties.mean() if penalties.numel() else penalties.sum()
 
 
-# Each regularizer, and its default weight beside the others.
+# Each regularizer's default weight, which `regularizer_weight` multiplies.
 REGULARIZERS: dict[Regularizer, float] = {
     reflexivity: 1.0,
     antisymmetry: 1.0,

@@ -1,4 +1,4 @@
-"""Drawing the embeddings that the regularizers compare."""
+"""Sampling the embeddings that the regularizers compare."""
 
 import numpy as np
 import torch
@@ -10,31 +10,39 @@ N_SAMPLES = 256
 
 
 class Sampler(nn.Module):
-    """Draws indices into [slots; thresholds]. The indices of one draw share a numeric feature."""
+    """Draws rows of [token embeddings; threshold embeddings], each sample from one numeric feature.
 
-    members: Tensor  # (numeric features, most members): each V_f, bins first, padded with 0
-    n_members: Tensor
-    n_bins: Tensor
+    A feature's members are its bins, followed by the thresholds of its nodes.
+    """
+
+    members: Tensor  # (n_numeric_features, most members), padded with 0
+    n_members: Tensor  # (n_numeric_features,)
+    n_bins: Tensor  # (n_numeric_features,)
 
     def __init__(self, graph: Graph) -> None:
         super().__init__()
-        first_slot, sets, n_bins = graph.first_slot, [], []
-        for place, feature in enumerate(graph.features):
+        offsets, members, n_bins = graph.token_offsets, [], []
+        for index, feature in enumerate(graph.features):
             if feature.column.type == "numeric" and feature.column.n_bins > 1:
-                bins = first_slot[place] + np.arange(feature.column.n_bins)
-                nodes = [i for i, node in enumerate(graph.nodes) if node.feature == place]
-                sets.append(torch.tensor([*bins, *(first_slot[-1] + nodes)]))
+                bins = offsets[index] + np.arange(feature.column.n_bins)
+                nodes = [i for i, node in enumerate(graph.nodes) if node.feature == index]
+                members.append(torch.tensor([*bins, *(offsets[-1] + nodes)]))
                 n_bins.append(len(bins))
-        members = nn.utils.rnn.pad_sequence(sets, batch_first=True) if sets else torch.zeros(0, 1)
-        buffers = {"members": members, "n_members": [len(s) for s in sets], "n_bins": n_bins}
+        padded = torch.zeros(0, 1)
+        if members:
+            padded = nn.utils.rnn.pad_sequence(members, batch_first=True)
+        buffers = {"members": padded, "n_members": [len(m) for m in members], "n_bins": n_bins}
         for name, values in buffers.items():
             self.register_buffer(name, torch.as_tensor(values).long(), persistent=False)
 
     def forward(self) -> tuple[Tensor, Tensor]:
-        """Return (5, samples) indices of a, b, c, e_i and e_j, and (j − i) / (n − 1)."""
+        """Return the (5, n_samples) rows of a, b, c, e_i and e_j, and (j − i) / (n − 1).
+
+        a, b and c are any members, and e_i and e_j are bins i and j of the feature's n.
+        """
         n_features = len(self.members)
-        draws = torch.rand(6, N_SAMPLES if n_features else 0, device=self.members.device)
-        feature = (draws[5] * n_features).long()
+        uniform = torch.rand(6, N_SAMPLES if n_features else 0, device=self.members.device)
+        feature = (uniform[5] * n_features).long()
         n_bins = self.n_bins[feature]
-        places = torch.cat([draws[:3] * self.n_members[feature], draws[3:5] * n_bins]).long()
-        return self.members[feature, places], (places[4] - places[3]) / (n_bins - 1)
+        drawn = torch.cat([uniform[:3] * self.n_members[feature], uniform[3:5] * n_bins]).long()
+        return self.members[feature, drawn], (drawn[4] - drawn[3]) / (n_bins - 1)

@@ -62,9 +62,9 @@ def tree_paths(cart: DecisionTreeClassifier) -> list[Path]:
     while pending:
         node, branches = pending.pop()
         if tree.children_left[node] < 0:
-            # Half a row of each class keeps a pure leaf's odds finite.
+            # Adding half a row of each class keeps a pure leaf's odds finite.
             counts = tree.value[node, 0] * tree.n_node_samples[node] + 0.5
-            paths.append(Path(without_redundant(branches), float(np.log(counts[1] / counts[0]))))
+            paths.append(Path(_without_redundant(branches), float(np.log(counts[1] / counts[0]))))
             continue
         split = Split(node, int(tree.feature[node]), int(tree.threshold[node]))
         pending.append((int(tree.children_right[node]), (*branches, Branch(split, False))))
@@ -72,6 +72,6 @@ def tree_paths(cart: DecisionTreeClassifier) -> list[Path]:
     return paths
 
 
-def without_redundant(branches: tuple[Branch, ...]) -> tuple[Branch, ...]:
-    """Of nodes with one feature and operator, keep the tightest (3.4), which is the deepest."""
+def _without_redundant(branches: tuple[Branch, ...]) -> tuple[Branch, ...]:
+    """Of splits on one feature in one direction, keep the tightest (3.4): it is the deepest."""
     return tuple({(b.split.feature, b.is_left): b for b in branches}.values())

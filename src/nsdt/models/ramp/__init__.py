@@ -1,1 +1,1 @@
-"""Ramp rules: our own model, not the paper's. Its printed text is exactly what it computes."""
+"""Ramp rules: this project's own model, not the paper's. Start reading at `classifier.py`."""

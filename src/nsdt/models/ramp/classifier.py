@@ -8,11 +8,11 @@ import numpy as np
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 from nsdt.models.inputs import Inputs, Rows
+from nsdt.models.ramp.binned import BinnedRows, subsample
 from nsdt.models.ramp.network import RampNetwork
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
-from nsdt.models.ramp.sample import Sample, thinned
 from nsdt.models.ramp.search import search
 from nsdt.models.rule_model import RuleClassifier, tensors
 from nsdt.models.settings import POSITIVE, Allowed, whole
@@ -32,26 +32,63 @@ MAX_FIT_ROWS = 200_000
 
 
 class RampRulesClassifier(RuleClassifier):
-    """A few weighted rules of straight ramps and crisp sets, whose printed text is the model.
+    """A small additive model of rules whose printed text is exactly what it computes.
 
-    Args:
-        max_rules: The most rules. Those that do not earn their place are dropped.
-        max_conditions: The most conditions in a rule.
-        monotonic_cst: 1 where the second class's probability must never fall as a feature rises,
-            -1 where it must never rise, else 0: one per column, or a mapping from column names.
-        l2: The penalty on rule weights: l2·w²/2 up to 1, and straight beyond. On a large table it
-            rises as `max_rules` passes 32.
-        learning_rate: AdamW's first rate in fine-tuning.
-        max_epochs: The length of fine-tuning.
-        class_weight: None keeps probabilities calibrated; "balanced", or a weight per label.
-        accelerator: "cpu", "gpu" or "auto", for fine-tuning.
-        verbose: Show a progress bar while fine-tuning.
-        random_state: A seed.
+    A rule is a product of conditions: linear ramps on numeric features, and sets of levels on
+    categorical ones. The log-odds are the intercept plus the weighted sum of the rules. Rules are
+    found by a greedy search, fine-tuned by gradient descent, rounded and pruned.
 
-    Attributes:
-        rules_: The fitted model, a RuleSet.
-        history_: Each fine-tuning epoch's losses and validation scores.
-        best_epoch_: The fine-tuning epoch that was kept, or None.
+    Parameters
+    ----------
+    max_rules : int, default=32
+        The maximum number of rules. Small tables get fewer.
+    max_conditions : int, default=4
+        The maximum number of conditions in a rule.
+    monotonic_cst : dict or array-like of shape (n_features,), default=None
+        Monotonic constraints on numeric features, by name or by position: 1 if the probability of
+        the second class must never fall as the feature rises, -1 if it must never rise, 0 for none.
+    l2 : float, default=3.0
+        The strength of the Huber penalty on each rule weight w: `l2 * w**2 / 2` up to 1, and linear
+        beyond. On a large table, it is raised when `max_rules` is above 32.
+    learning_rate : float, default=0.03
+        AdamW's initial learning rate in fine-tuning.
+    max_epochs : int, default=5
+        The number of fine-tuning epochs.
+    class_weight : dict or "balanced", default=None
+        A weight per label. Only None keeps the probabilities calibrated.
+    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+        Where to fine-tune. "auto" is CUDA if it works, and otherwise the CPU.
+    verbose : bool, default=False
+        Whether to show a progress bar while fine-tuning.
+    random_state : int or RandomState, default=None
+        Seeds the validation split, the search and fine-tuning.
+
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The fitted model.
+    history_ : list of dict
+        Each fine-tuning epoch's losses and validation scores, before rounding and pruning.
+    best_epoch_ : int or None
+        The fine-tuning epoch that was kept, or None if the search found no rule.
+    classes_ : ndarray of shape (2,)
+        The class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are all strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nsdt import RampRulesClassifier
+    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
+    >>> y = X["age"] >= 50
+    >>> model = RampRulesClassifier(monotonic_cst={"age": 1}, random_state=0).fit(X, y)
+    >>> model.predict(pd.DataFrame({"age": [30, 70], "plan": "plus"})).tolist()
+    [False, True]
+    >>> len(model.rules_)
+    1
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
@@ -88,14 +125,14 @@ class RampRulesClassifier(RuleClassifier):
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val = inputs.split()
         columns = learn_columns(rows.frame, n_bins=N_BINS)
-        monotonic = _monotonic(self.monotonic_cst, columns)
-        drawn = thinned(rows, MAX_SEARCH_ROWS, inputs.seed)
-        n_effective = float(scale_to_effective_size(drawn.weight).sum())
+        monotonic = _directions_by_name(self.monotonic_cst, columns)
+        search_rows = subsample(rows, MAX_SEARCH_ROWS, inputs.seed)
+        n_effective = float(scale_to_effective_size(search_rows.weight).sum())
         penalties = Penalties.for_size(self.l2, self.max_rules, len(rows), n_effective)
         l2 = penalties.l2
         rules, weights = search(
-            Sample(drawn, columns),
-            Sample(val, columns),
+            BinnedRows(search_rows, columns),
+            BinnedRows(val, columns),
             max_rules=self.max_rules,
             max_conditions=self.max_conditions,
             penalties=penalties,
@@ -106,27 +143,35 @@ class RampRulesClassifier(RuleClassifier):
         if rules:
             signs = [required_sign(rule, monotonic) for rule in rules]
             network = RampNetwork(rules, weights, signs, l2 / n_effective)
-            self.history_, self.best_epoch_ = self._tune(network, rows, val, inputs.seed, options)
-            rules, weights = network.tuned()
-            rules = round_rules(rules, drawn.frame)
+            self.history_, self.best_epoch_ = self._fine_tune(
+                network, rows, val, inputs.seed, options
+            )
+            rules, weights = network.to_rules()
+            rules = round_rules(rules, search_rows.frame)
             rules, weights = prune(
-                rules, weights, drawn, val, penalties=penalties, monotonic=monotonic
+                rules, weights, search_rows, val, penalties=penalties, monotonic=monotonic
             )
 
-        # Rows that we held out have done their job; the caller's X_val is never fitted.
-        last = thinned(inputs.rows, MAX_FIT_ROWS, inputs.seed)
+        # The final weights use the held-out rows too, but never the caller's X_val.
+        all_rows = subsample(inputs.rows, MAX_FIT_ROWS, inputs.seed)
         unfitted = [Rule(weight, rule) for weight, rule in zip(weights[1:], rules, strict=True)]
         intercept, fitted = refit(
-            weights[0], unfitted, last.frame, last.y, last.weight, l2=l2, monotonic=monotonic
+            weights[0],
+            unfitted,
+            all_rows.frame,
+            all_rows.y,
+            all_rows.weight,
+            l2=l2,
+            monotonic=monotonic,
         )
-        # By the row, so that a refit on a smaller table is not shrunk harder.
+        # The increase of l2 is stored per row, so a refit on fewer rows is not shrunk more.
         penalty = {"l2": self.l2, "l2_per_row": (l2 - self.l2) / len(inputs.rows)}
         self._set_rules(inputs, columns, intercept, fitted, monotonic=monotonic, **penalty)
 
-    def _tune(
+    def _fine_tune(
         self, network: RampNetwork, rows: Rows, val: Rows, seed: int, options: dict[str, Any]
     ) -> TrainingResult:
-        rows = thinned(rows, MAX_FIT_ROWS, seed)
+        rows = subsample(rows, MAX_FIT_ROWS, seed)
         batches = ShuffledBatches(
             *tensors(rows, *network.inputs(rows.frame)), None, seed=seed, majority_ratio=3
         )
@@ -140,8 +185,8 @@ class RampRulesClassifier(RuleClassifier):
         return train(network, batches, val_batches, schedule, **options)
 
 
-def _monotonic(constraints: Any, columns: Sequence[Column]) -> dict[str, int]:
-    """Return the constrained columns' directions, by name."""
+def _directions_by_name(constraints: Any, columns: Sequence[Column]) -> dict[str, int]:
+    """Check `monotonic_cst`, and return 1 or -1 for each constrained column."""
     names = [column.name for column in columns]
     if constraints is None:
         return {}
@@ -158,5 +203,8 @@ def _monotonic(constraints: Any, columns: Sequence[Column]) -> dict[str, int]:
         if direction not in (-1, 0, 1):
             raise InputError(f"monotonic_cst must be -1, 0 or 1 for {name!r}, not {direction!r}")
         if direction and columns[names.index(str(name))].type != "numeric":
-            raise InputError(f"{name!r} has no order to be monotonic in; give it as numbers")
+            raise InputError(
+                f"{name!r} is categorical and has no order; give it as numbers, or drop it from "
+                "monotonic_cst"
+            )
     return {str(name): int(direction) for name, direction in constraints.items() if direction}

@@ -1,41 +1,50 @@
-"""How dearly a model pays for its weights and conditions, by the room and the rows that it has."""
+"""Penalties for the rule search, scaled to `max_rules` and the number of rows."""
 
 from typing import NamedTuple, Self
 
-# A condition must save this much deviance, and a set more for each level: the best of many
-# candidates gains about as much on pure noise.
-CONDITION_COST, LEVEL_COST = 6.0, 1.0
-PAGE_RULES = 32
+# Costs are in deviance, which is twice the summed log loss. On pure noise, the best of many
+# candidate conditions lowers the deviance by about this much.
+CONDITION_COST = 6.0
+LEVEL_COST = 1.0
+
+BASE_RULES = 32  # the penalties apply unchanged to models of up to this many rules
 ROWS_PER_RULE = 64
-MOST_ROOM = 8
-AMPLE_ROWS = 10_000
+MAX_CAPACITY = 8
+SMALL_TABLE_ROWS = 10_000
 
 
 class Penalties(NamedTuple):
     l2: float
-    condition: float
-    level: float
-    beyond_doubt: float  # a part that saves more in training stays, whatever validation rows say
-    slack: float  # the share of the best round's validation gain that a later one may give up
+    condition_cost: float
+    level_cost: float  # added to a set's cost for each level of its column past two
+    max_pruned_deviance: float  # pruning never removes what saves more than this in training
+    tolerance: float  # the fraction of the best validation gain that a later round may give up
 
     @classmethod
     def for_size(cls, l2: float, max_rules: int, n_rows: int, n_effective: float) -> Self:
-        """Past a page of rules, many weak and shrunken ones predict better than a few sure ones.
+        """Adjust the penalties to the size of the model and of the table.
 
-        A small table's few validation rows often reject a real rule, so they get less say.
+        A large model predicts best with many weak rules and strong shrinkage, so its conditions
+        cost less and its `l2` is higher. A small table's validation set often rejects a real rule,
+        so pruning and early stopping rely on it less.
 
-        >>> Penalties.for_size(3.0, max_rules=128, n_rows=10_000, n_effective=10_000)
-        Penalties(l2=63.0, condition=0.375, level=0.25, beyond_doubt=1.875, slack=0.01)
-        >>> Penalties.for_size(3.0, max_rules=128, n_rows=1250, n_effective=1250)
-        Penalties(l2=3.0, condition=4.6875, level=0.5625, beyond_doubt=7.03125, slack=0.875)
+        >>> Penalties.for_size(3.0, max_rules=128, n_rows=10_000, n_effective=10_000)._asdict()
+        ... # doctest: +NORMALIZE_WHITESPACE
+        {'l2': 63.0, 'condition_cost': 0.375, 'level_cost': 0.25,
+         'max_pruned_deviance': 1.875, 'tolerance': 0.01}
+        >>> Penalties.for_size(3.0, max_rules=128, n_rows=1250, n_effective=1250)._asdict()
+        ... # doctest: +NORMALIZE_WHITESPACE
+        {'l2': 3.0, 'condition_cost': 4.6875, 'level_cost': 0.5625,
+         'max_pruned_deviance': 7.03125, 'tolerance': 0.875}
         """
-        room = min(max(min(max_rules, n_effective / ROWS_PER_RULE) / PAGE_RULES, 1), MOST_ROOM)
-        scarcity = max(1 - n_rows / AMPLE_ROWS, 0)
-        condition = CONDITION_COST * (1 - scarcity / 4) / room**2
+        n_rules = min(max_rules, n_effective / ROWS_PER_RULE)
+        capacity = min(max(n_rules / BASE_RULES, 1), MAX_CAPACITY)
+        smallness = max(1 - n_rows / SMALL_TABLE_ROWS, 0)  # 1 for no rows, 0 for a large table
+        condition_cost = CONDITION_COST * (1 - smallness / 4) / capacity**2
         return cls(
-            l2=l2 + 4 * (room**2 - 1),
-            condition=condition,
-            level=LEVEL_COST * (1 - scarcity / 2) / room,
-            beyond_doubt=condition * (5 - 4 * scarcity),
-            slack=max(scarcity, 0.01),
+            l2=l2 + 4 * (capacity**2 - 1),
+            condition_cost=condition_cost,
+            level_cost=LEVEL_COST * (1 - smallness / 2) / capacity,
+            max_pruned_deviance=condition_cost * (5 - 4 * smallness),
+            tolerance=max(smallness, 0.01),
         )

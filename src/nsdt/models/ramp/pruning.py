@@ -1,4 +1,4 @@
-"""Dropping the rules and conditions that do not earn their place on validation rows."""
+"""Removing the rules and conditions that do not lower the validation loss."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nsdt.models.inputs import Rows
+from nsdt.models.ramp.binned import Array, Conditions, read_columns
 from nsdt.models.ramp.penalties import Penalties
-from nsdt.models.ramp.sample import Array, Conditions, read_columns
 from nsdt.rules.weights import (
     gradient_and_hessian,
     log_loss,
@@ -17,77 +17,100 @@ from nsdt.rules.weights import (
 )
 
 
-class _Side:
-    """Training or validation rows, with the model's current log-odds."""
+class _ScoredRows:
+    """The training or the validation rows, with the current model's logits."""
 
     def __init__(self, rows: Rows, rules: Sequence[Conditions], weights: Array) -> None:
         self.values = read_columns([c for rule in rules for c in rule], rows.frame)
-        self.y, self.weight = (
-            rows.y.astype(np.float32),
-            scale_to_effective_size(rows.weight).astype(np.float32),
-        )
+        self.y = rows.y.astype(np.float32)
+        self.weight = scale_to_effective_size(rows.weight).astype(np.float32)
         self.logits = np.full(len(rows), weights[0], dtype=np.float32)
         for rule, weight in zip(rules, weights[1:].tolist(), strict=True):
             self.logits += weight * self.truths(rule).prod(axis=0)
 
     def truths(self, rule: Conditions) -> Array:
+        """Return the (n_conditions, n_rows) truths of a rule's conditions."""
         return np.array([c.truth(self.values[c.column.name]) for c in rule], dtype=np.float32)
 
-    def loss(self, change: Array | float = 0.0) -> float:
-        return log_loss(self.logits + change, self.y, self.weight)
+    def loss(self, logit_change: Array | float = 0.0) -> float:
+        return log_loss(self.logits + logit_change, self.y, self.weight)
 
 
-class _Shortening(NamedTuple):
-    val_loss: float
-    rule: Conditions
+class _PrunedRule(NamedTuple):
+    conditions: Conditions  # empty if the whole rule is removed
     weight: float
-    shift: float  # of the intercept
-    changes: list[Array]  # of the training and the validation log-odds
+    intercept_change: float
+    train_change: Array  # of the logits
+    val_change: Array
+    val_loss: float
 
 
 def prune(
     rules: Sequence[Conditions],
     weights: Array,
-    train: Rows,
-    val: Rows,
+    train_rows: Rows,
+    val_rows: Rows,
     *,
     penalties: Penalties,
     monotonic: Mapping[str, int],
 ) -> tuple[list[Conditions], Array]:
-    """Shorten or drop each rule, weakest first, while that leaves the validation loss no worse."""
-    fit, judge = _Side(train, rules, weights), _Side(val, rules, weights)
-    kept, weights = list(rules), weights.copy()
-    for number in np.argsort(np.abs(weights[1:]), kind="stable"):
-        while kept[number]:
-            options = _shortenings(kept[number], weights[1 + number].item(), fit, judge, penalties)
+    """Shorten or remove each rule, smallest weight first, while the validation loss does not rise.
+
+    `weights`, given and returned, starts with the intercept.
+    """
+    train, val = _ScoredRows(train_rows, rules, weights), _ScoredRows(val_rows, rules, weights)
+    rules, weights = list(rules), weights.copy()
+    for index in np.argsort(np.abs(weights[1:]), kind="stable"):
+        while rules[index]:
+            options = _prunings(rules[index], weights[1 + index].item(), train, val, penalties)
             allowed = [
-                o for o in options if o.weight * (required_sign(o.rule, monotonic) or 0) >= 0
+                option
+                for option in options
+                if option.weight * (required_sign(option.conditions, monotonic) or 0) >= 0
             ]
             best = min(allowed, key=lambda option: option.val_loss, default=None)
-            if best is None or best.val_loss > judge.loss():
+            if best is None or best.val_loss > val.loss():
                 break
-            kept[number], weights[1 + number] = best.rule, best.weight
-            weights[0] += best.shift
-            fit.logits += best.changes[0]
-            judge.logits += best.changes[1]
-    return [rule for rule in kept if rule], weights[[True, *map(bool, kept)]]
+            rules[index], weights[1 + index] = best.conditions, best.weight
+            weights[0] += best.intercept_change
+            train.logits += best.train_change
+            val.logits += best.val_change
+    kept = [index for index, rule in enumerate(rules) if rule]
+    return [rules[index] for index in kept], np.append(weights[0], weights[1:][kept])
 
 
-def _shortenings(
-    rule: Conditions, weight: float, fit: _Side, judge: _Side, penalties: Penalties
-) -> Iterator[_Shortening]:
-    """The rule less one condition, or less all, with its weight and the intercept refitted."""
-    truths = fit.truths(rule), judge.truths(rule)
-    old = [weight * side.prod(axis=0) for side in truths]
-    gradient, hessian = gradient_and_hessian(fit.logits, fit.y, fit.weight)
-    target = hessian * old[0] - gradient
+def _prunings(
+    rule: Conditions, weight: float, train: _ScoredRows, val: _ScoredRows, penalties: Penalties
+) -> Iterator[_PrunedRule]:
+    """Yield the rule's removal, and the rule less each one of its conditions.
+
+    One Newton step on the training rows refits the rule's weight and the intercept.
+    """
+    train_truths, val_truths = train.truths(rule), val.truths(rule)
+    old_train, old_val = weight * train_truths.prod(axis=0), weight * val_truths.prod(axis=0)
+    gradient, hessian = gradient_and_hessian(train.logits, train.y, train.weight)
+    target = hessian * old_train - gradient
     ridge = penalties.l2 / max(abs(weight), 1)
-    for places in dict.fromkeys([(), *combinations(range(len(rule)), len(rule) - 1)]):
-        new = [side[list(places)].prod(axis=0) * bool(places) for side in truths]
-        weighted = new[0] * hessian
-        gram = [[hessian.sum(), weighted.sum()], [weighted.sum(), weighted @ new[0] + ridge]]
-        shift, refitted = np.linalg.solve(gram, [target.sum(), target @ new[0]]).tolist()
-        changes = [shift + refitted * n - o for n, o in zip(new, old, strict=True)]
-        if hessian @ changes[0] ** 2 < penalties.beyond_doubt:
-            shorter = tuple(rule[i] for i in places)
-            yield _Shortening(judge.loss(changes[1]), shorter, refitted, shift, changes)
+
+    subsets: list[tuple[int, ...]] = [()]
+    if len(rule) > 1:
+        subsets += combinations(range(len(rule)), len(rule) - 1)
+    for subset in subsets:
+        output = _output(train_truths, subset)
+        weighted = output * hessian
+        gram = [[hessian.sum(), weighted.sum()], [weighted.sum(), weighted @ output + ridge]]
+        shift, new_weight = np.linalg.solve(gram, [target.sum(), target @ output]).tolist()
+        train_change = shift + new_weight * output - old_train
+        if hessian @ train_change**2 < penalties.max_pruned_deviance:
+            val_change = shift + new_weight * _output(val_truths, subset) - old_val
+            conditions = tuple(rule[i] for i in subset)
+            yield _PrunedRule(
+                conditions, new_weight, shift, train_change, val_change, val.loss(val_change)
+            )
+
+
+def _output(truths: Array, subset: tuple[int, ...]) -> Array:
+    """Return the output of a rule with these of its conditions. With none, the rule is removed."""
+    if not subset:
+        return np.zeros_like(truths[0])
+    return truths[list(subset)].prod(axis=0)

@@ -1,12 +1,12 @@
-"""Symbolic pre-training of ramp rules: add, reshape and swap rules, round by round."""
+"""The greedy search for ramp rules: each round adds, swaps and drops rules."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from nsdt.models.ramp.binned import Array, BinnedRows, Conditions
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.proposals import Proposer
-from nsdt.models.ramp.sample import Array, Conditions, Sample
 from nsdt.models.ramp.stepwise import Stepwise
 from nsdt.rules.weights import (
     equivalent_ridge,
@@ -16,17 +16,17 @@ from nsdt.rules.weights import (
     required_sign,
 )
 
-SPARE_RULES = 16  # grown past the limit and dropped again, since a rule's worth depends on the rest
-SHRINKING = 0.88  # the share of rules that a round keeps on the way back to the limit
-SETTLING_ROUNDS = 8  # rounds without growth, once there
-PATIENCE = 4  # rounds that fall short on validation rows
-FEW_RULES = 8  # a search that stalls with fewer looks for pairs whose halves gain nothing alone
-LEAST_GAIN = 1.0  # in deviance, for a swap
+N_EXTRA_RULES = 16  # grown past `max_rules` and dropped again, as a rule's gain depends on the rest
+SHRINK_FACTOR = 0.88  # the fraction of rules that a round keeps on the way back to `max_rules`
+N_FINAL_ROUNDS = 8  # rounds without growth at `max_rules`, before the search ends
+PATIENCE = 4  # rounds in a row whose validation loss is not near the best
+MAX_STALLED_RULES = 8  # a search that stalls with fewer rules looks for XOR-like interactions
+MIN_SWAP_GAIN = 1.0  # in deviance
 
 
 def search(
-    sample: Sample,
-    judge: Sample,
+    train: BinnedRows,
+    val: BinnedRows,
     *,
     max_rules: int,
     max_conditions: int,
@@ -34,42 +34,47 @@ def search(
     monotonic: Mapping[str, int],
     seed: int,
 ) -> tuple[list[Conditions], Array]:
-    """Return the rules, and the intercept and weights, of the last round that `judge` accepts."""
-    proposer = Proposer(sample, max_conditions, penalties, monotonic, seed)
-    rounds, losses, kept = [], [], 0
+    """Return the model of the last round whose validation loss is near the best.
+
+    The model is its rules, and an array of the intercept followed by their weights.
+    """
+    proposer = Proposer(train, max_conditions, penalties, monotonic, seed)
+    models, val_losses, kept = [], [], 0
     for rules, weights in _rounds(proposer, max_rules):
-        rounds.append((rules[1:], weights))
-        losses.append(log_loss(weights @ judge.outputs(rules), judge.y, judge.weight))
-        gains = losses[0] - np.array(losses)  # the first round has no rules
-        if gains[-1] >= (1 - penalties.slack) * gains.max():
-            kept = len(rounds) - 1
-        if len(rounds) - kept > PATIENCE:
+        models.append((rules[1:], weights))
+        val_losses.append(log_loss(weights @ val.outputs(rules), val.y, val.weight))
+        gains = val_losses[0] - np.array(val_losses)  # the first round has only the intercept
+        if gains[-1] >= (1 - penalties.tolerance) * gains.max():
+            kept = len(models) - 1
+        if len(models) - kept > PATIENCE:
             break
-    return rounds[kept]
+    return models[kept]
 
 
 def _rounds(proposer: Proposer, max_rules: int) -> Iterator[tuple[list[Conditions], Array]]:
-    """Grow past `max_rules`, shrink to it and settle, yielding each model that is within it."""
-    sample, l2 = proposer.sample, proposer.l2
-    rules: list[Conditions] = [()]  # the first stands for the intercept
-    weights, outputs = np.zeros(1), sample.outputs(rules)
-    limit, n_settling = max_rules + min(max_rules, SPARE_RULES), 0
-    is_stuck = False
+    """Grow past `max_rules` and shrink back, yielding each model with at most `max_rules` rules."""
+    train = proposer.train
+    rules: list[Conditions] = [()]  # the first rule has no conditions: it is the intercept
+    weights, outputs = np.zeros(1), train.outputs(rules)
+    limit = max_rules + min(max_rules, N_EXTRA_RULES)
+    n_final_rounds, is_stalled = 0, False
     while True:
         signs = [required_sign(rule, proposer.monotonic) for rule in rules[1:]]
         weights = fit_weights(
-            outputs, sample.y, sample.weight, weights, l2=l2, signs=signs, tolerance=5.0
+            outputs, train.y, train.weight, weights, l2=proposer.l2, signs=signs, tolerance=5.0
         )
         if len(rules) - 1 <= max_rules:
             yield rules, weights
-            if n_settling >= SETTLING_ROUNDS:
+            if n_final_rounds >= N_FINAL_ROUNDS:
                 return
-        before = rules
-        rules, weights, outputs = _improve(proposer, rules, weights, outputs, limit, is_stuck)
-        is_stuck = len(rules) <= len(before) <= min(limit, FEW_RULES)
-        if len(rules) <= len(before):  # growth is over: lower the limit, or count a round at it
-            n_settling += limit == max_rules
-            limit = max(max_rules, int(SHRINKING * (len(rules) - 1)))
+        n_before = len(rules)
+        rules, weights, outputs = _improve(proposer, rules, weights, outputs, limit, is_stalled)
+        has_grown = len(rules) > n_before
+        is_stalled = not has_grown and n_before <= min(limit, MAX_STALLED_RULES)
+        if not has_grown:
+            if limit == max_rules:
+                n_final_rounds += 1
+            limit = max(max_rules, int(SHRINK_FACTOR * (len(rules) - 1)))
 
 
 def _improve(
@@ -78,31 +83,38 @@ def _improve(
     weights: Array,
     outputs: Array,
     limit: int,
-    is_stuck: bool,
+    is_stalled: bool,
 ) -> tuple[list[Conditions], Array, Array]:
-    """Choose among the rules and new proposals, on the loss's quadratic model at these weights."""
-    sample, n_new = proposer.sample, max(5, len(rules) // 4)
-    contributions = weights.astype(np.float32)[:, None] * outputs
+    """Select among the rules and new proposals, on the loss's quadratic approximation."""
+    train = proposer.train
+    n_added = max(5, len(rules) // 4)
+    contributions = weights.astype(np.float32)[:, None] * outputs  # (n_rules, n_rows)
     logits = contributions.sum(axis=0)
-    gradient, hessian = gradient_and_hessian(logits, sample.y, sample.weight)
+    gradient, hessian = gradient_and_hessian(logits, train.y, train.weight)
     proposals = proposer.propose(
-        rules, contributions, (-gradient, hessian), max(48, 3 * n_new), with_halves=is_stuck
+        rules,
+        contributions,
+        gradient,
+        hessian,
+        n_per_kind=max(48, 3 * n_added),
+        with_balanced_parents=is_stalled,
     )
-    terms, outputs = [*rules, *proposals], np.vstack([outputs, sample.outputs(proposals)])
+    candidates = [*rules, *proposals]
+    outputs = np.vstack([outputs, train.outputs(proposals)])  # (n_candidates, n_rows)
 
+    # A Newton step is weighted least squares on the working response, logits − gradient / hessian.
     scaled = outputs * np.sqrt(hessian)
-    ridge = equivalent_ridge(np.pad(weights, (0, len(proposals))), proposer.l2)
-    steps = Stepwise(
+    selection = Stepwise(
         gram=scaled @ scaled.T,
-        ridge=ridge,
+        ridge=equivalent_ridge(np.pad(weights, (0, len(proposals))), proposer.l2),
         target=outputs @ (hessian * logits - gradient),
-        costs=np.array([proposer.cost(term) for term in terms]),
-        signs=np.array([required_sign(term, proposer.monotonic) for term in terms]),
-        n_in=len(rules),
+        costs=np.array([proposer.cost(rule) for rule in candidates]),
+        signs=np.array([required_sign(rule, proposer.monotonic) for rule in candidates]),
+        n_selected=len(rules),
     )
-    steps.swap(LEAST_GAIN)
-    steps.add(n_new)
-    steps.swap(LEAST_GAIN)
-    steps.drop(limit)
-    kept = [term for term, is_in in zip(terms, steps.is_in, strict=True) if is_in]
-    return kept, steps.weights, outputs[steps.is_in]
+    selection.swap(MIN_SWAP_GAIN)
+    selection.add(n_added)
+    selection.swap(MIN_SWAP_GAIN)
+    selection.drop(limit)
+    kept = [candidates[i] for i in np.flatnonzero(selection.is_selected)]
+    return kept, selection.weights, outputs[selection.is_selected]

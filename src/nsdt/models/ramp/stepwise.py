@@ -1,83 +1,101 @@
-"""Choosing among candidate rules by forward and backward steps on a quadratic loss."""
+"""Forward and backward stepwise selection of rules on a quadratic loss."""
 
 import numpy as np
 
-from nsdt.models.ramp.sample import Array
+from nsdt.models.ramp.binned import Array
 
-MOST_ALIKE = 0.85  # the correlation past which two rules are copies or mirrors of one
-SAME = 0.999  # the same without the ridge, which makes even exact copies look unlike
+# Two terms that correlate more than this, in either direction, are never selected together.
+MAX_CORRELATION = 0.85
+# The ridge lowers the correlation even of exact copies, so those are found without it.
+MAX_UNPENALIZED_CORRELATION = 0.999
 
 
 class Stepwise:
-    """Least squares by the sweep operator, which adds or drops one term in O(terms²).
+    """Ridge regression by the sweep operator, which adds or drops one term in O(n_terms²).
 
-    Term 0 is the intercept. A term's worth is the deviance that it saves, less its cost.
+    Term 0 is the intercept, and the first `n_selected` terms start in the model. A term's net gain
+    is the deviance that it saves, less its cost. `signs` holds the sign that each term's weight
+    must have, or 0 if it is free.
     """
 
     def __init__(
-        self, gram: Array, ridge: Array, target: Array, costs: Array, signs: Array, n_in: int
+        self, gram: Array, ridge: Array, target: Array, costs: Array, signs: Array, n_selected: int
     ) -> None:
+        # (n_terms, n_terms + 1). After sweeping, the last column holds the weight of a selected
+        # term, and the covariance of any other with the residuals.
         self.matrix = np.column_stack([gram + np.diag(ridge), target]).astype(np.float64)
         self.costs, self.signs = costs, signs
-        self.is_in = np.zeros(len(costs), dtype=bool)
-        for term in range(n_in):
-            self._toggle(term)
-            if term == 0:  # with the intercept swept out, the matrix holds covariances
-                ridged = self.matrix[:, :-1]
-                self.alike = _exceeds(ridged, MOST_ALIKE) | _exceeds(ridged - np.diag(ridge), SAME)
-                self.alike[0] = self.alike[:, 0] = False
+        self.is_selected = np.zeros(len(costs), dtype=bool)
+
+        self._sweep(0)
+        covariances = self.matrix[:, :-1]  # with the intercept swept out
+        self.collinear = _correlated(covariances, MAX_CORRELATION)
+        self.collinear |= _correlated(covariances - np.diag(ridge), MAX_UNPENALIZED_CORRELATION)
+        self.collinear[0] = self.collinear[:, 0] = False
+        for term in range(1, n_selected):
+            self._sweep(term)
 
     @property
     def weights(self) -> Array:
-        return self.matrix[self.is_in, -1]
+        return self.matrix[self.is_selected, -1]
 
-    def add(self, most: int) -> None:
-        for _ in range(most):
-            allowed = ~self.alike[:, self.is_in].any(1) & (self.matrix[:, -1] * self.signs >= 0)
-            worth = np.where(allowed & ~self.is_in, self._worth(), -np.inf)
-            if worth.max() <= 0:
+    def add(self, max_added: int) -> None:
+        """Add the best term, again and again, while its net gain is positive."""
+        for _ in range(max_added):
+            has_right_sign = self.matrix[:, -1] * self.signs >= 0
+            is_collinear = self.collinear[:, self.is_selected].any(axis=1)
+            is_allowed = has_right_sign & ~is_collinear & ~self.is_selected
+            gains = np.where(is_allowed, self._net_gains(), -np.inf)
+            if gains.max() <= 0:
                 return
-            self._toggle(int(worth.argmax()))
+            self._sweep(int(gains.argmax()))
 
-    def drop(self, n_kept: int) -> None:
-        """Drop terms of the wrong sign or of no worth, then the least worthy down to `n_kept`."""
-        while self.is_in.sum() > 1:
-            worth = np.where(self.matrix[:, -1] * self.signs < 0, -np.inf, self._worth())
-            worth[~self.is_in] = worth[0] = np.inf
-            if worth.min() > 0 and self.is_in.sum() - 1 <= n_kept:
+    def drop(self, max_kept: int) -> None:
+        """Drop terms with the wrong sign or no net gain, then the weakest down to `max_kept`."""
+        while self.is_selected.sum() > 1:
+            gains = np.where(self.matrix[:, -1] * self.signs < 0, -np.inf, self._net_gains())
+            gains[~self.is_selected] = gains[0] = np.inf
+            if gains.min() > 0 and self.is_selected.sum() - 1 <= max_kept:
                 return
-            self._toggle(int(worth.argmin()))
+            self._sweep(int(gains.argmin()))
 
-    def swap(self, least: float) -> None:
-        """Exchange a term for one outside, the best pair first, while that gains over `least`."""
-        while 1 < self.is_in.sum() < len(self.is_in):
-            inside, outside = np.flatnonzero(self.is_in)[1:], np.flatnonzero(~self.is_in)
+    def swap(self, min_gain: float) -> None:
+        """Exchange a selected term for another, best pair first, while that gains `min_gain`."""
+        while 1 < self.is_selected.sum() < len(self.is_selected):
+            inside = np.flatnonzero(self.is_selected)[1:]
+            outside = np.flatnonzero(~self.is_selected)
             diagonal, last = self.matrix.diagonal(), self.matrix[:, -1]
             coupling = self.matrix[np.ix_(outside, inside)]
-            # The entries that each outside term would have, with each inside term dropped.
-            residual = last[outside, None] - coupling * last[inside] / diagonal[inside]
-            spread = diagonal[outside, None] + coupling**2 / diagonal[inside]
-            gains = residual**2 / spread - self.costs[outside, None] - self._worth()[inside]
-            gains[residual * self.signs[outside, None] < 0] = 0
-            alike = self.alike[np.ix_(outside, inside)]
-            gains[alike.sum(1, keepdims=True) > alike] = 0  # like a term that would stay
-            new, old = np.unravel_index(gains.argmax(), gains.shape)
-            if gains[new, old] <= least:
-                return
-            self._toggle(inside[old])
-            self._toggle(outside[new])
 
-    def _worth(self) -> Array:
+            # (n_outside, n_inside): each outside term's entries if each inside term were dropped.
+            covariance = last[outside, None] - coupling * last[inside] / diagonal[inside]
+            variance = diagonal[outside, None] + coupling**2 / diagonal[inside]
+            gains = covariance**2 / variance - self.costs[outside, None] - self._net_gains()[inside]
+            gains[covariance * self.signs[outside, None] < 0] = 0
+            collinear = self.collinear[np.ix_(outside, inside)]
+            n_collinear_left = collinear.sum(axis=1, keepdims=True) - collinear
+            gains[n_collinear_left > 0] = 0
+
+            new, old = np.unravel_index(gains.argmax(), gains.shape)
+            if gains[new, old] <= min_gain:
+                return
+            self._sweep(inside[old])
+            self._sweep(outside[new])
+
+    def _net_gains(self) -> Array:
         return self.matrix[:, -1] ** 2 / np.abs(self.matrix.diagonal()) - self.costs
 
-    def _toggle(self, term: int) -> None:
+    def _sweep(self, term: int) -> None:
+        """Add the term to the model, or remove it if it is there."""
         matrix = self.matrix
         pivot, row, column = matrix[term, term], matrix[term].copy(), matrix[:, term].copy()
         matrix -= np.outer(column, row / pivot)
-        matrix[term], matrix[:, term], matrix[term, term] = row / pivot, -column / pivot, 1 / pivot
-        self.is_in[term] = ~self.is_in[term]
+        matrix[term] = row / pivot
+        matrix[:, term] = -column / pivot
+        matrix[term, term] = 1 / pivot
+        self.is_selected[term] = ~self.is_selected[term]
 
 
-def _exceeds(covariances: Array, correlation: float) -> Array:
-    spread = np.sqrt(np.abs(covariances.diagonal()))
-    return np.abs(covariances) > correlation * np.outer(spread, spread)
+def _correlated(covariances: Array, threshold: float) -> Array:
+    deviations = np.sqrt(np.abs(covariances.diagonal()))
+    return np.abs(covariances) > threshold * np.outer(deviations, deviations)
