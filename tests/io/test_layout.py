@@ -60,6 +60,7 @@ def test_the_closest_spelling_of_a_name_wins():
         "-,(Jahre),-,-",
         "text,yrs,k€ / month,0/1",
         ",Jahre,Franken,",
+        "1,years,EUR,",
         "string,int,float,string",
     ],
 )
@@ -85,6 +86,7 @@ def test_a_row_of_units_is_skipped(save, units, n_rows):
         ",none given,none given,",
         "ed,old,rich,gold",
         ",40,EUR,",
+        "kg,40,,EUR",
         ",DK,RF,",
     ],
 )
@@ -144,6 +146,17 @@ def test_other_headers_of_two_rows(save, lines, names):
     assert (table.names, table.lines) == (names, [3, 4])
 
 
+def test_a_level_spelled_like_the_target_is_not_the_header(save):
+    lines = [",,use,,,,churn", "id,age,a,b,c,d,Response", "1,30,a,b,c,d,stay", "2,40,a,b,c,d,churn"]
+    table = read(save(*lines), "churn")
+    assert (table.names[-1], table.lines) == ("churn", [3, 4])
+
+
+def test_a_group_title_may_repeat_the_name_of_another_column(save):
+    table = read(save("Plan,,Money,", HEADER, *ROWS), "plan")
+    assert (table.names, table.notices) == (HEADER.split(","), "skipped line 1 (above the header)")
+
+
 @pytest.mark.parametrize("first", ["1,red,x,no", ",red,x,no", "1,,x,"])
 def test_a_blank_name_does_not_make_the_first_row_a_header(save, first):
     table = read(save("id,colour,,y", first, "2,blue,z,yes", "3,red,z,no"), "y")
@@ -188,6 +201,11 @@ def test_cells_below_the_table_are_skipped(save, footer):
 )
 def test_last_rows_with_missing_cells_are_kept(save, last):
     assert len(read(save(HEADER, *ROWS, *last), "age").lines) == 4 + len([*filter(None, last)])
+
+
+def test_two_cells_set_apart_are_a_note_under_a_wide_table_only(save):
+    assert read(save("a,b,c,d,e,f,g,y", "p,q,r,s,t,u,v,w", "", "seen,Ann"), "y").lines == [2]
+    assert read(save("a,y", "1,2", "", "3"), "y").lines == [2, 4]
 
 
 def test_an_unquoted_separator_is_still_an_error(write):

@@ -10,6 +10,7 @@ from nsdt.errors import InputError
 from nsdt.io.options import ReadOptions
 from nsdt.io.subheader import (
     count_subheaders,
+    has_number,
     is_second_header,
     join_header_rows,
     numeric_columns,
@@ -20,6 +21,7 @@ Row = tuple[int, list[str]]  # the line number, and the cells
 
 N_HEAD_ROWS = 100  # the header is looked for among these
 
+_MAX_TITLE_ROWS = 5
 _NUMBER = re.compile(r"\s*-?\d[\d.,]*\s*")
 
 
@@ -92,7 +94,7 @@ def _header_place(rows: Sequence[Row], keys: set[str]) -> int:
     usual = max(Counter(n_filled).items(), key=lambda item: (item[1], item[0]))[0]
     wide = [place for place, n in enumerate(n_filled) if n > usual / 2]
     # A header comes no later than the first row of numbers, whatever words the later rows hold.
-    first_numbers = next((place for place in wide if _has_numbers(rows[place][1], keys)), None)
+    first_numbers = next((place for place in wide if _has_two_numbers(rows[place][1], keys)), None)
     candidates = [place for place in wide if first_numbers is None or place <= first_numbers]
     n_found = {place: _n_found(rows[place][1], keys) for place in wide}
     best = max(candidates, key=lambda place: (n_found[place], -place))
@@ -117,17 +119,22 @@ def _with_second_row(
 ) -> tuple[int, int, list[str]]:
     """Return the header's first row, its number of rows, and its cells.
 
-    The row at `place` may be either row of a header of two. It may also be the first row of
-    data, if both header rows have so many blank cells that neither was taken for the header.
+    The row at `place` may be either row of a header of two. It may also be a row of data, if
+    the header rows have so many blank cells that neither was taken for the header.
     """
     single = rows[place][1]
-    for start in range(max(place - 2, 0), min(place + 1, len(rows) - 1)):
+    n_found = _n_found(single, keys)
+    if n_found and has_number(single):
+        n_found -= 1  # a wanted name may be a level in a row of data, so a tie goes to the pair
+    for start in range(min(place + 1, len(rows) - 1)):
+        if _MAX_TITLE_ROWS < start < place - 2:
+            continue
         (_, top), (_, lower) = rows[start : start + 2]
         if not is_second_header(top, lower, [cells for _, cells in rows[start + 2 :]], codes):
             continue
         is_lower_wanted = _n_found(lower, keys) >= max(_n_found(top, keys), 1)
         joined = join_header_rows(top, lower, keys, prefer_lower=is_lower_wanted)
-        finds_more = _n_found(joined, keys) > _n_found(single, keys)
+        finds_more = _n_found(joined, keys) > n_found
         if finds_more or start == place or (start == place - 1 and joined != lower):
             return start, 2, joined
     return place, 1, single
@@ -150,7 +157,7 @@ def _table_width(header: list[str], below: list[list[str]], keys: set[str]) -> i
     return width
 
 
-def _has_numbers(cells: list[str], keys: set[str]) -> bool:
+def _has_two_numbers(cells: list[str], keys: set[str]) -> bool:
     return sum(bool(_NUMBER.fullmatch(cell)) and cell not in keys for cell in cells) > 1
 
 

@@ -30,19 +30,8 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: Skipped) -> Iterato
         cell.strip().casefold() for _, cells in header.rows for cell in cells[middle : middle + 1]
     }
     held: deque[Row] = deque()  # only the end of the file shows whether the last rows are a footer
-    gaps: dict[int, int] = {}  # the line of a held row -> the first of the empty rows above it
-    after_blank_cells = set()  # the lines of held rows under an empty row of a spreadsheet
+    after_blank_cells: deque[int] = deque(maxlen=_MAX_FOOTER_ROWS)  # lines under a row like ",,,"
     first_empty, has_blank_cells, is_gap_noted = 0, False, False
-
-    def note_gap(line: int) -> None:
-        """Empty rows are worth a notice only if they shift later ones."""
-        nonlocal is_gap_noted
-        after_blank_cells.discard(line)
-        first = gaps.pop(line, 0)
-        if first and not is_gap_noted:
-            skipped.add(f"empty rows (the first on line {first})")
-            is_gap_noted = True
-
     for row in rows:
         line, cells = row
         if len(cells) != width or cells[middle].strip().casefold() in suspect:
@@ -75,21 +64,18 @@ def table_rows(rows: Iterable[Row], header: Header, skipped: Skipped) -> Iterato
                     "or give --separator or --header-line"
                 )
             row = line, cells[:width]
-        if first_empty:
-            gaps[line] = first_empty
+        if first_empty:  # empty rows are worth a notice only if they shift later ones
+            if not is_gap_noted:
+                skipped.add(f"empty rows (the first on line {first_empty})")
             if has_blank_cells:
-                after_blank_cells.add(line)
-            first_empty, has_blank_cells = 0, False
+                after_blank_cells.append(line)
+            first_empty, has_blank_cells, is_gap_noted = 0, False, True
         held.append(row)
         if len(held) > _MAX_FOOTER_ROWS:
-            if gaps:
-                note_gap(held[0][0])
             yield held.popleft()
 
     last_rows = list(held)
     end = _footer_start(last_rows, after_blank_cells, header)
-    for line, _ in last_rows[:end]:
-        note_gap(line)
     for line, cells in last_rows[end:]:
         kind = "a total" if _TOTAL.fullmatch(_label(cells)) else "a note below the table"
         skipped.add(f"line {line} ({kind})")
@@ -136,6 +122,7 @@ def _footer_start(rows: list[Row], after_blank_cells: Collection[int], header: H
     empty row sets it apart, or if it reads like one.
     """
     start = len(rows)
+    n_fullest = max((len(filled_places(cells)) for _, cells in rows), default=0)
     for place in range(len(rows) - 1, 0, -1):
         line, cells = rows[place]
         filled, label = filled_places(cells), _label(cells)
@@ -147,7 +134,8 @@ def _footer_start(rows: list[Row], after_blank_cells: Collection[int], header: H
             is_alone and bool(_FOOTNOTE.fullmatch(label) or (is_misplaced and " " in label))
         )
         is_possible = (
-            is_alone
+            (is_alone and n_fullest > 2)
+            or len(filled) <= n_fullest / 4
             or bool(_SUMMARY.fullmatch(label))
             or (len(filled) <= header.width / 2 and (is_misplaced or label.endswith(":")))
         )

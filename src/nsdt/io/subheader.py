@@ -6,7 +6,7 @@ real row with missing cells would not have. `codes` are the user's own codes for
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 from nsdt.tabular.names import name_key
@@ -63,16 +63,20 @@ def numeric_columns(rows: list[list[str]], width: int) -> frozenset[int]:
 def count_subheaders(rows: list[list[str]], width: int, codes: Collection[str]) -> int:
     """Count the rows of units or descriptions at the start of the rows under a header."""
     for place, row in enumerate(rows[:_MAX_SUBHEADERS]):
-        if _has_number(row[:width]):
-            return place
-        data = list(islice(filter(_has_number, rows[place + 1 :]), _N_SAMPLE_ROWS))
+        if has_number(row[:width]) and _n_units(map(name_key, row)) < 2:
+            return place  # the usual case, settled without a look at the rows below
+        data = list(islice(filter(has_number, rows[place + 1 :]), _N_SAMPLE_ROWS))
         if not data or not _describes_columns(row[:width], data, codes):
             return place
     return min(len(rows), _MAX_SUBHEADERS)
 
 
-def _has_number(row: list[str]) -> bool:
+def has_number(row: list[str]) -> bool:
     return any(map(looks_numeric, row))
+
+
+def _n_units(keys: Iterable[str]) -> int:
+    return sum(bool(_UNIT.fullmatch(key)) for key in keys)
 
 
 def _describes_columns(row: list[str], below: list[list[str]], codes: Collection[str]) -> bool:
@@ -80,9 +84,9 @@ def _describes_columns(row: list[str], below: list[list[str]], codes: Collection
     words = {place: name_key(cell) for place, cell in enumerate(row) if is_word(cell, codes)}
     unique = {place: word for place, word in words.items() if not _recurs(word, place, below)}
     over_numbers = {word for place, word in unique.items() if place in numeric}
-    if any(map(_UNIT.fullmatch, over_numbers)):
-        return True
-    if _has_survey_label(row, below):
+    if has_number(row):  # such as the unit 1 of a ratio
+        return _n_units(over_numbers) > 1
+    if _n_units(over_numbers) or _has_survey_label(row, below):
         return True
     # Unknown words: several, and either over the numbers alone or over every column.
     if len(over_numbers) < 2 or len(unique) < len(words):
@@ -131,11 +135,12 @@ def join_header_rows(
         group = upper.strip() or group
         if counts[name_key(own)] > 1 and own.strip() and group:
             own = f"{group}: {own.strip()}"
+        is_upper_needed = name_key(upper) in keys and name_key(upper) not in counts
         if not upper.strip():
             names.append(own)
         elif not own.strip():
             names.append(upper)
-        elif name_key(own) in keys or (prefer_lower and name_key(upper) not in keys):
+        elif name_key(own) in keys or (prefer_lower and not is_upper_needed):
             names.append(own)
         else:
             names.append(upper)
