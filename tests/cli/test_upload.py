@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from nsdt.experiments.wandb import writer
 from nsdt.experiments.wandb.log import log_fit
 from nsdt.records.store import record_path
 from tests.experiments.wandb import fakes
@@ -31,18 +32,34 @@ def test_each_fit_is_sent_once_however_it_was_logged(nsdt, project, tmp_path):
     assert offline_runs(tmp_path) == []  # nothing is left for `wandb sync` to send again
 
 
-def test_a_refit_and_new_tables_update_their_runs(nsdt, project, tmp_path):
+def test_a_refit_and_new_tables_get_new_runs_once(nsdt, project, tmp_path):
     save_record(tmp_path)
     save_table(tmp_path)
     nsdt("upload", tmp_path)
+    shutil.rmtree(tmp_path / "wandb")
     save_record(tmp_path, fit_seconds=9)
     save_table(tmp_path, "model,credit\ndtree,0.9\n")
 
     assert "2 sent, 0 there already" in nsdt("upload", tmp_path).out
-    summaries = project.summaries()
-    assert len(project.runs) == 2
+    assert "0 sent, 2 there already" in nsdt("upload", tmp_path).out
+    summaries = project.summaries()  # of the latest run of each name
+    assert len(project.runs) == project.n_finishes == 4
     assert summaries["credit/dtree/default/cpu seed=0"]["fit_seconds"] == 9
     assert summaries[f"tables/{tmp_path.name}"]["tables/table2"]["nrows"] == 1
+
+
+def test_deleted_runs_are_sent_again_under_new_ids_once(nsdt, project, tmp_path, monkeypatch):
+    for seed in range(4):  # three failures in a row would end the upload
+        save_record(tmp_path, seed=seed)
+    nsdt("upload", tmp_path)
+    project.delete_runs()
+    monkeypatch.setitem(writer.SETTINGS, "init_timeout", 4)  # W&B retries a 409 for this long
+
+    assert "4 sent, 0 there already" in nsdt("upload", tmp_path, "--online").out
+    shutil.rmtree(tmp_path / "wandb")
+    assert "0 sent, 4 there already" in nsdt("upload", tmp_path).out
+    assert len(project.runs) == 4
+    assert not project.deleted & set(project.runs)
 
 
 def test_another_copy_of_the_folder_sends_nothing_new(nsdt, tmp_path):

@@ -1,4 +1,4 @@
-"""Bring one run to its record: at most once, whoever else shares the folder."""
+"""Train one run and write its record. A lock keeps two processes from training the same run."""
 
 import shutil
 import signal
@@ -21,7 +21,7 @@ class RunError(Exception):
 
 
 def finished_record(run: Run) -> Record | None:
-    """The record that makes this run needless, if there is one."""
+    """Return the run's record, or None if the run must be trained."""
     return None if run.job.force else run.existing_record()
 
 
@@ -34,11 +34,11 @@ def execute(run: Run, *, verbose: bool) -> tuple[Record, bool]:
             if record := finished_record(run):
                 return record, False
             record = _train(run, verbose)
-    except SystemExit as stop:  # Lightning answers SIGTERM with a status of 0
+    except SystemExit as stop:  # on SIGTERM, Lightning exits with status 0
         sys.exit(stop.code or 128 + signal.SIGTERM)
     except Exception as error:
         raise RunError(_report(run, error)) from error
-    log_fit(record, run.job.results_dir, run.job.logger)
+    log_fit(record, run.job.results_dir, run.job.logger, forced=run.job.force)
     return record, True
 
 
@@ -68,12 +68,13 @@ def _train(run: Run, verbose: bool) -> Record:
     record, rules = fit_and_score(run, verbose=verbose)
     if rules is not None and record.trial is None:
         rules.save(rules_path(run.job.results_dir, record))
-    write_record(run.job.results_dir, record)  # last: a record that exists is a finished fit
+    write_record(run.job.results_dir, record)  # last, since it marks the run as finished
     shutil.rmtree(run.work_dir)
     return record
 
 
 def _report(run: Run, error: Exception) -> str:
+    """Write the failure log, and return the message for the user."""
     message = f"{run}: {first_line(error)}"
     pointer = "" if isinstance(error, InputError) else f" (traceback in {run.failure_log})"
     with suppress(OSError):  # the disk may be full

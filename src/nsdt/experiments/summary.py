@@ -1,4 +1,4 @@
-"""What a single run prints."""
+"""What nsdt-experiment prints about a run."""
 
 from pathlib import Path
 
@@ -12,7 +12,11 @@ N_RULES_SHOWN = 3
 
 def summarize(run: Run, record: Record, *, is_new: bool, show_rules: bool) -> str:
     data, metrics = record.data, record.metrics
-    label = " (a sample)" if data.partial else " (generated)" if data.generated else ""
+    label = ""
+    if data.partial:
+        label = " (a sample)"
+    elif data.generated:
+        label = " (generated)"
     state = f"fitted in {record.fit_seconds:.1f} s" if is_new else "skipped, already finished"
     lines = [
         f"{run}: {state}",
@@ -38,7 +42,7 @@ def skip_notice(job: Job, reason: Skip) -> str:
 
 def other_code_warning(n_records: int) -> str:
     records = "1 skipped record was" if n_records == 1 else f"{n_records} skipped records were"
-    return f"warning: {records} made by other code than the model's now; force=true fits again"
+    return f"warning: {records} made by another version of the code; force=true fits again"
 
 
 def _scores(scores: Scores) -> str:

@@ -15,7 +15,11 @@ from wandb.proto.wandb_internal_pb2 import Record as Entry
 from nsdt.experiments.wandb import log as wandb_log
 from nsdt.experiments.wandb import server as wandb_server
 from nsdt.records.record import Record
-from nsdt.records.store import write_record
+from nsdt.records.store import rules_path, write_record
+from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import RuleSet
+from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 
 AUTO = {"project": "nsdt", "entity": None, "mode": "auto"}
 KEY = "0" * 40
@@ -63,6 +67,16 @@ def save_record(results_dir, **changes):
     record = Record.model_validate(fields | changes)
     write_record(results_dir, record)
     return record
+
+
+def save_rules(results_dir, record):
+    age, job = NumericColumn("age", (30.0, 40.0), 18, 90), CategoricalColumn("job", ("a", "b", "c"))
+    young = BinTable(age, "le", (1.0, 0.6, 0.0), missing=0.0, node=0)
+    clerk = LevelTable(job, (1.0, 1.0, 0.0), other=0.0, missing=0.0, node=1)
+    both = (Rule(2.0, (young, clerk), positive_rate=0.9), Rule(-1.0, (young,)))
+    rules = RuleSet((age, job), "y", (0, 1), 0.0, both)
+    rules.save(rules_path(results_dir, record))
+    return rules
 
 
 def save_table(results_dir, text="model,credit\ndtree,0.7\nknn,\n"):
@@ -122,6 +136,8 @@ class Project:
     fault: str | None = None  # "stall", "bad_key", "refuse_runs" or "refuse_listing"
     queries: list[str] = field(default_factory=list)
     runs: dict[str, dict] = field(default_factory=dict)
+    deleted: set[str] = field(default_factory=set)
+    artifacts: list[tuple[str, str]] = field(default_factory=list)  # type and name
     n_finishes: int = 0
     closing: threading.Event = field(default_factory=threading.Event)
 
@@ -141,9 +157,20 @@ class Project:
         refused = {"bad_key": "", "refuse_runs": "upsertBucket", "refuse_listing": "runs("}
         if self.fault in refused and refused[self.fault] in query:
             return 403, {"errors": [{"message": "permission denied"}]}
+        if "upsertBucket" in query and (name := variables.get("name")) in self.deleted:
+            message = f"run {name} was previously created and deleted; try a new run name"
+            return 409, {"errors": [{"message": message}]}
         return 200, {"data": self._data(query, variables)}
 
+    def delete_runs(self):
+        self.deleted |= set(self.runs)
+        self.runs.clear()
+
     def _data(self, query, variables):
+        if "RunResumeStatus" in query:
+            run = self.runs.get(variables["name"])
+            bucket = run and {"id": run["id"], "name": run["name"], "wandbConfig": '{"t": {}}'}
+            return {"model": {"id": "1", "name": "nsdt", "bucket": bucket}}
         if "upsertBucket" in query:
             name = variables.get("name") or variables["id"]
             run = self.runs.setdefault(name, {"id": name, "name": name, "state": "running"})
@@ -155,6 +182,8 @@ class Project:
             files = [{"name": name, "uploadUrl": f"{url}/{name}"} for name in variables["files"]]
             return {"createRunFiles": {"runID": "1", "uploadHeaders": [], "files": files}}
         if "createArtifact(" in query:
+            request = variables.get("input", variables)
+            self.artifacts.append((request["artifactTypeName"], request["artifactCollectionName"]))
             artifact = {"id": "1", "state": "COMMITTED", "artifactSequence": {}}
             return {"createArtifact": {"artifact": artifact}}
         if "runs(" in query:

@@ -1,26 +1,28 @@
 """What the runs hold, read back from real offline runs."""
 
+import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import wandb
 
+from nsdt.errors import InputError
 from nsdt.experiments.wandb.log import log_fit
 from nsdt.experiments.wandb.upload import upload_results
 from nsdt.experiments.wandb.views import fit_view
 from nsdt.records.store import read_records, rules_path
-from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 from tests.experiments.wandb import fakes
 from tests.experiments.wandb.fakes import (
     AUTO,
     notices,
     offline_runs,
     save_record,
+    save_rules,
     save_table,
 )
 
@@ -98,23 +100,18 @@ def test_a_tuning_trial_has_no_test_scores(tmp_path):
     assert {name for name in run.summary if "/" in name} == {"val/balanced_accuracy", "val/auc"}
 
 
-def test_a_refit_replaces_its_run(tmp_path):
+def test_a_refit_replaces_its_offline_run_under_a_new_id(tmp_path):
     log_fit(save_record(tmp_path), tmp_path, OFFLINE)
     (before,) = offline_runs(tmp_path)
     log_fit(save_record(tmp_path, fit_seconds=9), tmp_path, OFFLINE)
     (after,) = offline_runs(tmp_path)
-    assert after.info.run_id == before.info.run_id
+    assert after.info.run_id != before.info.run_id
     assert after.summary["fit_seconds"] == 9
 
 
 def test_the_rules_are_a_table(tmp_path):
-    age, job = NumericColumn("age", (30.0, 40.0), 18, 90), CategoricalColumn("job", ("a", "b", "c"))
-    young = BinTable(age, "le", (1.0, 0.6, 0.0), missing=0.0, node=0)
-    clerk = LevelTable(job, (1.0, 1.0, 0.0), other=0.0, missing=0.0, node=1)
-    both = (Rule(2.0, (young, clerk), positive_rate=0.9), Rule(-1.0, (young,)))
-    rules = RuleSet((age, job), "y", (0, 1), 0.0, both)
     record = save_record(tmp_path, model="gnsdt")
-    rules.save(rules_path(tmp_path, record))
+    young, clerk = save_rules(tmp_path, record).rules[0].conditions
     log_fit(record, tmp_path, OFFLINE)
 
     (run,) = offline_runs(tmp_path)
@@ -127,12 +124,86 @@ def test_the_rules_are_a_table(tmp_path):
     assert columns["decoded"] == ("40", "a, b", "40")
 
 
+def test_a_trained_model_logs_its_validation_curves_best_epoch_and_file(lab):
+    line = "dataset=planted model=gnsdt budget=smoke fold=2 logger=wandb logger.mode=offline"
+    assert lab.run(line).status == 0
+    [record], [run] = lab.records(), offline_runs(Path("out"))
+    for curve in ("val_auc", "val_balanced_accuracy"):
+        assert [row[curve] for row in run.history[:-1]] == [row[curve] for row in record.history]
+    assert run.summary["best_epoch"] == record.best_epoch
+    assert run.info.display_name == "planted/gnsdt/default/smoke seed=0 fold=2"
+    assert run.config["fold"] == 2
+    [artifact] = [artifact for artifact in run.of_kind("artifact") if artifact.type == "model"]
+    [file] = artifact.manifest.contents
+    assert file.path == "model.json"
+    assert Path(file.local_path).is_relative_to(Path("out").resolve())
+    assert Path(file.local_path).read_bytes() == rules_path("out", record).read_bytes()
+
+
+def test_a_forced_fit_gets_a_new_id_even_without_the_earlier_files(lab):
+    line = "dataset=planted model=dtree logger=wandb logger.mode=offline"
+    lab.run(line)
+    [first] = offline_runs(Path("out"))
+    shutil.rmtree("out/wandb")
+    lab.run(f"{line} force=true")
+    [second] = offline_runs(Path("out"))
+    assert second.info.run_id.startswith(f"{first.info.run_id}-")
+
+
+def test_folds_and_noise_patterns_have_their_own_names_and_share_a_group(tmp_path):
+    def view(fold, pattern, **changes):
+        noise = {"seed": pattern, "feature_share": 0.5, "cell_share": 0.1, "features": []}
+        record = save_record(tmp_path, seed=fold or 0, fold=fold, noise=noise, **changes)
+        return fit_view(record, tmp_path)
+
+    views = [view(0, 0), view(1, 1), view(1, 6)]
+    assert [view.name.partition(" ")[2] for view in views] == [
+        "seed=0 fold=0",
+        "seed=1 fold=1",
+        "seed=1 fold=1 noise_seed=6",
+    ]
+    assert [view.config["noise"]["seed"] for view in views] == [0, 1, 6]
+    [group] = {view.group for view in views}
+    assert view(None, 0).group != group
+    long = view(1, 2**32 - 1, overrides={"a" * 200: 1})
+    assert long.name.endswith("noise_seed=4294967295")
+    assert max(len(long.name), len(long.group)) <= 128
+
+
+def test_released_records_keep_the_id_revision_name_and_group_that_the_release_gave():
+    released = json.loads(Path(__file__).with_name("released_runs.json").read_bytes())
+    folder = Path(__file__).parents[2] / "golden/ea1474b/records"
+    views = {record.key: fit_view(record, folder) for record in read_records(folder)[0]}
+    assert {key: [v.id, v.revision, v.name, v.group] for key, v in views.items()} == released
+
+
+@pytest.mark.parametrize("setting", [None, "true"])
+def test_error_reporting_is_off_while_logging_unless_the_user_set_it(
+    tmp_path, monkeypatch, setting
+):
+    def note_and_stop(*arguments, **keywords):
+        seen.append(os.environ["WANDB_ERROR_REPORTING"])
+        raise InputError("stopped before W&B starts")
+
+    seen = []
+    monkeypatch.delenv("WANDB_ERROR_REPORTING")
+    if setting:
+        monkeypatch.setenv("WANDB_ERROR_REPORTING", setting)
+    monkeypatch.setattr(wandb, "setup", note_and_stop)
+    log_fit(save_record(tmp_path), tmp_path, OFFLINE)
+    with pytest.raises(InputError, match="stopped"):
+        upload_results(tmp_path, OFFLINE)
+    assert seen == [setting or "false"] * 2
+    assert os.environ.get("WANDB_ERROR_REPORTING") == setting
+
+
 def test_damaged_rules_cost_only_their_table(tmp_path, caplog):
     record = save_record(tmp_path)
     rules_path(tmp_path, record).write_text("{")
     log_fit(record, tmp_path, OFFLINE)
     (run,) = offline_runs(tmp_path)
     assert run.summary["test/auc"] == 0.78
+    assert run.of_kind("artifact") == []
     assert "without its rules" in notices(caplog)[0]
 
 
@@ -186,14 +257,18 @@ def test_a_failure_spares_the_record_and_the_next_run(tmp_path, monkeypatch, cap
     assert run.summary["test/auc"] == 0.78
 
 
-def test_without_a_logger_wandb_is_not_imported(tmp_path):
+def test_wandb_is_imported_only_for_a_logger_and_changes_no_variable(tmp_path):
     save_record(tmp_path)
     script = """
-import sys
+import os, sys
+del os.environ["WANDB_ERROR_REPORTING"]
+before = dict(os.environ)
 from nsdt.experiments.wandb.log import log_fit
 from nsdt.records.store import read_records
 log_fit(read_records(".")[0][0], ".", {})
 assert "wandb" not in sys.modules
+import nsdt.experiments.wandb.upload
+assert os.environ == before
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]

@@ -1,5 +1,6 @@
 """When a run goes online. The server is always a stand-in on the loopback."""
 
+import json
 import socket
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from nsdt.experiments.wandb import server as wandb_server
 from nsdt.experiments.wandb.log import log_fit
 from tests.experiments.wandb import fakes
-from tests.experiments.wandb.fakes import AUTO, notices, offline_runs, save_record
+from tests.experiments.wandb.fakes import AUTO, notices, offline_runs, save_record, save_rules
 
 project, logged_out = fakes.project, fakes.logged_out
 
@@ -73,6 +74,25 @@ def test_the_users_own_file_is_sent_only_on_request(project, tmp_path, caplog):
     log_seeds(tmp_path, n_seeds=1, dataset="file", logger=AUTO | {"mode": "online"})
     assert list(project.summaries()) == ["file/dtree/default/cpu seed=0"]
     assert offline_runs(tmp_path) == []
+
+
+@pytest.mark.parametrize(("dataset", "is_sent"), [("credit", True), ("file", False)])
+def test_the_model_file_goes_where_its_run_goes(project, tmp_path, dataset, is_sent):
+    record = save_record(tmp_path, dataset=dataset)
+    save_rules(tmp_path, record)
+    log_fit(record, tmp_path, AUTO)
+    sent = [kind for kind, _ in project.artifacts]
+    kept = [artifact.type for run in offline_runs(tmp_path) for artifact in run.of_kind("artifact")]
+    assert ("model" in sent, "model" in kept) == (is_sent, not is_sent)
+    assert bool(project.queries) == is_sent
+
+
+def test_the_same_fit_in_a_new_folder_leaves_the_first_run_as_it_was(project, tmp_path, caplog):
+    log_seeds(tmp_path / "first", n_seeds=1, fit_seconds=1)
+    log_seeds(tmp_path / "second", n_seeds=1, fit_seconds=2)
+    runs = project.runs.values()
+    assert [json.loads(run["summaryMetrics"])["fit_seconds"] for run in runs] == [1, 2]
+    assert notices(caplog) == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""W&B's files on this machine: one folder a run, with a receipt in it once the run is whole."""
+"""W&B's files on this machine: a folder for each run, with a receipt once the run is complete."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ RECEIPT = "nsdt-receipt.txt"
 
 
 class RunFolder:
-    """RESULTS_DIR/wandb, or a folder in the user's cache if the results are not ours to change."""
+    """RESULTS_DIR/wandb, or a folder in the user's cache if the results are read-only or in git."""
 
     def __init__(self, results_dir: Path) -> None:
         results_dir = results_dir.resolve()
@@ -26,12 +26,13 @@ class RunFolder:
             digest = hashlib.sha256(bytes(results_dir)).hexdigest()[:8]
             self.path = cache / "nsdt" / f"{results_dir.name}-{digest}" / "wandb"
 
-    def holds(self, run_id: str, receipt: str) -> bool:
+    def receipts(self, run_id: str) -> list[str]:
+        """The receipts of the complete runs that have this id, with or without a suffix."""
         files = self.path.glob(f"*run-*-{run_id}*/{RECEIPT}")
-        return any(file.read_text(encoding="utf-8") == receipt for file in files)
+        return [file.read_text(encoding="utf-8") for file in files]
 
     def clear(self, run_id: str) -> None:
-        """Drop older and unfinished copies, which `wandb sync` would send over the new run."""
+        """Delete older and unfinished copies of a run, so that `wandb sync` does not send them."""
         if not self.path.exists():
             write_text(self.path / ".gitignore", "*\n")
         for copy in self.path.glob(f"*run-*-{run_id}*"):

@@ -2,11 +2,11 @@
 
 import functools
 import os
-
-# W&B reports on itself over the network even from offline runs. Read when its service starts.
-os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+from contextlib import AbstractContextManager
 
 import wandb
+
+from nsdt.experiments.variables import environment_variable
 
 PROBE_SECONDS = 4
 LISTING_SECONDS = 30
@@ -14,10 +14,11 @@ MAX_FAILURES = 3
 
 
 class Server:
-    """The verdict on W&B's server. `obstacle` says why runs stay offline, or is None."""
+    """What this process has learned of W&B's server."""
 
     def __init__(self) -> None:
-        self.obstacle = _probe()
+        self.obstacle = _probe()  # why runs stay offline, or None
+        self.has_deleted_runs = False
         self._n_failures = 0
 
     def note(self, *, success: bool) -> None:
@@ -43,6 +44,12 @@ class Server:
 @functools.cache
 def server() -> Server:
     return Server()
+
+
+def without_error_reporting() -> AbstractContextManager[None]:
+    """Turn off W&B's reports on itself, which even offline runs send, unless the user set them."""
+    name = "WANDB_ERROR_REPORTING"
+    return environment_variable(name, os.environ.get(name, "false"))
 
 
 def user_mode() -> str:

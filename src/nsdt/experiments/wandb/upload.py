@@ -8,7 +8,8 @@ from typing import Any
 from tqdm import tqdm
 
 from nsdt.errors import InputError
-from nsdt.experiments.wandb.server import server
+from nsdt.experiments.wandb.identity import without_suffix
+from nsdt.experiments.wandb.server import server, without_error_reporting
 from nsdt.experiments.wandb.views import fit_view, tables_view
 from nsdt.experiments.wandb.writer import Writer
 from nsdt.records.store import read_records
@@ -26,6 +27,11 @@ class Outcome:
 
 def upload_results(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | None:
     """Bring W&B up to date with the folder. Return None if W&B's own mode is `disabled`."""
+    with without_error_reporting():
+        return _upload(results_dir, logger)
+
+
+def _upload(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | None:
     records, problems = read_records(results_dir)
     if not records and not problems:
         raise InputError(f"no records in '{results_dir}'; give the results_dir of a sweep")
@@ -33,22 +39,24 @@ def upload_results(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | No
     if writer.disabled:
         return None
     views = [fit_view(record, results_dir) for record in records]
-    views += filter(None, [tables_view(results_dir)])
+    if tables := tables_view(results_dir):
+        views.append(tables)
 
     on_server = {}
     if any(writer.obstacle(view) is None for view in views):
         on_server = server().finished_revisions(writer.project, writer.entity)
+    present = {(without_suffix(run_id), revision) for run_id, revision in on_server.items()}
 
     outcome = Outcome(writer.folder.path, problems)
     for view in tqdm(views, unit="run", leave=False, delay=1, disable=None):
-        if on_server.get(view.id) == view.revision:
+        if (view.id, view.revision) in present:
             outcome.n_present += 1
             continue
         obstacle = writer.obstacle(view)
         if obstacle is not None and writer.mode == "online":
             raise InputError(f"cannot upload ({obstacle}); check `wandb login` and WANDB_MODE")
         if obstacle is None or not writer.has_written(view):
-            obstacle = writer.write(view)
+            obstacle = writer.write(view, id_is_used=view.id in on_server)
         if obstacle is None:
             outcome.n_sent += 1
         else:

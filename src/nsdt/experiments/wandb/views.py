@@ -1,6 +1,5 @@
 """What a W&B run shows of a fit, or of a folder's finished tables."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Callable
@@ -11,26 +10,45 @@ from typing import Any
 import pandas as pd
 
 from nsdt.errors import InputError
+from nsdt.experiments.wandb.identity import digest, record_id, record_revision
 from nsdt.records.record import Record
-from nsdt.records.store import record_path, rules_path
+from nsdt.records.store import rules_path
 from nsdt.rules.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
 
 PUBLIC_DATASETS = {"higgs", "census", "credit", "insurance", "breast_cancer", "planted"}
 MAX_TAG_LENGTH = 64
-MAX_LABEL_LENGTH = 110  # W&B allows a name or a group 128 characters
+MAX_NAME_LENGTH = 128  # of a run or a group
+MAX_LABEL_LENGTH = 110  # leaves room for what follows the label in a group's name
+NOT_SETTINGS = {
+    "format_version",
+    "fit_seconds",
+    "metrics",
+    "rules",
+    "test_hits",
+    "history",
+    "best_epoch",
+}
+
+
+@dataclass(frozen=True)
+class Attachments:
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    model_file: Path | None = None
 
 
 @dataclass(frozen=True)
 class View:
+    """The content of one W&B run."""
+
     id: str  # the same wherever and however often it is logged
     revision: str  # changes with the content, as after a refit
     name: str
     group: str
     job_type: str
     private: bool  # made from the user's own data
-    read_tables: Callable[[], dict[str, pd.DataFrame]]  # not called for a run that is skipped
+    read_attachments: Callable[[], Attachments]  # slow, so not called for a run that is skipped
     tags: list[str] = field(default_factory=list)
     config: dict[str, Any] = field(default_factory=dict)
     history: list[dict[str, float]] = field(default_factory=list)
@@ -41,22 +59,18 @@ def fit_view(record: Record, results_dir: Path) -> View:
     overrides = [f"{key}={value}" for key, value in sorted(record.overrides.items())]
     path = f"{record.dataset}/{record.model}/{record.variant}/{record.budget}"
     label = " ".join([path, *overrides])[:MAX_LABEL_LENGTH]
-    tags = [record.dataset, record.model, record.variant, record.budget]
-    tags.append("custom" if overrides else "preset")
-    tags += ["sample"] * record.data.partial + ["generated"] * record.data.generated
-    config = record.model_dump(
-        mode="json", exclude={"format_version", "metrics", "rules", "test_hits", "history"}
-    )
-    del config["fit_seconds"]  # a result, not a setting
+    seeds = _seeds(record)
+    split = "" if record.fold is None else " folds"
+    config = record.model_dump(mode="json", exclude=NOT_SETTINGS)
     return View(
-        id=_digest(record_path("", record).as_posix()),
-        revision=_digest(record.model_dump_json()),
-        name=f"{label} seed={record.seed}",
-        group=f"{label} [{_setting_digest(record)[:6]}]",
+        id=record_id(record),
+        revision=record_revision(record),
+        name=label[: MAX_NAME_LENGTH - len(seeds)] + seeds,
+        group=f"{label}{split} [{_experiment_digest(record)[:6]}]",
         job_type="fit",
         private=record.dataset not in PUBLIC_DATASETS,
-        read_tables=lambda: _rules_table(rules_path(results_dir, record)),
-        tags=[tag[:MAX_TAG_LENGTH] for tag in tags],
+        read_attachments=lambda: _read_rules(rules_path(results_dir, record)),
+        tags=_tags(record),
         config=config | {"overrides": overrides},  # as text, since W&B splits keys at dots
         history=record.history,
         metrics=_final_metrics(record),
@@ -70,45 +84,72 @@ def tables_view(results_dir: Path) -> View | None:
         return None
     name = f"tables/{results_dir.resolve().name}"[:MAX_LABEL_LENGTH]
     return View(
-        id=_digest(name),
-        revision=_digest(repr([(file.name, file.read_bytes()) for file in files])),
+        id=digest(name),
+        revision=digest(repr([(file.name, file.read_bytes()) for file in files])),
         name=name,
         group="tables",
         job_type="tables",
         private=any(path.name not in PUBLIC_DATASETS for path in results_dir.glob("runs/*/")),
-        read_tables=lambda: {f"tables/{file.stem}": _read_table(file) for file in files},
+        read_attachments=lambda: Attachments({f"tables/{f.stem}": _read_table(f) for f in files}),
         tags=["tables"],
     )
 
 
-def _setting_digest(record: Record) -> str:
-    """Equal only for the seeds of one experiment, so that a group can be averaged."""
-    shares = record.noise and [record.noise.feature_share, record.noise.cell_share]
+def _seeds(record: Record) -> str:
+    text = f" seed={record.seed}"
+    if record.fold is not None:
+        text += f" fold={record.fold}"
+    if record.noise is not None and record.noise.seed != record.seed:
+        text += f" noise_seed={record.noise.seed}"
+    return text
+
+
+def _tags(record: Record) -> list[str]:
+    tags = [record.dataset, record.model, record.variant, record.budget]
+    tags.append("custom" if record.overrides else "preset")
+    if record.fold is not None:
+        tags.append("folds")
+    if record.data.partial:
+        tags.append("sample")
+    if record.data.generated:
+        tags.append("generated")
+    return [tag[:MAX_TAG_LENGTH] for tag in tags]
+
+
+def _experiment_digest(record: Record) -> str:
+    """Equal for runs that differ only in seed, fold and noise pattern, which can be averaged."""
+    shares = None
+    if record.noise is not None:
+        shares = [record.noise.feature_share, record.noise.cell_share]
     data = [record.data.fingerprint, record.data.split_seed, shares]
-    return _digest(json.dumps([record.settings, record.overrides, data], sort_keys=True))
+    if record.data.max_train_rows is not None:
+        data.append(record.data.max_train_rows)
+    return digest(json.dumps([record.settings, record.overrides, data], sort_keys=True))
 
 
 def _final_metrics(record: Record) -> dict[str, float]:
+    metrics = {"fit_seconds": record.fit_seconds}
+    if record.best_epoch is not None:
+        metrics["best_epoch"] = record.best_epoch
     parts = {"val": record.metrics.val, "test": record.metrics.test, "rules": record.rules}
-    return {"fit_seconds": record.fit_seconds} | {
-        f"{prefix}/{name}": value
-        for prefix, part in parts.items()
-        if part is not None
-        for name, value in part.model_dump(exclude_none=True).items()
-    }
+    for prefix, part in parts.items():
+        if part is not None:
+            values = part.model_dump(exclude={"file_required"}, exclude_none=True)
+            metrics |= {f"{prefix}/{name}": value for name, value in values.items()}
+    return metrics
 
 
-def _rules_table(path: Path) -> dict[str, pd.DataFrame]:
+def _read_rules(path: Path) -> Attachments:
     if not path.exists():
-        return {}
+        return Attachments()
     try:
         frame = RuleSet.load(path).to_frame()
     except InputError as error:
         log.warning("W&B: a run is logged without its rules: %s", error)
-        return {}
+        return Attachments()
     # A W&B column has one type, but a node decodes to a threshold or to a set of levels.
     decoded = [", ".join(cell) if isinstance(cell, tuple) else cell for cell in frame["decoded"]]
-    return {"rules": frame.assign(decoded=decoded)}
+    return Attachments({"rules": frame.assign(decoded=decoded)}, model_file=path)
 
 
 def _read_table(path: Path) -> pd.DataFrame:
@@ -116,7 +157,3 @@ def _read_table(path: Path) -> pd.DataFrame:
         return pd.read_csv(path, keep_default_na=False, na_values=[""])  # "None" may be a level
     except ValueError:
         raise InputError(f"{path} is not a table; run `nsdt tables` again") from None
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
