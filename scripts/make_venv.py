@@ -4,9 +4,9 @@ Runs before anything is installed, so it uses the standard library alone.
 """
 
 import argparse
-import fcntl
 import hashlib
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 CONSTRAINTS = ROOT / "constraints.txt"
 STAMP = "nsdt-stamp.json"
 OLDEST_PYTHON = [3, 11]
+OLDEST_MACOS = 14
+OLDEST_GLIBC = [2, 28]
 
 
 def python_version(python):
@@ -38,8 +40,23 @@ def check_python(python):
     return version
 
 
+def platform_without_wheels():
+    """Name this platform if the pinned packages are not built for it, else return None."""
+    macos, _, machine = platform.mac_ver()
+    if macos and machine == "x86_64":
+        return "Intel Macs"
+    if macos and int(macos.split(".")[0]) < OLDEST_MACOS:
+        return f"macOS before {OLDEST_MACOS}"
+    libc, version = platform.libc_ver()
+    if libc == "glibc" and [int(part) for part in version.split(".")[:2]] < OLDEST_GLIBC:
+        return f"glibc before {OLDEST_GLIBC[0]}.{OLDEST_GLIBC[1]}"
+    return None
+
+
 def run(*command):
     if subprocess.run(command, cwd=ROOT).returncode != 0:
+        if name := platform_without_wheels():
+            sys.exit(f"error: the pinned packages are not built for {name}; see docs/install.md")
         sys.exit("error: the set-up failed, see above; the same command can be run again")
 
 
@@ -57,7 +74,8 @@ def install(venv, extras, torch_index):
     print(f"Installing nsdt[{','.join(extras)}] into {venv}", file=sys.stderr)
     pip = [venv / "bin/python", "-m", "pip", "install", "--no-compile"]
     if torch_index:
-        (pin,) = [line for line in CONSTRAINTS.read_text().split() if line.startswith("torch==")]
+        lines = CONSTRAINTS.read_text(encoding="utf-8").splitlines()
+        (pin,) = [line for line in lines if line.startswith("torch==")]
         run(*pip, "--index-url", torch_index, pin)
     run(*pip, "--constraint", CONSTRAINTS, "--editable", f".[{','.join(extras)}]")
 
@@ -75,7 +93,7 @@ def update(venv, stamp, state, options):
     extras = sorted({*state.get("extras", []), *options.extras})
     torch_index = options.torch_index or state.get("torch_index")
     version = python_version(str(venv / "bin/python"))
-    # pip trusts a package that it was killed in the middle of, so only a fresh start is safe.
+    # If pip was killed, it may take a half-installed package for a whole one, so start afresh.
     start_afresh = (
         version is None
         or state.get("installing")
@@ -94,13 +112,20 @@ def update(venv, stamp, state, options):
         create(venv, python)
     try:
         install(venv, extras, torch_index)
-    except SystemExit:  # the index may be at fault, so a later call must be free to leave it out
+    except SystemExit:  # the index may be the cause, so do not remember it
         save(torch_index=earlier_index)
         raise
     save(installing=False, inputs=inputs, extras=extras)
 
 
 def main():
+    if sys.platform == "win32":
+        sys.exit(
+            "error: the Makefile does not work on Windows; in a virtual environment, run "
+            '`pip install --constraint constraints.txt --editable ".[peers]"`'
+        )
+    import fcntl  # Windows has none
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("venv", type=Path)
     parser.add_argument("extras", nargs="+")
@@ -113,7 +138,7 @@ def main():
     names = {entry.name for entry in venv.iterdir()}
     if names and not names & {STAMP, "pyvenv.cfg"}:
         sys.exit(f"error: {venv} holds files but no virtual environment; name another with VENV=")
-    with (venv / STAMP).open("a+") as stamp:
+    with (venv / STAMP).open("a+", encoding="utf-8") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         stamp.seek(0)
         # An environment that someone else made is installed into, but never emptied.

@@ -19,18 +19,20 @@ KILLED = "kill -9 $PPID"
 
 @pytest.fixture
 def setup(tmp_path, monkeypatch):
-    """Run the script; return its outcome, with pip's calls as `calls`."""
+    """Run the script after the code in `machine`; return the outcome, with pip's calls."""
     python, calls = tmp_path / "python", tmp_path / "calls"
     python.write_text(PYTHON)
     python.chmod(0o755)
     monkeypatch.setenv("HERE", str(tmp_path))
     monkeypatch.setenv("MINOR", "11")
 
-    def run(torch_index="", fate="true"):
+    def run(torch_index="", fate="true", machine=""):
         calls.write_text("")
         (tmp_path / "fate").write_text(fate)
         options = ["--python", python, "--torch-index", torch_index]
-        command = [sys.executable, "-S", SCRIPT, tmp_path / "venv", "peers", *options]
+        program = f"import platform, runpy, sys\n{machine}\n"
+        program += f"runpy.run_path({str(SCRIPT)!r}, run_name='__main__')"
+        command = [sys.executable, "-S", "-c", program, tmp_path / "venv", "peers", *options]
         outcome = subprocess.run(command, capture_output=True, text=True)
         outcome.calls = calls.read_text().splitlines()
         return outcome
@@ -73,6 +75,32 @@ def test_a_torch_index_that_failed_is_forgotten(setup):
     assert "the set-up failed" in setup("file:///typo", fate="false").stderr
     [call] = setup().calls
     assert "--index-url" not in call
+
+
+def test_windows_users_are_told_to_use_pip(setup, tmp_path):
+    outcome = setup(
+        machine="import shutil, subprocess; sys.platform = 'win32'; sys.modules['fcntl'] = None"
+    )
+    assert outcome.returncode == 1
+    [message] = outcome.stderr.splitlines()
+    assert "pip install --constraint" in message
+    assert not (tmp_path / "venv").exists()
+
+
+@pytest.mark.parametrize(
+    ("mac", "glibc", "words"),
+    [
+        (("15.1", (), "x86_64"), "", "not built for Intel Macs"),
+        (("13.6", (), "arm64"), "", "not built for macOS before 14"),
+        (("", (), ""), "2.17", "not built for glibc before 2.28"),
+        (("14.0", (), "arm64"), "", "can be run again"),
+        (("", (), ""), "2.28", "can be run again"),
+    ],
+)
+def test_a_failure_on_a_platform_without_wheels_says_so(setup, mac, glibc, words):
+    libc = ("glibc" if glibc else "", glibc)
+    machine = f"platform.mac_ver = lambda: {mac}; platform.libc_ver = lambda: {libc}"
+    assert words in setup(fate="false", machine=machine).stderr
 
 
 def test_an_old_python_is_refused(setup, monkeypatch):

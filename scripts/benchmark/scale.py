@@ -71,10 +71,12 @@ def _run(task: str, n_rows: int, data_dir: str, model_file: str) -> tuple[float,
 
 
 def _time_and_memory(action: Callable[[], object]) -> tuple[float, int]:
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    Path("/proc/self/clear_refs").write_text("5", "utf-8")  # resets the peak
     before = _peak_bytes()
     return seconds(action, 1), _peak_bytes() - before
 
 
 def _peak_bytes() -> int:
-    return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+    return 1024 * int(
+        re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text("utf-8"))[0]
+    )

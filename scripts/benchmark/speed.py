@@ -92,7 +92,7 @@ def _measure(name: str, data: Dataset, split: Split, threads: int, repeats: int)
 
 def _build(name: str, threads: int) -> Any:
     file = resources.files("nsdt.configs") / f"model/{name.removeprefix('quick_')}.yaml"
-    model = instantiate(OmegaConf.create(file.read_text()), _convert_="all", random_state=0)
+    model = instantiate(OmegaConf.create(file.read_text("utf-8")), _convert_="all", random_state=0)
     if name == "ebm":  # the library's own settings; quick_ebm has those of the cpu budget
         model.estimator = type(model.estimator)(outer_bags=1)
     if name == "lightgbm":  # bare, so that our adapter's time does not count against it
