@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from tests.export.sql.databases import DATABASES, assert_agrees
-from tests.rules.hand_built import customers, random_rules
+from tests.rules.hand_built import customers, random_rules, with_codes
 
 
 @pytest.fixture
@@ -46,7 +44,7 @@ def test_the_model_is_never_overwritten(nsdt, model):
 @pytest.mark.parametrize("run", DATABASES)
 def test_the_query_reads_raw_text_and_missing_codes_as_predict_does(nsdt, rules, tmp_path, run):
     missing = {"age": ["-999", "refused"], "plan": ["unknown", "0"], "joined": ["1900-01-01"]}
-    replace(rules, notes={"reading": {"missing": missing}}).save(tmp_path / "model.json")
+    with_codes(rules, **missing).save(tmp_path / "model.json")
     raw = pd.DataFrame(
         {
             "age": ["-999", "-999.0", "Refused", " 41", "", "N/A", "70"],
@@ -67,13 +65,13 @@ def test_the_query_reads_raw_text_and_missing_codes_as_predict_does(nsdt, rules,
 @pytest.mark.parametrize("dtype", [int, float, str])
 def test_codes_that_lost_their_leading_zeros_are_still_their_levels(run, dtype):
     frame = pd.DataFrame({"zip": ["01234", "00501", "90210"]})
-    rules = replace(random_rules(frame, 4, 1), notes={"reading": {}})
+    rules = random_rules(frame, 4, 1)
     assert_agrees(run, rules, frame, stored=frame.astype(int).astype(dtype))
 
 
 @pytest.mark.parametrize("run", DATABASES)
 def test_missing_codes_in_typed_columns(rules, run):
-    coded = replace(rules, notes={"reading": {"missing": {"age": ["98"], "plan": ["7"]}}})
+    coded = with_codes(rules, age=["98"], plan=["7"])
     frame = customers(20).assign(age=np.nan, plan=None)
     assert_agrees(run, coded, frame, stored=frame.assign(age=98.0, plan=7.0))
     assert_agrees(run, coded, frame, stored=frame.assign(age=98, plan=7))

@@ -20,6 +20,7 @@ from nsdt.rules.ramps import LevelSet
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import CategoricalColumn
 from tests.explain import churn
+from tests.rules.hand_built import with_codes
 
 HEADER = "id,plan,age,debt,height,churn\n"
 ROWS = "007,basic,30,0.25,170,yes\n=1+1,pro,60,1,170,no\n-5,plus,30,0.75,170,yes\nNA,basic,,0,,\n"
@@ -36,7 +37,7 @@ def files(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("n_batch_rows", [1, 1000])
 def test_predict_keeps_order_and_ids_and_escapes_csv_alone(nsdt, monkeypatch, n_batch_rows):
-    monkeypatch.setattr(formats, "_MAX_BATCH_ROWS", n_batch_rows)
+    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6 * n_batch_rows)
     for out in ("out.csv", "out.parquet"):
         result = nsdt(*PREDICT, out, "--keep", "id", "--reasons", 1)
         assert (result.status, result.err) == (0, "")
@@ -81,7 +82,7 @@ def test_the_threshold_moves_predictions(nsdt):
 
 
 def test_the_missing_codes_of_training_still_apply(nsdt):
-    churn.model(reading={"missing": {"age": ["30"]}}).save("model.json")
+    with_codes(churn.model(), age=["30"]).save("model.json")
     nsdt(*PREDICT, "out.csv", "--missing", "debt=0.75,9")
     np.testing.assert_allclose(pd.read_csv("out.csv")["p_yes"], expit([-1.5, -2, -2, -2]))
 
@@ -111,7 +112,7 @@ def test_predict_says_when_an_empty_row_shifts_the_later_ones(nsdt, name):
 
 
 def test_a_fault_late_in_the_file_leaves_the_old_output(nsdt, monkeypatch):
-    monkeypatch.setattr(formats, "_MAX_BATCH_ROWS", 50)
+    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6 * 50)
     Path("rows.csv").write_text(HEADER + ROWS * 500 + "1,basic,30,0,170,no,too,many\n")
     Path("out.csv").write_text("old")
     assert nsdt(*PREDICT, "out.csv").status == 1

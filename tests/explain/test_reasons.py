@@ -7,16 +7,14 @@ import pytest
 
 from nsdt import RuleSet
 from nsdt.datasets import planted
-from nsdt.errors import InputError
 from nsdt.explain.reasons import (
-    SHARES_NOTE,
     average_logit,
     feature_effects,
     top_reasons,
-    training_shares,
 )
 from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import described
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.columns import NumericColumn
 from nsdt.tabular.schema import learn_columns
@@ -38,12 +36,12 @@ def test_the_example_in_the_docs():
     np.testing.assert_allclose(effects, [[1.2, 2.4], [-1.2, 0.8], [0.2, -0.6]])
 
 
-@pytest.mark.parametrize("noted", [False, True])
-def test_effects_sum_to_the_distance_from_the_training_average(noted):
+@pytest.mark.parametrize("has_shares", [False, True])
+def test_effects_sum_to_the_distance_from_the_training_average(has_shares):
     twice = Rule(-1.0, (churn.YOUNG, churn.BASIC, churn.NOT_PRO, churn.IN_DEBT))
     rules = with_statistics([*churn.model(), twice], ROWS, np.array([1, 0, 1, 0]))
     model = churn.model(*rules)
-    model = replace(model, notes={SHARES_NOTE: training_shares(model, ROWS)} if noted else {})
+    model = described(model, ROWS, np.zeros(4)) if has_shares else model
     logits = model.decision_function(ROWS)
     assert average_logit(model) == pytest.approx(logits.mean())
     np.testing.assert_allclose(feature_effects(model, ROWS).sum(axis=1), logits - logits.mean())
@@ -71,8 +69,8 @@ def test_a_split_between_equal_weights_is_no_reason():
     np.testing.assert_allclose(feature_effects(model, ROWS)["height"], 0, atol=1e-12)
 
 
-@pytest.mark.parametrize("noted", [False, True])
-def test_the_top_reasons_on_planted_are_the_rule_that_fired(noted):
+@pytest.mark.parametrize("has_shares", [False, True])
+def test_the_top_reasons_on_planted_are_the_rule_that_fired(has_shares):
     data = planted.load()
     columns = {column.name: column for column in learn_columns(data.X, n_bins=21)}
 
@@ -85,7 +83,7 @@ def test_the_top_reasons_on_planted_are_the_rule_that_fired(noted):
     rules = [Rule(rule.weight, tuple(map(condition, rule.conditions))) for rule in planted.RULES]
     rules = with_statistics(rules, data.X, data.y)
     model = RuleSet(tuple(columns.values()), "y", (0, 1), planted.INTERCEPT, rules)
-    model = replace(model, notes={SHARES_NOTE: training_shares(model, data.X)} if noted else {})
+    model = described(model, data.X, data.y) if has_shares else model
     reasons = top_reasons(model, data.X, 9)
     assert not reasons.isin(planted.IRRELEVANT).any(axis=None)
     fired = np.array([rule.holds(data.X) for rule in planted.RULES])
@@ -98,9 +96,3 @@ def test_the_top_reasons_on_planted_are_the_rule_that_fired(noted):
 
 def test_a_model_without_rules_has_no_reasons():
     assert top_reasons(replace(churn.model(), rules=()), ROWS, 3).shape == (4, 0)
-
-
-@pytest.mark.parametrize("note", [None, {"age": [1]}, {"age": "x"}, {"age": [1e300, 0, 0]}])
-def test_damaged_shares_are_refused(note):
-    with pytest.raises(InputError, match="damaged"):
-        feature_effects(churn.model(**{SHARES_NOTE: note}), ROWS)

@@ -174,11 +174,9 @@ def test_parquet_types(write):
     assert table.y.dtype == "int64"
 
 
-def test_options_survive_json_and_only_missing_codes_carry_over():
+def test_options_survive_json():
     training = ReadOptions(separator="tab", day_first=False, drop=("a",), missing={"b": ("-9",)})
     assert ReadOptions.from_dict(json.loads(json.dumps(training.to_dict()))) == training
-    later = ReadOptions(decimal=",", missing={"b": ("0",)}).with_missing_from(training)
-    assert later == ReadOptions(decimal=",", missing={"b": ("-9", "0")})
 
 
 @pytest.mark.parametrize("plain", [{"decimal": ";"}, {"separator": ";;"}, {"missing": 3}, [1]])

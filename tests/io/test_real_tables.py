@@ -1,7 +1,8 @@
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.io.reader import ReadOptions, read_scoring, read_training
+from nsdt.io.chunks import Target, read_scoring
+from nsdt.io.reader import ReadOptions, read_training
 from nsdt.tabular.schema import learn_columns
 
 TITANIC = ("survived", 1309, 1, 500, {"age": "number", "fare": "number", "name": "left out"})
@@ -37,7 +38,7 @@ def test_public_tables(real_tables_dir, name):
 def test_adult_test_keeps_its_other_labels(real_tables_dir):
     columns = learn_columns(read_training(real_tables_dir / "adult.data", "income").X)
     path = real_tables_dir / "adult.test"
-    (chunk,) = read_scoring(path, columns, target="income", classes=["<=50K", ">50K"])
+    (chunk,) = read_scoring(path, columns, target=Target("income", ["<=50K", ">50K"]))
     assert (len(chunk.X), set(chunk.y), chunk.unreadable) == (16281, {"<=50K.", ">50K."}, {})
 
 

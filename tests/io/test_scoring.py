@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
 from nsdt.io import formats
-from nsdt.io.reader import ReadOptions, read_scoring, read_training
+from nsdt.io.chunks import Target, read_scoring
+from nsdt.io.reader import ReadOptions, read_training
+from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
 from nsdt.tabular.schema import learn_columns
 
@@ -48,7 +52,7 @@ def test_a_row_with_only_its_id_is_scored(write):
 
 def test_labels_are_spelled_as_the_model_does_and_unknown_ones_stay(write):
     path = write("age,y\n1,YES\n2,\n3,no.\n")
-    (chunk,) = read_scoring(path, [AGE], target="y", classes=["no", "yes"])
+    (chunk,) = read_scoring(path, [AGE], target=Target("y", ["no", "yes"]))
     assert chunk.y.to_dict() == {0: "yes", 2: "no."}
     assert chunk.X["age"].to_dict() == {0: 1, 2: 3}
     assert chunk.n_unlabelled == 1
@@ -56,13 +60,15 @@ def test_labels_are_spelled_as_the_model_does_and_unknown_ones_stay(write):
 
 def test_a_chunk_without_any_label_is_empty(write):
     path = write("age,since,plan,y\n1,2024-01-01,a,\n")
-    (chunk,) = read_scoring(path, [AGE, SINCE, PLAN], target="y", classes=[0, 1])
+    (chunk,) = read_scoring(path, [AGE, SINCE, PLAN], target=Target("y", [0, 1]))
     assert (len(chunk.X), len(chunk.y), chunk.n_unlabelled) == (0, 0, 1)
 
 
-def test_digits_of_other_scripts_are_unreadable(write):
-    (chunk,) = read_scoring(write("age,since\n٣,٢٥/٢/٢٠٢٤\n"), [AGE, SINCE])
-    assert chunk.unreadable == {"age": 1, "since": 1}
+def test_digits_of_other_scripts_are_read(write):
+    text = "age,since\n\u0663,\u0662\u0665/\u0662/2024\n\uff14\uff12,2024年2月25日\n"
+    (chunk,) = read_scoring(write(text), [AGE, SINCE])
+    assert chunk.X["age"].tolist() == [3, 42]
+    assert chunk.X["since"].tolist() == [pd.Timestamp("2024-02-25")] * 2
 
 
 def test_percent_signs_are_refused_where_training_had_plain_numbers(write):
@@ -77,17 +83,26 @@ def test_chunks_keep_the_order_and_add_up_to_the_training_fingerprint(write, sma
     frame = frame.assign(plan=rng.choice(["a", "b", "NA"], 30), y=[0, 1, None] * 10)
     path = write(save(frame))
     table = read_training(path, "y")
-    chunks = list(read_scoring(path, learn_columns(table.X), keep=["id"], target="y"))
+    chunks = list(read_scoring(path, learn_columns(table.X), keep=["id"], target=Target("y")))
     assert len(chunks) == 10
     assert pd.concat(c.X["x"] for c in chunks).equals(frame.dropna()["x"])
     assert [int(i) for c in chunks for i in c.kept["id"]] == frame.dropna()["id"].tolist()
     assert chunks[-1].fingerprint == table.fingerprint != chunks[-2].fingerprint
 
 
-def test_later_chunks_follow_what_earlier_ones_showed(write, small_chunks):
+def test_a_version_1_model_follows_what_earlier_chunks_showed_and_says_so(write, small_chunks):
     path = write("age;since\n" + "1,5;25/01/2024\n" * 6 + "1.234;01/02/2024\n")
-    _, last = read_scoring(path, [AGE, SINCE])
+    older = [replace(c, cell_format=CellFormat(is_recorded=False)) for c in (AGE, SINCE)]
+    _, last = read_scoring(path, older)
     assert last.X.iloc[0].tolist() == [1234, pd.Timestamp("2024-02-01")]
+    assert "give --decimal , to be sure" in last.notices[0]
+
+
+@pytest.mark.parametrize(("column", "flag"), [(AGE, "--decimal"), (SINCE, "--day-first")])
+def test_other_rows_never_settle_an_ambiguous_cell(write, small_chunks, column, flag):
+    path = write("age\tsince\n" + "1,5\t25/01/2024\n" * 6 + "1.234\t01/02/2024\n")
+    with pytest.raises(InputError, match=f"on line 8.*{flag}"):
+        list(read_scoring(path, [column]))
 
 
 def test_a_chunk_arrives_before_the_rest_is_read(write, small_chunks):

@@ -1,15 +1,28 @@
 """Rule sets with every kind of condition, made without training."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
+from nsdt.rules.ruleset import RuleSet, with_columns
 from nsdt.rules.statistics import with_statistics
+from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.frames import as_frame
 from nsdt.tabular.schema import learn_columns
+
+
+def with_formats(rules, **formats):
+    """Give columns, by name, the conventions that a training file would have given them."""
+    changed = [replace(c, cell_format=formats[c.name]) for c in rules.columns if c.name in formats]
+    return with_columns(rules, changed)
+
+
+def with_codes(rules, **codes):
+    return with_formats(rules, **{name: CellFormat(tuple(given)) for name, given in codes.items()})
 
 
 def customers(n_rows=300):

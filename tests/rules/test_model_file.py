@@ -3,13 +3,15 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_MODEL_BYTES, MAX_RULES
-from nsdt.rules.ruleset import RuleSet
-from tests.rules.hand_built import customers, random_rules
+from nsdt.rules.ruleset import RuleSet, described
+from nsdt.tabular.cell_format import CellFormat
+from tests.rules.hand_built import customers, random_rules, with_formats
 
 GUIDE = Path(__file__).parents[2] / "docs/reference/model-file.md"
 EXAMPLE = GUIDE.read_text(encoding="utf-8").split("```json")[1].split("```")[0]
@@ -55,9 +57,12 @@ def refusal(path):
 @pytest.mark.parametrize("labels", [("no", "yes"), ("0", "1"), (2, 7), (0.0, 1.0), (False, True)])
 def test_a_model_loads_back_exactly(path, labels):
     rules = replace(random_rules(customers(), labels=labels), notes={"a": [1, 0.1, None, "é"]})
+    rules = with_formats(rules, age=CellFormat(("-9",), ",", unit="€"))
+    rules = described(rules, customers(), np.zeros(300))
     rules.save(path)
     loaded = RuleSet.load(path)
     assert loaded == rules
+    assert [c.shares for c in loaded.columns] == [c.shares for c in rules.columns]
     assert list(map(type, loaded.labels)) == list(map(type, labels))
 
 
@@ -94,7 +99,11 @@ def test_a_damaged_file_gives_one_line(path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2', "version 2.*upgrade"),
+        ('"format_version": 2', '"format_version": 3', "version 3.*upgrade"),
+        ('"logistic"', '"quantile"', "objective.*upgrade"),
+        ('"is_date": false', '"shares": [1, 0]', "one share"),
+        ('"is_date": false', '"cell_format": {"decimal": ";"}', "cell_format.decimal"),
+        ('"is_date": false', '"cell_format": {"scale": 100}', "cell_format.scale.*upgrade"),
         ('"intercept": -1.0', '"intercept": NaN', "damaged"),
         ('"intercept": -1.0', '"intercept": 1e999', "intercept"),
         ('"weight": 2.0', '"weight": 1e300', "rules.0: a rule needs"),

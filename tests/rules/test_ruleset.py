@@ -13,7 +13,7 @@ from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
-from tests.rules.hand_built import customers, random_rules
+from tests.rules.hand_built import customers, random_rules, with_codes
 
 AGE = NumericColumn("age", edges=(30, 45, 60), low=18, high=90)
 JOB = CategoricalColumn("job", levels=("clerk", "nurse", "smith, retired"))
@@ -138,6 +138,7 @@ def test_a_few_rows_score_as_they_do_among_many(other):
         ("age", ["-999"], [40, -999]),
         ("age", ["-999", "Refused"], ["40", " refused", "-999.0"]),
         ("age", ["-999.9"], np.array([40, -999.9], np.float32)),
+        ("age", ["99999999"], np.array([40, 99999999], np.float32)),
         ("age", ["inf"], [40, np.inf]),
         ("age", ["-999"], pd.array([40, -999, None], "Int64")),
         ("joined", ["1900-01-01"], pd.to_datetime(["2021-05-01", "1900-01-01"], utc=True)),
@@ -148,7 +149,7 @@ def test_a_few_rows_score_as_they_do_among_many(other):
 )
 def test_the_codes_that_training_read_as_missing_score_as_missing(name, codes, cells):
     plain = random_rules(customers())
-    coded = replace(plain, notes={"reading": {"missing": {name: codes}}})
+    coded = with_codes(plain, **{name: codes})
     rows = customers().dropna().iloc[[0] * len(cells)].assign(**{name: cells})
     before = rows.copy()
     blank = rows.assign(**{name: [cells[0], *[None] * (len(cells) - 1)]})

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from nsdt.errors import InputError
 from nsdt.tabular.bins import round_edge
+from nsdt.tabular.column_types import training_frame
 from nsdt.tabular.columns import NumericColumn
-from nsdt.tabular.frames import training_frame
 from nsdt.tabular.schema import encode, learn_columns
 
 

@@ -1,6 +1,8 @@
 """The nsdt command. Each command imports its libraries when it runs, so that --help is quick."""
 
 import sys
+from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -11,7 +13,7 @@ from nsdt.cli.explain import explain
 from nsdt.cli.export import export
 from nsdt.cli.fit import fit
 from nsdt.cli.predict import predict
-from nsdt.cli.refit import refit
+from nsdt.cli.refit import refit, simplify
 from nsdt.cli.report import report
 from nsdt.cli.rules import rules
 from nsdt.cli.tables import tables
@@ -20,16 +22,39 @@ from nsdt.console import use_utf8_output
 from nsdt.errors import InputError
 
 app = typer.Typer(
-    help="Neural Symbolic Decision Trees.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
-for command in (fit, predict, evaluate, rules, explain, refit, report, export):
-    app.command(rich_help_panel="Your own table")(command)
-for command in (data, tables, compare, upload):
-    app.command(rich_help_panel="The paper's experiments")(command)
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"nsdt {version('nsdt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Neural Symbolic Decision Trees."""
+
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Your own table": [fit, predict, evaluate, rules, explain, refit, simplify, report, export],
+    "The paper's experiments": [data, tables, compare, upload],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:

@@ -1,26 +1,30 @@
 """nsdt evaluate: score a model on a labelled file."""
 
-from typing import TYPE_CHECKING
-
-from nsdt.cli.options import ModelFile, TableFile, Threshold, reads_a_table
+from nsdt.cli import options
+from nsdt.cli.options import ModelFile, TableFile, Threshold, read_options
 from nsdt.cli.printing import outcome, print_scores, print_table, say, warn
 
-if TYPE_CHECKING:
-    from nsdt.io.options import ReadOptions
 
-
-@reads_a_table
 def evaluate(
-    model: ModelFile, file: TableFile, threshold: Threshold = 0.5, *, reading: "ReadOptions"
+    model: ModelFile,
+    file: TableFile,
+    threshold: Threshold = 0.5,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
 ) -> None:
     """Score a model on a file that has its target column."""
-    from nsdt.explain.inputs import options_for, read_labelled
+    from nsdt.explain.inputs import read_labelled
     from nsdt.metrics import confusion, score
     from nsdt.rules.ruleset import RuleSet
 
+    reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     rules = RuleSet.load(model)
-    reading = options_for(rules, reading)
-    table = read_labelled(file, rules.columns, rules.target, rules.labels, reading)
+    table = read_labelled(rules, file, reading)
     probability = rules.predict_proba(table.X)[:, 1]
 
     say(f"{file.name}: {len(table.y):,} rows, {table.y.mean():.1%} with {outcome(rules)}")

@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nsdt.cli.options import ModelFile, TableFile, reads_a_table
+from nsdt.cli import options
+from nsdt.cli.options import ModelFile, TableFile, read_options
 from nsdt.cli.printing import outcome, print_table, say, warn
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nsdt.io.options import ReadOptions
     from nsdt.rules.ruleset import RuleSet
 
 
-@reads_a_table
 def explain(
     model: ModelFile,
     file: TableFile,
@@ -23,13 +22,19 @@ def explain(
     top: Annotated[
         int, typer.Option(min=1, metavar="N", help="Show N features and N rules; sum the rest.")
     ] = 5,
-    *,
-    reading: "ReadOptions",
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
 ) -> None:
     """Show one row's score by feature and by rule, with each condition's value and truth."""
     from nsdt.explain.inputs import read_row
     from nsdt.rules.ruleset import RuleSet
 
+    reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     rules = RuleSet.load(model)
     cells, warnings = read_row(rules, file, reading, row)
     say(f"Row {row:,}: {outcome(rules)} has probability {rules.predict_proba(cells)[0, 1]:.4f}")

@@ -1,5 +1,6 @@
 """nsdt export: write a model as SQL."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,10 @@ import typer
 
 from nsdt.atomic import write_text
 from nsdt.cli.options import ModelFile, check_out
-from nsdt.cli.printing import say
+from nsdt.cli.printing import say, warn
+from nsdt.errors import InputError
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def export(
@@ -23,12 +27,20 @@ def export(
     ] = None,
 ) -> None:
     """Write a SQL SELECT that gives the model's probabilities in SQLite or DuckDB."""
+    from nsdt.export.sql.caveats import caveats
+    from nsdt.rules.rule import used_columns
     from nsdt.rules.ruleset import RuleSet
 
-    query = RuleSet.load(model).to_sql(table, keep=keep or ())
-    if out is None:
+    rules = RuleSet.load(model)
+    query = rules.to_sql(table, keep=keep or ())
+    if out is not None:
+        check_out(out, model)
+        write_text(out, query + "\n")
+        say(f"Wrote {out}")
+    elif _CONTROL_CHARACTER.search(query):  # SQL can escape one in a value, but not in a name
+        raise InputError(
+            "a name or label has a control character, so it is not printed; give --out"
+        )
+    else:
         print(query)
-        return
-    check_out(out, model)
-    write_text(out, query + "\n")
-    say(f"Wrote {out}")
+    warn(caveats(used_columns(rules).values()))

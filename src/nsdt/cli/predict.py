@@ -1,18 +1,15 @@
 """nsdt predict: score a file, a chunk at a time."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from nsdt.cli.options import ModelFile, TableFile, Threshold, check_out, reads_a_table
+from nsdt.cli import options
+from nsdt.cli.options import ModelFile, TableFile, Threshold, check_out, read_options
 from nsdt.cli.printing import outcome, say, warn
 
-if TYPE_CHECKING:
-    from nsdt.io.options import ReadOptions
 
-
-@reads_a_table
 def predict(
     model: ModelFile,
     file: TableFile,
@@ -25,14 +22,20 @@ def predict(
         int, typer.Option(min=0, metavar="N", help="Add each row's N strongest features.")
     ] = 0,
     threshold: Threshold = 0.5,
-    *,
-    reading: "ReadOptions",
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
 ) -> None:
     """Write each row's prediction and probabilities, in the file's order."""
     from nsdt.explain.inputs import read_chunks
     from nsdt.explain.predictions import write_predictions
     from nsdt.rules.ruleset import RuleSet
 
+    reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     check_out(out, model, file)
     rules = RuleSet.load(model)
     chunks = read_chunks(rules, file, reading, keep or ())

@@ -21,7 +21,7 @@ def say(text: str = "", *, indent: int = 0, err: bool = False) -> None:
     A newline at its start is kept, as an empty line.
     """
     width, line = max(_width(), indent + 20), _printable(text.removeprefix("\n"))
-    lines = [""] * text.startswith("\n")
+    lines = [""] if text.startswith("\n") else []
     lines += textwrap.wrap(line, width, subsequent_indent=" " * indent, break_on_hyphens=False)
     typer.echo("\n".join(lines), err=err)
 

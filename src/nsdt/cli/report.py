@@ -1,19 +1,16 @@
 """nsdt report: write a model and its behaviour on a file as one HTML page."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from nsdt.atomic import write_text
-from nsdt.cli.options import ModelFile, TableFile, check_out, reads_a_table
+from nsdt.cli import options
+from nsdt.cli.options import ModelFile, TableFile, check_out, read_options
 from nsdt.cli.printing import say, warn
 
-if TYPE_CHECKING:
-    from nsdt.io.options import ReadOptions
 
-
-@reads_a_table
 def report(
     model: ModelFile,
     file: TableFile,
@@ -26,14 +23,20 @@ def report(
             show_default="the highest probability",
         ),
     ] = None,
-    *,
-    reading: "ReadOptions",
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+    day_first: options.DayFirst = None,
+    missing: options.Missing = None,
 ) -> None:
     """Write one offline HTML page: scores, rules, truth curves and one row's explanation."""
     from nsdt.explain.page.content import render
     from nsdt.explain.page.from_file import page_for_file
     from nsdt.rules.ruleset import RuleSet
 
+    reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     check_out(out, model, file)
     page = page_for_file(RuleSet.load(model), file, reading, row)
     write_text(out, render(page))

@@ -9,10 +9,12 @@ import pandas as pd
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.errors import InputError
-from nsdt.io.cells import level_key
 from nsdt.io.reader import ReadOptions, read_training
-from nsdt.tabular.columns import level_name, read_numbers
+from nsdt.tabular.cell_format import CellFormat
+from nsdt.tabular.cells import cell_text
 from nsdt.tabular.frames import quote_all
+from nsdt.tabular.levels import level_key
+from nsdt.tabular.quantities import read_quantities
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,25 @@ def load(
     data_dir: str | Path | None = None,
     **options: Any,
 ) -> Dataset:
-    """The options are those of ReadOptions. Dates become seconds since 1970."""
+    """Load a table of your own. Dates become seconds since 1970.
+
+    Parameters
+    ----------
+    path : path
+        Any file that ``nsdt fit`` reads.
+    target : str
+        The column of two classes.
+    positive : optional
+        The label that counts as 1; by default the one that sorts last.
+    data_dir : path, optional
+        Not used. Every loader takes it.
+    **options
+        Those of `nsdt.workflow.ReadOptions`, such as ``decimal=","``.
+
+    Returns
+    -------
+    Dataset
+    """
     try:
         table = read_training(str(path), str(target), ReadOptions.from_dict(_as_text(options)))
     except InputError as error:
@@ -38,7 +58,7 @@ def load(
         log.warning("%s: %s", Path(str(path)).name, _in_config_terms(notice))
     X = table.X.copy(deep=False)
     for name in X.select_dtypes("datetime"):
-        X[name] = read_numbers(X[name], is_date=True)
+        X[name] = read_quantities(X[name], CellFormat(), is_date=True).values
     return Dataset(X, (table.y == _positive_label(table.y, positive)).to_numpy(dtype="int64"))
 
 
@@ -51,7 +71,7 @@ def _positive_label(y: pd.Series, positive: Any) -> Any:
     if positive is None:
         return labels[1]
     for label in labels:
-        if level_key(str(label)) == level_key(level_name(positive)):
+        if level_key(str(label)) == level_key(cell_text(positive)):
             return label
     raise InputError(f"dataset.positive is {positive!r}, but the labels are {quote_all(labels)}")
 
@@ -60,7 +80,7 @@ def _as_text(options: dict[str, Any]) -> dict[str, Any]:
     """YAML turns -999 and 2024 into numbers, and allows one value in place of a list."""
 
     def texts(values: Any) -> list[str]:
-        return [level_name(value) for value in (values if isinstance(values, list) else [values])]
+        return [cell_text(value) for value in (values if isinstance(values, list) else [values])]
 
     given = {key: value for key, value in options.items() if value is not None}
     given |= {key: texts(given[key]) for key in ("drop", "categorical", "numeric") if key in given}

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from math import prod
 
+import numpy as np
 import pandas as pd
 
 from nsdt.rules.conditions import Condition
 from nsdt.rules.rule import Rule, idle_text, part_conditions, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
-from nsdt.tabular.columns import Column, level_name
+from nsdt.tabular.cells import cell_text
+from nsdt.tabular.columns import Column
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Step:
-    number: int  # the rule's place in the model, from 1
+    number: int  # the rule's position in the model, from 1
     rule: Rule
     checks: tuple[Check, ...]
 
@@ -50,9 +52,9 @@ def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
 
 def value_text(column: Column, cell: pd.Series) -> str:
     """Print a series of one cell as the model reads it."""
-    if cell.isna().all():
-        return "missing"
+    (value,) = column.read(cell)
     if column.type == "numeric":
-        return column.format(column.read(cell)[0])
-    level = level_name(cell.iloc[0])
-    return quoted(level) if level in column.levels else f"{quoted(level)} (other)"
+        return "missing" if np.isnan(value) else column.format(value)
+    if value == len(column.levels):
+        return f"{quoted(cell_text(cell.iloc[0]))} (other)"
+    return quoted(column.levels[value]) if value < len(column.levels) else "missing"

@@ -11,11 +11,11 @@ from nsdt.rules.ruleset import RuleSet
 
 TIMES_TRAINING = 2
 MARGIN = 0.05
-MIN_ROWS = 5  # fewer odd cells than this are chance, unless they could not be read at all
+MIN_ROWS = 5  # fewer such cells than this are chance, unless they could not be read at all
 
 
 class Drift:
-    """Counts the odd cells of the columns that the rules use, chunk by chunk."""
+    """Counts the missing, unreadable and unseen cells of the columns that the rules use."""
 
     def __init__(self, rules: RuleSet) -> None:
         self._columns = used_columns(rules)

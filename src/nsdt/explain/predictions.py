@@ -14,9 +14,9 @@ from pyarrow import parquet
 
 from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
-from nsdt.explain.drift import Drift
+from nsdt.explain.inputs import FileWarnings
 from nsdt.explain.reasons import top_reasons
-from nsdt.io.reader import Chunk
+from nsdt.io.chunks import Chunk
 from nsdt.io.spreadsheet import as_text
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.frames import quote_all
@@ -36,21 +36,24 @@ def write_predictions(
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
     if write is None:
         raise InputError(f"--out must end in .csv or .parquet, and {path.name!r} does not")
-    written, drift = Written(), Drift(rules)
+    written, warnings = Written(), FileWarnings(rules)
 
     def scored(chunk: Chunk) -> pd.DataFrame:
         frame = _prediction_frame(rules, chunk, threshold, n_reasons)
-        drift.add(chunk.X, chunk.unreadable)
+        warnings.add(chunk)
         written.n_rows += len(frame)
         written.n_positive += int((frame["prediction"] == rules.labels[1]).sum())
-        written.warnings += chunk.notices
         return frame
 
     frames = map(scored, chunks)
     first = next(frames)
     with atomic_path(path) as scratch:
         write(scratch, first, chain([first], frames))
-    written.warnings += drift.warnings()
+    written.warnings = warnings.messages()
+    if n_reasons and not rules.rules:
+        written.warnings.append(
+            "--reasons adds no columns: the model has no rules, so every row gets the same score"
+        )
     return written
 
 

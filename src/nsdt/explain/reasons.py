@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.errors import InputError
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import CHUNK_ROWS
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
-
-SHARES_NOTE = "training_shares"
 
 
 def average_logit(rules: RuleSet) -> float:
@@ -25,13 +22,13 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
     """Return a rows × features frame. A row's sum plus `average_logit` is its log-odds.
 
     Each rule's contribution goes to the rule's features by their Shapley values, as
-    docs/own-table/commands.md sets out. Features that no rule uses have no column.
+    docs/own-table/review.md sets out. Features that no rule uses have no column.
     """
-    frame = matching_frame(X, [column.name for column in rules.columns])
+    frame = matching_frame(X, [column.name for column in rules.columns], needed=used_columns(rules))
     columns = _used_in_model_order(rules)
-    places = {column.name: place for place, column in enumerate(columns)}
+    indices = {column.name: index for index, column in enumerate(columns)}
     samples = {column.name: _one_value_per_code(column) for column in columns}
-    shares = {column.name: _shares(rules, column) for column in columns}
+    shares = {column.name: _shares(column) for column in columns}
     means = [
         np.array([shares[name] @ truths for name, truths in _truths(rule, samples).items()])
         for rule in rules
@@ -43,33 +40,24 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
         for rule, mean in zip(rules, means, strict=True):
             truths = _truths(rule, values)
             parts = _shapley_values(np.array([*truths.values()]), mean[:, None])
-            effects[[places[name] for name in truths], rows] += rule.weight * parts
-    # Features that go together make a mean product differ from the product of the means.
+            effects[[indices[name] for name in truths], rows] += rule.weight * parts
+    # With correlated features, the mean of a product is not the product of the means.
     gap = sum(r.weight * (m.prod() - r.mean_output) for r, m in zip(rules, means, strict=True))
     sizes = np.abs(effects) + np.finfo(float).tiny
     effects += gap * (sizes / sizes.sum(axis=0))
-    return pd.DataFrame(effects.T, index=frame.index, columns=list(places))
+    return pd.DataFrame(effects.T, index=frame.index, columns=list(indices))
 
 
 def top_reasons(rules: RuleSet, X: Any, n_reasons: int) -> pd.DataFrame:
-    """Return `reason_1`, `reason_1_effect`, ...: each row's features by the size of their push."""
+    """Return `reason_1`, `reason_1_effect`, ...: each row's features, largest effect first."""
     effects = feature_effects(rules, X)
     names, values = effects.columns.to_numpy(), effects.to_numpy()
     order = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :n_reasons]
     reasons: dict[str, Any] = {}
-    for rank, places in enumerate(order.T, start=1):
-        reasons[f"reason_{rank}"] = pd.array(names[places], dtype="str")
-        reasons[f"reason_{rank}_effect"] = values[np.arange(len(values)), places]
+    for rank, indices in enumerate(order.T, start=1):
+        reasons[f"reason_{rank}"] = pd.array(names[indices], dtype="str")
+        reasons[f"reason_{rank}_effect"] = values[np.arange(len(values)), indices]
     return pd.DataFrame(reasons, index=effects.index)
-
-
-def training_shares(rules: RuleSet, X: pd.DataFrame) -> dict[str, list[float]]:
-    """Return the share of rows in each bin or level, to keep in `notes[SHARES_NOTE]`."""
-    shares = {}
-    for column in _used_in_model_order(rules):
-        counts = np.bincount(column.encode(column.read(X[column.name])), minlength=column.n_codes)
-        shares[column.name] = (counts / len(X)).round(6).tolist()
-    return shares
 
 
 def _shapley_values(truths: Floats, means: Floats) -> Floats:
@@ -110,17 +98,12 @@ def _one_value_per_code(column: Column) -> NDArray[Any]:
     return np.append(bounds[:-1] / 2 + bounds[1:] / 2, np.nan)
 
 
-def _shares(rules: RuleSet, column: Column) -> Floats:
-    """Return the noted share of each code. Without the note, bins and levels count alike."""
+def _shares(column: Column) -> Floats:
+    """Return each code's share of the training rows. If unknown, bins and levels count alike."""
+    if column.shares:
+        return np.array(column.shares)
     if column.type == "categorical":
         n_alike, rest = len(column.levels), [column.other_share, column.missing_share]
     else:
         n_alike, rest = column.n_bins, [column.missing_share]
-    alike = [(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest
-    try:
-        shares = np.array(rules.notes.get(SHARES_NOTE, {}).get(column.name, alike), dtype=float)
-        if shares.shape == (column.n_codes,) and (np.abs(shares - 0.5) < 0.501).all():
-            return shares
-    except (AttributeError, TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"the model's training shares of {column.name!r} are damaged; fit it again")
+    return np.array([(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest)

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.io.cells import MISSING, level_key
-from nsdt.io.names import name_key
-from nsdt.tabular.columns import read_levels, read_numbers
+from nsdt.tabular.cell_format import MISSING_WORDS, CellFormat
+from nsdt.tabular.cells import cell_text, distinct_values
+from nsdt.tabular.levels import level_key
+from nsdt.tabular.names import name_key
+from nsdt.tabular.quantities import read_quantities
 
 
 class Fingerprint:
@@ -29,7 +31,7 @@ class Fingerprint:
 def _cell_hashes(cells: pd.Series) -> NDArray[np.uint64]:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return _level_hashes(cells)
-    values = read_numbers(cells, is_date=cells.dtype.kind == "M")
+    values = read_quantities(cells, CellFormat(), is_date=cells.dtype.kind == "M").values
     if cells.dtype.kind != "M":
         with np.errstate(over="ignore"):  # spreadsheets do not keep a float's last digits
             values = values.astype(np.float32).astype(np.float64)
@@ -37,9 +39,10 @@ def _cell_hashes(cells: pd.Series) -> NDArray[np.uint64]:
 
 
 def _level_hashes(cells: pd.Series) -> NDArray[np.uint64]:
-    places, levels = read_levels(cells)
-    hashes = [0 if key in MISSING else _hash(key) for key in map(level_key, levels)]
-    return np.array([*hashes, 0], np.uint64)[places]
+    indices, values = distinct_values(cells)
+    keys = [level_key(cell_text(value)) for value in values]
+    hashes = [0 if key in MISSING_WORDS else _hash(key) for key in keys]
+    return np.array([*hashes, 0], np.uint64)[indices]
 
 
 def _hash(text: str) -> int:

@@ -1,156 +1,216 @@
-"""Deciding what a training column is: numbers, dates, categories, or nothing to learn from."""
+"""Deciding what a file's column is (numbers, dates, levels or of no use) and how it is written."""
 
-import re
 import unicodedata
 from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.io.cells import blank_codes, first_of, is_text, without_missing
-from nsdt.io.dates import DATE, DateReader
-from nsdt.io.levels import learn_levels
-from nsdt.io.names import name_key
-from nsdt.io.numbers import NumberReader, possible_marks
-from nsdt.tabular.frames import quote_all
-
-_ID_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|uid|key|index|row|no|nr|num|number|code|ref|customer|client|account"
-    r"|patient|user|member|phone)\W*$|^id[^a-z]|^(customer|client|user|cust|row)(id|no|number)$"
-    r"|^unnamed: 0$|^column 1$|^__index_level_)|[a-z](Id|ID|Key|No|Number)$"
+from nsdt.io.conventions import DecimalMarks, shown_day_first
+from nsdt.io.ids import is_id_or_free_text, is_numeric_id
+from nsdt.io.options import ReadOptions
+from nsdt.tabular.cell_format import MISSING_WORDS, CellFormat
+from nsdt.tabular.cell_values import with_missing_codes
+from nsdt.tabular.cells import cell_text, describe_cell, is_text
+from nsdt.tabular.column_types import (
+    LEADING_ZERO_CODE,
+    Kind,
+    are_long_codes,
+    kind_of,
+    to_categories,
+    typed_cells,
 )
-_TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
-_ZERO_FIRST = re.compile(r"0\d{3,}")
-_N_SAMPLED = 1000
+from nsdt.tabular.frames import quote_all
+from nsdt.tabular.levels import level_key, matched_codes
+from nsdt.tabular.names import name_key
+from nsdt.tabular.quantities import Quantities, read_quantities, text_of
+from nsdt.wording import count_of
+
+_N_SAMPLED_ROWS = 1000
+_N_SAMPLED_VALUES = 40
 
 
-class ColumnTaker:
-    def __init__(self, numbers: NumberReader, dates: DateReader) -> None:
-        self._numbers, self._dates = numbers, dates
-        self.notices: list[str] = []
+@dataclass(frozen=True, eq=False)
+class FileColumn:
+    """What was decided about one column of a training file."""
 
-    def take(self, cells: pd.Series, codes: Collection[str]) -> tuple[pd.Series | None, str]:
-        """Return the column as a feature and how it was read, or None and why not."""
-        present = without_missing(cells, codes)
-        if present.empty:
-            return None, "empty"
-        values = self._ordered_values(present)
-        if values is None:
-            return self._text(cells, present, codes)
-        values = blank_codes(values, codes)
-        if values.dtype.kind == "f" and _is_numeric_id(values.dropna()):
-            return None, "an id"
-        return self._feature(cells, present, values)
+    name: str
+    kind: Literal["number", "date", "category", "target", "left out"]
+    detail: str = ""  # such as "3 levels, 2 missing", or why it was left out
+    values: pd.Series | None = None  # of a feature
+    cell_format: CellFormat = field(default_factory=CellFormat)
+    matched_codes: Collection[str] = ()
+    notices: Collection[str] = ()
 
-    def as_numbers(self, cells: pd.Series, codes: Collection[str]) -> tuple[pd.Series | None, str]:
-        """Take the column as numbers, even if they look like ids or codes."""
-        present = without_missing(cells, codes)
-        values = self._numbers.read(present)
-        if values.hasnans:
-            raise InputError(
-                f"{first_of(present[values.isna()])}, which is not a number; mend it, "
-                "declare it with --missing, or do without --numeric"
-            )
-        return self._feature(cells, present, blank_codes(values, codes))
 
-    def _feature(
-        self, cells: pd.Series, present: pd.Series, values: pd.Series
-    ) -> tuple[pd.Series | None, str]:
-        if values.isna().all():
-            return None, "empty"
-        how = self._describe(present, values)
-        values = values.reindex(cells.index)
-        return values, (how + _missing_note(cells, values)).removeprefix(", ")
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A column's cells, and what a sample of them looks like."""
 
-    def _ordered_values(self, present: pd.Series) -> pd.Series | None:
-        """Return the cells as numbers or dates, or None if they are text."""
-        if not is_text(present):
-            return present
-        spread = present.iloc[:: len(present) // _N_SAMPLED + 1].tolist()
-        sample = list(dict.fromkeys(spread))[:40]
-        if sum(bool(re.fullmatch(DATE, cell)) for cell in sample) >= len(sample) / 2:
-            values, kind = self._dates.read(present), "date"
-        elif all(map(str.isdigit, sample)) and any(map(_ZERO_FIRST.fullmatch, spread)):
-            return None  # leading zeros mark codes, such as postcodes
-        elif sum(bool(possible_marks(cell)) for cell in sample) >= len(sample) / 2:
-            values, kind = self._numbers.read(present), "number"
-        else:
-            return None
-        if not values.hasnans:
-            return values
-        strays = present[values.isna()]
-        words = strays.unique().tolist()
+    cells: pd.Series
+    codes: Collection[str]  # for missing
+    present: pd.Series  # the cells that are not a usual spelling of missing
+    kind: Kind | None  # of most of the sample; None for text
+    is_uniform: bool  # whether nearly all of the sample is of that kind
+
+    @classmethod
+    def of(cls, cells: pd.Series, codes: Collection[str]) -> "Candidate":
+        present = cells.dropna()
+        if cells.dtype.kind in "iufmM":
+            return cls(cells, codes, present, "date" if cells.dtype.kind == "M" else "number", True)
+        if cells.dtype.kind == "O":
+            words = [*MISSING_WORDS, *(code.lower() for code in codes)]
+            text = present if is_text(present) else present.map(cell_text).astype("str")
+            present = present[~text.str.lower().isin(words)]
+        spread = present.iloc[:: len(present) // _N_SAMPLED_ROWS + 1].tolist()
+        sample = list(dict.fromkeys(spread))[:_N_SAMPLED_VALUES]
+        is_digits = all(cell_text(value).isdigit() for value in sample)
+        if is_digits and any(LEADING_ZERO_CODE.fullmatch(cell_text(value)) for value in spread):
+            return cls(cells, codes, present, None, False)
+        kinds = list(map(kind_of, sample))
+        for kind in ("date", "number"):
+            if sample and kinds.count(kind) >= len(sample) / 2:
+                return cls(cells, codes, present, kind, kinds.count(kind) >= 0.9 * len(sample))
+        return cls(cells, codes, present, None, False)
+
+
+def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
+    """Take a column as what its cells look like."""
+    cells, kind = candidate.cells, candidate.kind
+    if candidate.present.empty:
+        return FileColumn(cells.name, "left out", "empty")
+    if kind is None:
+        return _text(candidate)
+    cell_format, read = _read(candidate, kind, marks, options)
+    if read.is_unreadable.any():
+        strays = cells[read.is_unreadable]
+        n_values, n_present = pd.Series(read.values).nunique(), len(candidate.present)
         # A scale such as 0, 1, 2, 3+ has few values; a measurement with stray words has many.
-        is_measurement = values.nunique() > min(10, len(present) / 3)
-        if is_measurement and (len(words) <= 3 or len(strays) <= 0.1 * len(present)):
-            raise InputError(_stray_message(strays, present, kind))
-        self.notices.append(f"{first_of(strays)}, so it is taken as text, not as {kind}s")
-        return None
-
-    def _text(
-        self, cells: pd.Series, present: pd.Series, codes: Collection[str]
-    ) -> tuple[pd.Series | None, str]:
-        n_distinct = present.nunique()
-        is_unique = n_distinct == len(cells) and (n_distinct >= 5 or _ID_NAME.search(cells.name))
-        if is_unique or n_distinct > max(len(present) / 2, 20):
-            counts = f"{n_distinct:,} different values in {len(present):,} cells"
-            return None, f"an id or free text ({counts})"
-        levels, detail = as_categories(cells, codes)
-        seen: dict[str, str] = {}
-        for level in levels.cat.categories.tolist():
-            look = name_key(unicodedata.normalize("NFKC", level)).rstrip(".")
-            if (other := seen.setdefault(look, level)) != level:
-                self.notices.append(
-                    f"column {cells.name!r} has both {other!r} and {level!r}, as different levels"
-                )
-                break
-        return levels, detail
-
-    def _describe(self, present: pd.Series, values: pd.Series) -> str:
-        if values.dtype.kind == "M":
-            orders = {None: "", True: "day first", False: "month first"}
-            return orders[self._dates.day_first.get(present.name)]
-        if not is_text(present):
-            return ""
-        for cell, value in zip(present.iloc[:100].tolist(), values.to_numpy(), strict=False):
-            if "," in cell or "%" in cell or ("." in cell and abs(value) >= 1000 > _float(cell)):
-                return f"{cell!r} is {value:.10g}"
-        return ""
+        is_measurement = n_values > min(10, n_present / 3)
+        if is_measurement and (strays.nunique() <= 3 or len(strays) <= 0.1 * n_present):
+            raise InputError(_stray_message(strays, candidate.present, kind))
+        notice = f"{describe_cell(strays)}, so it is taken as text, not as {kind}s"
+        column = _text(candidate)
+        return replace(column, notices=[notice, *column.notices])
+    if kind == "number" and are_long_codes(cells, read.values):
+        return as_levels(cells, candidate.codes)
+    column = _quantities(cells, kind, cell_format, read)
+    if column.kind == "number" and is_numeric_id(pd.Series(read.values, name=cells.name).dropna()):
+        return FileColumn(cells.name, "left out", "an id")
+    return column
 
 
-def as_categories(cells: pd.Series, codes: Collection[str]) -> tuple[pd.Series, str]:
-    levels = learn_levels(cells, codes)
-    n_levels = len(levels.cat.categories)
-    return levels, f"{n_levels:,} level{'s' * (n_levels != 1)}{_missing_note(cells, levels)}"
+def as_numbers(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
+    """Take a column as numbers, even if they look like ids or codes."""
+    cell_format, read = _read(candidate, "number", marks, options)
+    if read.is_unreadable.any():
+        raise InputError(
+            f"{describe_cell(candidate.cells[read.is_unreadable])}, which is not a number; mend "
+            "it, declare it with --missing, or do without --numeric"
+        )
+    return _quantities(candidate.cells, "number", cell_format, read)
 
 
-def _is_numeric_id(values: pd.Series) -> bool:
-    """Whole numbers that hardly repeat, and are named like an id, count rows or look like codes."""
-    numbers = values.to_numpy()
-    if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
-        return False
-    low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
-    if _ID_NAME.search(str(values.name)):
-        return share_distinct > (0.5 if len(numbers) > 100 else 0.9)
-    if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
-        return False
-    n_digits = len(f"{high:.0f}")
-    is_moment = (n_digits in (10, 13, 16, 19) and f"{high:.0f}" < "3") or (
-        n_digits in (8, 12, 14) and f"{low:.0f}" >= "19" and f"{high:.0f}" < "21"
-    )  # seconds since 1970 and their thousandths, or 20240131
-    is_code = n_digits >= 9 and len(f"{low:.0f}") == n_digits
-    return not is_moment and (is_code or high - low < 1.2 * len(numbers))
+def as_levels(cells: pd.Series, codes: Collection[str]) -> FileColumn:
+    levels = to_categories(cells, codes)
+    details = [count_of(len(levels.cat.categories), "level"), _missing_note(cells, levels)]
+    return FileColumn(
+        cells.name,
+        "category",
+        ", ".join(filter(None, details)),
+        levels,
+        CellFormat(tuple(codes)),
+        matched_codes(cells, codes),
+    )
+
+
+def _read(
+    candidate: Candidate, kind: Kind, marks: DecimalMarks, options: ReadOptions
+) -> tuple[CellFormat, Quantities]:
+    cells, is_date = candidate.cells, kind == "date"
+    if is_date:
+        shown = shown_day_first(candidate.present)
+        settled = CellFormat(day_first=shown if options.day_first is None else options.day_first)
+    else:
+        settled = CellFormat(decimal=options.decimal or marks.of(candidate.present))
+    cell_format = with_missing_codes(settled, candidate.codes, is_date)
+    read = read_quantities(cells, cell_format, is_date=is_date)
+    if cell_format.day_first is None and "day_first" in read.conflicts:
+        raise InputError(read.conflicts["day_first"])
+    return cell_format, read
+
+
+def _quantities(
+    cells: pd.Series, kind: Kind, cell_format: CellFormat, read: Quantities
+) -> FileColumn:
+    values = typed_cells(cells, read.values, is_date=kind == "date")
+    if values.isna().all():
+        return FileColumn(cells.name, "left out", "empty")
+    cell_format = replace(cell_format, unit=_only_unit(cells, read))
+    orders = {None: "", True: "day first", False: "month first"}
+    how = orders[cell_format.day_first] if kind == "date" else _example_number(cells, values)
+    detail = ", ".join(filter(None, [how, _missing_note(cells, values)]))
+    return FileColumn(
+        cells.name, kind, detail, values, cell_format, read.matched_codes, read.warnings
+    )
+
+
+def _text(candidate: Candidate) -> FileColumn:
+    cells, n_present = candidate.cells, len(candidate.present)
+    n_distinct = candidate.present.nunique()
+    if is_id_or_free_text(cells.name, n_distinct, n_present, len(cells)):
+        detail = f"an id or free text ({n_distinct:,} different values in {n_present:,} cells)"
+        return FileColumn(cells.name, "left out", detail)
+    column = as_levels(cells, candidate.codes)
+    assert column.values is not None
+    by_look: dict[str, str] = {}
+    for level in column.values.cat.categories.tolist():
+        look = name_key(unicodedata.normalize("NFKC", level)).rstrip(".")
+        if (other := by_look.setdefault(look, level)) != level:
+            notice = f"column {cells.name!r} has both {other!r} and {level!r}, as different levels"
+            return replace(column, notices=[notice])
+    return column
+
+
+def _only_unit(cells: pd.Series, read: Quantities) -> str | None:
+    """Return the column's currency or percent sign. A mix of units is refused."""
+    way_out = "use one unit throughout, or leave the column out with --drop"
+    if "%" in read.units:
+        amounts = cells[np.nan_to_num(read.values) != 0]
+        is_percent = text_of(amounts).str.contains("[%\uff05]")
+        if not is_percent.all():
+            odd = amounts[is_percent != (is_percent.mean() > 0.5)]
+            raise InputError(
+                f"{describe_cell(odd)}, but only some cells are percentages; {way_out}"
+            )
+    if len(read.units) > 1:
+        (unit, _), (_, position), *_ = read.units.items()
+        other = describe_cell(cells, position)
+        raise InputError(f"{other}, but other cells are in {unit}; {way_out}")
+    return next(iter(read.units), None)
+
+
+def _example_number(cells: pd.Series, values: pd.Series) -> str:
+    """Show how one cell was read, if a reader could have expected another value."""
+    for cell, value in zip(text_of(cells.iloc[:100]).tolist(), values.iloc[:100], strict=True):
+        is_plain = level_key(cell) == level_key(cell_text(value))
+        has_thousands = "." in cell and abs(value) >= 1000 and not is_plain and "e" not in cell
+        if not np.isnan(value) and ("," in cell or "%" in cell or has_thousands):
+            return f"{cell!r} is {value:.10g}"
+    return ""
 
 
 def _stray_message(strays: pd.Series, present: pd.Series, kind: str) -> str:
-    name, words = strays.name, [word[:60] for word in strays.unique()[:3]]
-    count = f" ({len(strays):,} such cells)" * (len(strays) > 1)
+    words = ",".join(cell_text(word)[:60] for word in strays.unique()[:3])
+    count = f" ({len(strays):,} such cells)" if len(strays) > 1 else ""
     is_top = strays.index.name == "line" and strays.index.tolist() == [present.index[0]]
-    header = f"--header-line {strays.index[0]} if that is the header, " * is_top
+    header = f"--header-line {strays.index[0]} if that is the header, " if is_top else ""
     return (
-        f"{first_of(strays)}, which is not a {kind} like the rest{count}; mend it, or give "
-        f"{header}--missing {f'{name}=' + ','.join(words)!r}, --categorical or --drop"
+        f"{describe_cell(strays)}, which is not a {kind} like the rest{count}; mend it, or give "
+        f"{header}--missing {f'{strays.name}={words}'!r}, --categorical or --drop"
     )
 
 
@@ -158,12 +218,5 @@ def _missing_note(cells: pd.Series, values: pd.Series) -> str:
     if not values.hasnans:
         return ""
     missing = cells[values.isna()]
-    spellings = [word for word in missing.unique() if word] if is_text(cells) else []
-    return f", {len(missing):,} missing" + f" ({quote_all(spellings, 3)})" * bool(spellings)
-
-
-def _float(cell: str) -> float:
-    try:
-        return abs(float(cell))
-    except ValueError:
-        return 0.0
+    spellings = [word for word in text_of(missing).unique() if word]
+    return f"{len(missing):,} missing" + (f" ({quote_all(spellings, 3)})" if spellings else "")

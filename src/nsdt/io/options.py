@@ -1,11 +1,12 @@
 """What a user says about a file, to settle what is ambiguous or to overrule the reader."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from nsdt.errors import InputError
+from nsdt.tabular.cell_format import DecimalMark
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -13,18 +14,43 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves the matter to the file."""
+    """How to read a file. None leaves a setting to the file or, when scoring, to the model.
+
+    Parameters
+    ----------
+    separator : str, optional
+        The character between cells, or ``"tab"``.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        UTF-8 unless given.
+    header_line : int, optional
+        The line of the column names, counted from 1.
+    sheet : str, optional
+        The Excel sheet.
+    day_first : bool, optional
+        Whether ``01/02/2024`` is the first of February.
+    drop, categorical, numeric : tuple of str
+        Training columns to leave out, to take as levels, and to take as numbers.
+    missing : dict
+        Maps a column to the codes that mean missing in it.
+
+    Examples
+    --------
+    >>> ReadOptions(decimal=",", missing={"age": ("-1", "999")}).to_dict()
+    {'decimal': ',', 'missing': {'age': ['-1', '999']}}
+    """
 
     separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None  # UTF-8 unless given
-    header_line: int | None = None  # counted from 1
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+    header_line: int | None = None
     sheet: str | None = None
     day_first: bool | None = None
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
-    missing: dict[str, tuple[str, ...]] = field(default_factory=dict)  # column -> its codes
+    missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.separator in _SEPARATOR_NAMES:
@@ -51,10 +77,3 @@ class ReadOptions:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
             raise InputError(f"invalid reading option {place!r}: {fault['msg']}") from None
-
-    def with_missing_from(self, training: "ReadOptions") -> Self:
-        """Add the missing codes of training. Nothing else carries over to another file."""
-        missing = asdict(training)["missing"]
-        for name, codes in self.missing.items():
-            missing[name] = (*missing.get(name, ()), *codes)
-        return replace(self, missing=missing)

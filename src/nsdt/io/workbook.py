@@ -1,6 +1,5 @@
 """Find the table in an Excel workbook, and read it with the types that its cells have."""
 
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, takewhile
@@ -39,7 +38,6 @@ def open_workbook(
     skipped = Skipped()
     rows = _table_values(book.rows(sheet), header, skipped)
     batches = _batches(rows, sheet, header.width, used, n_batch_cells)
-    batches = (_text_batch(batch, options.decimal or ".") for batch in batches)
     return Source(header.names, batches, skipped=skipped)
 
 
@@ -131,16 +129,6 @@ def _batches(
             return
         cells = np.array(table, dtype=object)
         yield pd.DataFrame(cells, index=pd.Index(lines, name="line"), dtype=object)
-
-
-def _text_batch(batch: pd.DataFrame, decimal: str) -> pd.DataFrame:
-    def text(value: Any) -> str:
-        if not isinstance(value, float):
-            return "" if value is None else str(value)
-        # A fourth decimal keeps the number 1.234 from being taken for 1234.
-        return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", str(value)).replace(".", decimal)
-
-    return batch.map(text).astype("str")
 
 
 def _reference(line: int, place: int) -> str:

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,10 +27,30 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _allowed: ClassVar[dict[str, Allowed]] = {}
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return one column of probabilities per class, in the order of `classes_`."""
+        """Return the probability of each class, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            A pandas, Polars or Arrow table is matched by column name, and an array by position.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+        """
         return self._predict_proba(self._frame(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likelier class.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -44,7 +64,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _frame(self, X: Any) -> pd.DataFrame:
         if not hasattr(self, "classes_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
-        return matching_frame(X, self._names, type(self).__name__)
+        return matching_frame(X, self._names, type(self).__name__, self._needed_columns())
+
+    def _needed_columns(self) -> Collection[str]:
+        return self._names
 
     def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
         self.check_settings()
@@ -59,7 +82,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._names = inputs.rows.frame.columns.tolist()
         self.n_features_in_ = len(self._names)
         self.__dict__.pop("feature_names_in_", None)
-        if isinstance(X, pd.DataFrame) and X.columns.tolist() == self._names:
+        if inputs.has_text_names:
             self.feature_names_in_ = np.array(self._names, dtype=object)
         self.classes_ = inputs.classes
         return self
@@ -90,11 +113,30 @@ class NeuralClassifier(Classifier):
         callbacks: Sequence[Any] | None = None,
         checkpoint_dir: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Fit to a table X and its two classes y.
+        """Fit to a table and its two classes.
 
-        `X_val` and `y_val` choose the best epoch; without them, 15% of the rows are held out.
-        `callbacks` go to Lightning's Trainer. With `checkpoint_dir`, each epoch is saved there,
-        and the same fit resumes from it.
+        A fit prints nothing unless `verbose`, and leaves the global random state alone. Fits in
+        threads take turns, so use processes to fit in parallel.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            A pandas, Polars or Arrow table, a dict of columns or an array. Numbers, dates and
+            durations are ordered; text, booleans and categories are levels.
+        y : array-like of shape (n_rows,)
+            Two classes. For more, wrap the model in ``OneVsRestClassifier``.
+        sample_weight : array-like of shape (n_rows,), optional
+            Rows of weight 0 are left out.
+        X_val, y_val : optional
+            The validation rows that choose the best epoch. Without them, 15% of the rows are held
+            out, or 50,000 if that is fewer.
+        callbacks : sequence of Lightning callbacks, optional
+        checkpoint_dir : path, optional
+            Each epoch is saved there, and the same fit resumes from it.
+
+        Returns
+        -------
+        self
         """
         from nsdt.training.isolation import isolated
 

@@ -1,6 +1,7 @@
 """Checking what `fit` was given, and turning it into training and validation rows."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from nsdt.errors import InputError
+from nsdt.tabular.column_types import training_frame
 from nsdt.tabular.columns import Floats
-from nsdt.tabular.frames import matching_frame, quote_all, training_frame
+from nsdt.tabular.copies import draw_rows, find_originals
+from nsdt.tabular.frames import check_sample_weight, matching_frame, named_frame, quote_all
 
 VALIDATION_SHARE = 0.15
 MAX_HELD_OUT = 50_000  # more validation rows than this add time and no precision
@@ -37,28 +40,28 @@ class Inputs:
     class_weights: Floats
     target: str
     seed: int
+    has_sample_weight: bool = False  # that differs between rows
+    has_text_names: bool = False  # X named its columns, and with text
 
     def split(self) -> tuple[Rows, Rows]:
         """Return training and validation rows. Without X_val, a stratified share is held out."""
         if self.given_val is not None:
             return self.rows, self.given_val
         share = min(VALIDATION_SHARE, MAX_HELD_OUT / len(self.rows))
-        held_out = np.zeros(len(self.rows), dtype=bool)
-        rng = np.random.default_rng(self.seed)
-        for label in (0, 1):
-            members = np.flatnonzero(self.rows.y == label)
-            if int(share * len(members)) == 0:  # too few to spare: judge epochs on all rows
-                return self.rows, self.rows
-            held_out[rng.choice(members, int(share * len(members)), replace=False)] = True
+        originals = find_originals(self.rows.frame, self.rows.y)
+        held_out = draw_rows(self.rows.y, originals, lambda n: int(share * n), self.seed)
+        if len(np.unique(self.rows.y[held_out])) < 2:  # a class has too few rows to spare any
+            return self.rows, self.rows
         return self.rows.take(~held_out), self.rows.take(held_out)
 
 
 def check_inputs(
     X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, class_weight: Any, seed: int
 ) -> Inputs:
-    frame = training_frame(X)
+    named = named_frame(X)
+    frame = training_frame(X if named is None else named)
     labels = _labels(y, len(frame), "y")
-    weight = _sample_weight(sample_weight, len(frame))
+    weight = check_sample_weight(sample_weight, len(frame))
     if not weight.all():
         frame, labels, weight = frame[weight > 0], labels[weight > 0], weight[weight > 0]
     classes = _two_classes(labels)
@@ -78,7 +81,14 @@ def check_inputs(
         given_val = Rows(val_frame, val_y, per_class[val_y])
     name = getattr(y, "name", None)
     return Inputs(
-        rows, given_val, classes, per_class, "target" if name is None else str(name), seed
+        rows,
+        given_val,
+        classes,
+        per_class,
+        target="target" if name is None or name == "" else str(name),
+        seed=seed,
+        has_sample_weight=bool(weight.min() < weight.max()),
+        has_text_names=named is not None and named.columns.tolist() == frame.columns.tolist(),
     )
 
 
@@ -90,7 +100,17 @@ def _labels(y: Any, n_rows: int, name: str) -> NDArray[Any]:
         raise InputError(f"{name} has {len(labels)} labels for {n_rows} rows; give one per row")
     if n_missing := int(pd.isna(labels).sum()):
         raise InputError(f"{name} is missing (NaN) in {n_missing} rows; leave those rows out")
-    return pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels
+    if labels.dtype != object:
+        return labels
+    if any(isinstance(label, Decimal) for label in pd.unique(labels)):  # as from a database
+        labels = np.array([_from_decimal(label) for label in labels], dtype=object)
+    return pd.Series(labels).infer_objects().to_numpy()
+
+
+def _from_decimal(label: Any) -> Any:
+    if not isinstance(label, Decimal):
+        return label
+    return int(label) if float(label).is_integer() else float(label)
 
 
 def _two_classes(labels: NDArray[Any]) -> NDArray[Any]:
@@ -112,17 +132,6 @@ def _two_classes(labels: NDArray[Any]) -> NDArray[Any]:
     if classes.dtype.kind not in "biuf" and not all(isinstance(value, str) for value in values):
         raise InputError(f"Unknown label type: {values}; use text, numbers or booleans, not a mix")
     return np.sort(classes)
-
-
-def _sample_weight(sample_weight: Any, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weight = np.asarray(sample_weight, dtype=np.float64)
-    if weight.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weight.shape}; give one per row, ({n_rows},)")
-    if not (np.isfinite(weight) & (weight >= 0)).all() or not weight.any():
-        raise InputError("each sample weight must be finite and at least 0, and not all zero")
-    return weight
 
 
 def _class_weights(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> Floats:

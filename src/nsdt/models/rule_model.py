@@ -1,6 +1,6 @@
 """What the classifiers that compile to a RuleSet share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,9 @@ from torch import Tensor
 
 from nsdt.models.base import NeuralClassifier
 from nsdt.models.inputs import Inputs, Rows
-from nsdt.rules.refit import REFIT_NOTE, Refitting
+from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.rules.statistics import with_statistics
+from nsdt.rules.ruleset import RuleSet, described
 from nsdt.tabular.columns import Column, Floats
 
 MAX_STATISTICS_ROWS = 20_000
@@ -26,9 +25,21 @@ class RuleClassifier(NeuralClassifier):
     rules_: RuleSet
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of the second class."""
+        """Return the log-odds of the second class.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         frame = self._frame(X)
         return self.rules_.decision_function(frame)
+
+    def _needed_columns(self) -> Collection[str]:
+        return ()  # `rules_` names any column that it needs and X lacks
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         return self.rules_.predict_proba(frame)
@@ -42,16 +53,27 @@ class RuleClassifier(NeuralClassifier):
         **refitting: Any,
     ) -> None:
         first, second = inputs.classes.tolist()
-        described = inputs.rows
-        if len(described) > MAX_STATISTICS_ROWS:
+        rows = inputs.rows
+        if len(rows) > MAX_STATISTICS_ROWS:
             rng = np.random.default_rng(inputs.seed)
-            described = described.take(rng.choice(len(described), MAX_STATISTICS_ROWS, False))
-        rules = with_statistics(rules, described.frame, described.y)
-        class_ratio = float(inputs.class_weights[1] / inputs.class_weights[0])
-        notes = {REFIT_NOTE: Refitting(class_ratio=class_ratio, **refitting).model_dump()}
-        self.rules_ = RuleSet(
-            tuple(columns), inputs.target, (first, second), intercept, rules, notes
+            rows = rows.take(rng.choice(len(rows), MAX_STATISTICS_ROWS, replace=False))
+        settings = Refitting(
+            class_ratio=float(inputs.class_weights[1] / inputs.class_weights[0]),
+            has_sample_weight=inputs.has_sample_weight,
+            **refitting,
         )
+        # The note is a copy, for programs that read it there.
+        notes = {"refitting": settings.model_dump(exclude={"has_sample_weight"})}
+        model = RuleSet(
+            tuple(columns),
+            inputs.target,
+            (first, second),
+            intercept,
+            tuple(rules),
+            notes,
+            refitting=settings,
+        )
+        self.rules_ = described(model, rows.frame, rows.y)
 
 
 def log_odds(rows: Rows) -> float:

@@ -11,7 +11,7 @@ from nsdt.rules.ramps import Exact
 from nsdt.rules.text import ranges_text, set_text, uniform_text
 from nsdt.tabular.columns import CategoricalColumn, Column, Floats, NumericColumn
 
-MEMBER = 0.9  # the paper's cut-off for a level to belong to a decoded set
+MEMBERSHIP_CUTOFF = 0.9  # the paper's cut-off for a level to belong to a decoded set
 
 
 def _check_table(table: Floats, column: Column) -> None:
@@ -58,7 +58,7 @@ class BinTable:
 
     @property
     def valid(self) -> bool:
-        """Whether the decoded bin parts the truths: all higher on one side, all lower beyond."""
+        """Whether all truths on one side of the decoded bin are higher, and all others lower."""
         falling = self.table[:-1] if self.operator == "le" else -self.table[:-1]
         cut = self.decoded_bin
         lower, higher = falling[:cut], falling[cut + 1 :]
@@ -66,7 +66,7 @@ class BinTable:
 
     @property
     def reading(self) -> str:
-        """Where the truth is above 0.5."""
+        """The condition as text: the values at which its truth is above 0.5."""
         true_bins = [truth > 0.5 for truth in self.truths]
         if len(set(true_bins)) > 1:
             return ranges_text(self.column, true_bins)
@@ -75,6 +75,7 @@ class BinTable:
 
     @property
     def softness(self) -> str:
+        """As text, how far the truths are from 0 and 1."""
         column = self.column
         bounds = (column.low, *column.edges, column.high)
         unsure = [i for i, truth in enumerate(self.truths) if 0.25 < truth < 0.75]
@@ -120,24 +121,27 @@ class LevelTable:
     def decoded(self) -> tuple[str, ...]:
         """The paper's set: the levels with a truth above 0.9."""
         pairs = zip(self.column.levels, self.truths, strict=True)
-        return tuple(level for level, truth in pairs if truth > MEMBER)
+        return tuple(level for level, truth in pairs if truth > MEMBERSHIP_CUTOFF)
 
     @property
     def valid(self) -> bool:
         """Whether every level is clearly in or clearly out."""
-        return bool(((self.table > MEMBER) | (self.table < 0.1)).all())
+        return bool(((self.table > MEMBERSHIP_CUTOFF) | (self.table < 0.1)).all())
 
     @property
     def reading(self) -> str:
         inside = [truth > 0.5 for truth in self.truths]
-        most = 2 * sum(inside) > len(inside)
-        if any(is_in != most for is_in in inside):
-            # The form that is right for unlisted levels too, unless it is long and the longer.
+        mostly_true = 2 * sum(inside) > len(inside)
+        if any(is_in != mostly_true for is_in in inside):
+            # Of "in" and "not in", prefer the one that is right for unlisted levels too. If that
+            # would list more than five levels, take the shorter one.
             exact = self.other > 0.5
             is_short = sum(is_in != exact for is_in in inside) <= 5
-            return set_text(self.column, inside, negate=exact if is_short else most)
+            return set_text(self.column, inside, negate=exact if is_short else mostly_true)
         flags = {"a rare level": self.other > 0.5, "missing": self.missing > 0.5}
-        return uniform_text(self.column, most, [k for k, flag in flags.items() if flag != most])
+        return uniform_text(
+            self.column, mostly_true, [k for k, flag in flags.items() if flag != mostly_true]
+        )
 
     @property
     def softness(self) -> str:

@@ -12,19 +12,25 @@ _TABLES = (
     "values where it lies between 0.25 and 0.75, or the least sure levels of a set."
 )
 _RAMPS = (
-    "A rule's truth is the product of its conditions'. 'above a…b' rises from 0 at a to 1\n"
-    "at b, and 'below a…b' falls from 1 to 0. A missing value has the truth in brackets, if any."
+    "A rule's truth is the product of the truths of its conditions. 'age above 40…60' is 0 at 40,\n"
+    "0.5 at 50 and 1 at 60; 'below' is the reverse. A missing value has the truth in brackets."
 )
 
 
 def legend(rules: Sequence[Rule]) -> list[str]:
+    """Return the paragraphs that these rules need, with the values that replace missing ones."""
     conditions = [condition for rule in rules for condition in rule.conditions]
     exact = [c for c in conditions if isinstance(c, Exact)]
-    silent = [c for c in exact if c.kind != "missing" and not c.softness]
-    stand_ins = {c.column.name: _usual(c.column) for c in silent}
-    pairs = "; ".join(f"{quoted(name)} = {value}" for name, value in stand_ins.items())
-    lines = [_TABLES] * (len(exact) < len(conditions)) + [_RAMPS] * bool(exact)
-    return [*lines, f"Otherwise it counts as: {pairs}"] if pairs else lines
+    lines = []
+    if len(exact) < len(conditions):
+        lines.append(_TABLES)
+    if exact:
+        lines.append(_RAMPS)
+    imputed = {c.column.name: c.column for c in exact if c.kind != "missing" and not c.softness}
+    if imputed:
+        pairs = "; ".join(f"{quoted(name)} = {_usual(column)}" for name, column in imputed.items())
+        lines.append(f"Otherwise it counts as: {pairs}")
+    return lines
 
 
 def _usual(column: Column) -> str:

@@ -16,14 +16,16 @@ JOINT_CODES = 768  # a table of this many rows stays in the processor's first ca
 KEPT_JOINT_CODES = 8
 
 ByColumn = dict[str, NDArray[Any]]
-Terms = tuple[NDArray[np.intp], Floats]  # some rules' places, and their (rows, rules) contributions
+Terms = tuple[
+    NDArray[np.intp], Floats
+]  # some rules' indices, and their (rows, rules) contributions
 
 
 class FlatTables:
-    """One lookup for all conditions: few calls, which is what a few rows cost."""
+    """For a few rows, where the number of NumPy calls sets the time: one lookup for everything."""
 
     def __init__(self, rules: Mapping[int, Rule]) -> None:
-        self.places = np.array(list(rules))
+        self.indices = np.array(list(rules))
         self.weights = np.array([rule.weight for rule in rules.values()])
         self.firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules.values())])[:-1]
         names, tables = zip(*(t for rule in rules.values() for t in _tables(rule)), strict=True)
@@ -35,11 +37,11 @@ class FlatTables:
     def terms(self, codes: ByColumn) -> Iterator[Terms]:
         cells = np.array([codes[name] for name in self.numbers]).T  # (rows, columns)
         truths = self.table.take(cells[:, self.columns] + self.offsets)  # (rows, conditions)
-        yield self.places, np.multiply.reduceat(truths, self.firsts, axis=1) * self.weights
+        yield self.indices, np.multiply.reduceat(truths, self.firsts, axis=1) * self.weights
 
 
 class JointTables:
-    """One lookup for several rules and columns at once: little work, which is what many rows cost.
+    """For many rows, where the work per row sets the time: one lookup covers several conditions.
 
     Rules that use the same columns form a block. Its columns are packed into groups, and a group's
     table has a row for each combination of their codes.
@@ -51,12 +53,12 @@ class JointTables:
             for name, table in _tables(rule):
                 by_column[name].append(table)
         self.merges = {name: _Merge.of(tables) for name, tables in by_column.items()}
-        order = sorted(rules, key=lambda place: [name for name, _ in _tables(rules[place])])
+        order = sorted(rules, key=lambda index: [name for name, _ in _tables(rules[index])])
         blocks = [order[start : start + BLOCK_RULES] for start in range(0, len(order), BLOCK_RULES)]
-        self.blocks = [(np.array(b), self._groups([rules[place] for place in b])) for b in blocks]
+        self.blocks = [(np.array(b), self._groups([rules[index] for index in b])) for b in blocks]
 
     def terms(self, codes: ByColumn) -> Iterator[Terms]:
-        """Each block's contributions overwrite the last one's: new memory would cost as much."""
+        """Each block overwrites the last one's contributions, to save allocating memory."""
         merged = {name: merge.apply(codes[name]) for name, merge in self.merges.items()}
         n_rows = len(next(iter(merged.values())))
         buffers = np.empty((2, n_rows * BLOCK_RULES))
@@ -68,13 +70,13 @@ class JointTables:
                 joint = joint * len(self.merges[name].kept) + merged[name]
             return joint.astype(np.intp)
 
-        for places, (first, *others) in self.blocks:
-            product, factor = buffers[:, : n_rows * len(places)].reshape(2, n_rows, -1)
+        for indices, (first, *others) in self.blocks:
+            product, factor = buffers[:, : n_rows * len(indices)].reshape(2, n_rows, -1)
             # With mode="raise", take would write to a copy first.
             first.table.take(joint_codes(first.names), axis=0, out=product, mode="clip")
             for names, table in others:
                 product *= table.take(joint_codes(names), axis=0, out=factor, mode="clip")
-            yield places, product
+            yield indices, product
 
     def _groups(self, rules: list[Rule]) -> list["_Group"]:
         tables: dict[str, Floats] = {}  # (codes, rules)
@@ -84,9 +86,9 @@ class JointTables:
                 tables.setdefault(name, np.ones((len(kept), len(rules))))[:, i] *= kept
         groups: list[_Group] = []
         for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
-            roomy = [i for i, g in enumerate(groups) if len(g.table) * len(table) <= JOINT_CODES]
-            if roomy:
-                groups[roomy[0]] = groups[roomy[0]].joined(name, table)
+            fitting = [i for i, g in enumerate(groups) if len(g.table) * len(table) <= JOINT_CODES]
+            if fitting:
+                groups[fitting[0]] = groups[fitting[0]].joined(name, table)
             else:
                 groups.append(_Group((name,), table))
         groups[0].table[:] *= [rule.weight for rule in rules]
@@ -94,7 +96,7 @@ class JointTables:
 
 
 class _Merge(NamedTuple):
-    """Joins the codes of a column that no condition tells apart, so that more columns pack."""
+    """Merges a column's codes that no condition tells apart, so that a group holds more columns."""
 
     kept: NDArray[np.intp]
     new_codes: NDArray[np.uint16] | None

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -10,11 +10,14 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.limits import MAX_COLUMNS, MAX_MODEL_BYTES, MAX_RULES, check_limit
+from nsdt.rules.migration import from_version_1
+from nsdt.rules.reference import ScoreBins
+from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import Column
 
 FORMAT = "nsdt-rules"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Label = bool | int | float | str
 
@@ -36,9 +39,13 @@ class _Header(BaseModel):
 class _Contents(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    objective: Literal["logistic"]
     target: str
+    target_missing_codes: tuple[str, ...] = ()
     labels: tuple[Label, Label]
     intercept: float = Field(gt=-1e12, lt=1e12)
+    refitting: Refitting = Field(default_factory=Refitting)
+    score_bins: tuple[ScoreBins, ...] = ()
     notes: dict[str, Any]
     columns: tuple[Annotated[Column, Field(discriminator="type")], ...] = Field(
         min_length=1, max_length=MAX_COLUMNS
@@ -112,27 +119,38 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is damaged or not an nsdt model file; restore it or fit again")
     if header.format_version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {header.format_version}, and this nsdt reads version "
-            f"{FORMAT_VERSION}; upgrade nsdt"
+            f"{path} has format version {header.format_version}, and this nsdt reads up to "
+            f"version {FORMAT_VERSION}; upgrade nsdt"
         )
     del document["format"], document["format_version"]
+    if header.format_version == 1:
+        try:
+            document = from_version_1(document)
+        except (AttributeError, KeyError, TypeError):
+            raise _invalid(path, "its target, columns or notes are malformed") from None
     try:
         return dict(_Contents.model_validate(document))
     except ValidationError as error:
-        fault = _first_fault(error, document)
-        raise InputError(
-            f"{path} is not a valid model ({fault}); restore it or fit again"
-        ) from None
+        raise _invalid(path, _first_fault(error, document)) from None
+
+
+def _invalid(path: Path, fault: str) -> InputError:
+    return InputError(
+        f"{path} is not a valid model ({fault}); restore it, fit again, or upgrade nsdt if a "
+        "newer one wrote it"
+    )
 
 
 def _first_fault(error: ValidationError, document: Any) -> str:
     faults = error.errors(include_input=False)
-    place, message = faults[0]["loc"], faults[0]["msg"]
-    match place:
+    location, message = faults[0]["loc"], faults[0]["msg"]
+    match location:
         case ("rules", int(rule), "conditions", int(condition), *_):
             # pydantic tries each class of condition; only the faults of the stated kind matter.
             meant = _CLASS_OF_KIND[document["rules"][rule]["conditions"][condition]["kind"]]
             fault = next(f for f in faults if meant in str(f["loc"][4]))
-            place, message = (*fault["loc"][:4], *fault["loc"][5:]), fault["msg"]
+            location, message = (*fault["loc"][:4], *fault["loc"][5:]), fault["msg"]
     # As a repr, text that came from the file stays on one line.
-    return repr(f"{'.'.join(map(str, place))}: {message.removeprefix('Value error, ')}")[1:-1][:300]
+    return repr(f"{'.'.join(map(str, location))}: {message.removeprefix('Value error, ')}")[1:-1][
+        :300
+    ]

@@ -93,7 +93,7 @@ class LevelSet:
     def reading(self) -> str:
         if not self.levels:
             holds = self.operator == "not in"
-            return uniform_text(self.column, holds, ["missing"] * (self.missing != holds))
+            return uniform_text(self.column, holds, [] if self.missing == holds else ["missing"])
         inside = [bool(self._holds(level)) for level in self.column.levels]
         return set_text(self.column, inside, negate=self.operator == "not in")
 

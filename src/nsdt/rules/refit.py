@@ -19,18 +19,18 @@ if TYPE_CHECKING:  # loading a model does not wait for pandas
     import pandas as pd
 
 DECIMALS = 2  # as printed
-REFIT_NOTE = "refitting"
 
 
 class Refitting(BaseModel):
-    """What a model's notes keep of its fit, so that new weights are found the same way."""
+    """What a model keeps of its fit, so that new weights are found the same way."""
 
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, frozen=True)
 
     l2: float = Field(default=1.0, gt=0, allow_inf_nan=False)
     l2_per_row: float = Field(default=0.0, ge=0, allow_inf_nan=False)  # added to l2
     class_ratio: float = Field(default=1.0, gt=0, allow_inf_nan=False)  # of the class weights
     monotonic: dict[str, Literal[-1, 1]] = {}
+    has_sample_weight: bool = False  # then a refit without weights gets a warning
 
 
 def refit(
@@ -45,8 +45,8 @@ def refit(
 ) -> tuple[float, list[Rule]]:
     """Return the intercept and the rules, with weights rounded as they print; those of 0 go."""
     outputs = np.ones((1 + len(rules), len(frame)), dtype=np.float32)
-    for rows, places, products in Scorer.of_truths(rules).contributions(frame):
-        outputs[1 + places, rows] = products.T
+    for rows, indices, products in Scorer.of_truths(rules).contributions(frame):
+        outputs[1 + indices, rows] = products.T
     start = np.array([intercept, *(rule.weight for rule in rules)])
     signs = [required_sign(rule.conditions, monotonic) for rule in rules]
     y, weight = y.astype(np.float32), scale_to_effective_size(weight).astype(np.float32)

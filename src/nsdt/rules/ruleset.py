@@ -3,48 +3,113 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.errors import InputError
-from nsdt.rules import model_file
+from nsdt.rules import model_file, updates
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.legend import legend
-from nsdt.rules.refit import REFIT_NOTE, Refitting, refit
-from nsdt.rules.rule import Rule, used_columns
+from nsdt.rules.reference import ScoreBins, code_shares
+from nsdt.rules.refit import Refitting
+from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.statistics import with_statistics
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
+from nsdt.wording import count_of
 
-if TYPE_CHECKING:  # loading a model does not wait for pandas
+if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
+
+Model = TypeVar("Model", bound="RuleSet")
+
+_STALE_NOTES = ("scores", "test_file", "training_shares")  # after new weights on other rows
 
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    """The log-odds of `labels[1]` are `intercept` plus each rule's weight times its truth."""
+    """A fitted rule model. It predicts, explains, prints and exports without torch.
+
+    The log-odds of ``labels[1]`` are `intercept` plus each rule's weight times its truth. Get one
+    from a fitted classifier's ``rules_``, or from `RuleSet.load`.
+
+    Every method that takes `X` takes a pandas, Polars or Arrow table, a dict or an array. A table
+    is matched by column name, and needs only the columns that the rules use. An array needs all
+    the training columns, in order.
+
+    Attributes
+    ----------
+    columns : tuple
+        The training columns, each with its bins or levels and the way it reads its cells.
+    target : str
+        The name of what is predicted.
+    labels : tuple of length 2
+        The negative label, then the positive one.
+    intercept : float
+        The log-odds of a row for which no rule is true.
+    rules : tuple
+        The most important first. Each has `weight`, `conditions`, `support`, `positive_rate` and
+        `importance`. The last three are measured on at most 20,000 training rows.
+    notes : dict
+        How the model was made. Nothing here bears on a score or a reason.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from nsdt import RampRulesClassifier
+    >>> X = pd.DataFrame({"plan": ["basic", "plus"] * 100})
+    >>> y = pd.Series(["left", "stayed"] * 100, name="churn")
+    >>> rules = RampRulesClassifier(random_state=0).fit(X, y).rules_
+    >>> rules
+    <RuleSet of 1 rule for 'churn'>
+    >>> rules.predict({"plan": "Basic"}).tolist()
+    ['left']
+    >>> rules.contributions(X).shape
+    (200, 1)
+    """
 
     columns: tuple[Column, ...]
     target: str
     labels: tuple[model_file.Label, model_file.Label]
     intercept: float
-    rules: tuple[Rule, ...]  # the most important first
-    notes: dict[str, Any] = field(default_factory=dict)  # how the model was made
+    rules: tuple[Rule, ...]
+    notes: dict[str, Any] = field(default_factory=dict)
+    objective: Literal["logistic"] = "logistic"
+    target_missing_codes: tuple[str, ...] = ()
+    refitting: Refitting = field(default_factory=Refitting)
+    score_bins: tuple[ScoreBins, ...] = ()  # one for each output, or none if they are not known
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of the second label."""
+        """Return the log-odds of the positive label.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         frame = self._frame(X)
         return self._scorer.logits(frame, self.intercept, out=np.empty(len(frame)))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return one column of probabilities per label."""
+        """Return the probability of each label, in the order of `labels`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+        """
         frame = self._frame(X)
         probabilities = np.empty((len(frame), 2))
         first, second = probabilities.T
@@ -57,16 +122,36 @@ class RuleSet:
         return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's likelier label.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         return np.array(self.labels)[self.predict_proba(X).argmax(axis=1)]
 
     def contributions(self, X: Any) -> pd.DataFrame:
-        """Return a rows × rules frame. A row's sum plus `intercept` is its log-odds."""
+        """Return what each rule adds. A row's sum plus `intercept` is its log-odds.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        DataFrame of shape (n_rows, n_rules)
+            Its columns are the numbers of the rules, from 1.
+        """
         import pandas as pd
 
         frame = self._frame(X)
         values = np.empty((len(frame), len(self)), order="F")
-        for rows, places, terms in self._scorer.contributions(frame):
-            values[rows, places] = terms
+        for rows, indices, terms in self._scorer.contributions(frame):
+            values[rows, indices] = terms
         numbers = pd.RangeIndex(1, len(self) + 1, name="rule")
         return pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
 
@@ -112,55 +197,97 @@ class RuleSet:
         return pd.DataFrame(rows)
 
     def describe(self, max_rules: int | None = None) -> str:
-        """Return the rules as text, the most important first."""
+        """Return the rules as text, the most important first.
+
+        Parameters
+        ----------
+        max_rules : int, optional
+            Show only this many.
+        """
         shown = self.rules[:max_rules]
         outcome = f"{quoted(self.target)} = {quoted(str(self.labels[1]))}"
         rest = "plus each weight times its truth" if self.rules else "as the model has no rules"
         lines = [f"Log-odds of {outcome}: {self.intercept:+.2f}, {rest}."]
-        lines += [*legend(shown), *(f"\n{rule}" for rule in shown)] if shown else []
-        lines += [f"\n… and {len(self) - len(shown)} more rules"] if len(shown) < len(self) else []
+        lines += [*legend(shown), *(f"\n{rule}" for rule in shown)]
+        if len(shown) < len(self):
+            lines.append(f"\n… and {count_of(len(self) - len(shown), 'more rule')}")
         return "\n".join(lines)
 
-    def refit(self, X: Any, y: Any, *, drop: Collection[int] = ()) -> Self:
-        """Return these rules with weights fitted to X and y, less the rules numbered in `drop`.
+    def refit(
+        self, X: Any, y: Any, *, drop: Collection[int] = (), sample_weight: Any = None
+    ) -> Self:
+        """Return these rules with their weights fitted again. The conditions stay as they are.
 
-        Conditions stay as they are, and the class weights and monotonicity of the first fit hold.
+        The class weights and monotonic constraints of the first fit still hold. Weights are
+        rounded to two decimals, and a rule whose weight becomes 0 is dropped.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+            It must have both labels.
+        drop : collection of int
+            Rules to leave out, by their printed numbers, which start at 1.
+        sample_weight : array-like of shape (n_rows,), optional
+            If the first fit had weights, leaving these out gives a warning.
+
+        Returns
+        -------
+        RuleSet
         """
-        frame, labels = self._frame(X), np.asarray(y)
-        if unknown := [number for number in drop if number not in range(1, len(self) + 1)]:
-            known = f"they run from 1 to {len(self)}" if self.rules else "the model has none"
-            raise InputError(f"there is no rule {unknown[0]!r}; {known}")
-        if labels.shape != (len(frame),) or set(labels.tolist()) != set(self.labels):
-            raise InputError(f"refitting needs a label per row, and both of {list(self.labels)}")
-        try:
-            how = Refitting.model_validate(self.notes.get(REFIT_NOTE, {}))
-        except ValueError:
-            raise InputError(f"the model's {REFIT_NOTE!r} note is damaged; fit it again") from None
-        kept = [rule for number, rule in enumerate(self, start=1) if number not in drop]
-        positive = labels == self.labels[1]
-        weight = np.where(positive, how.class_ratio, 1.0)
-        l2 = how.l2 + how.l2_per_row * len(frame)
-        intercept, rules = refit(
-            self.intercept, kept, frame, positive, weight, l2=l2, monotonic=how.monotonic
-        )
-        # Any held-out scores were those of the old weights.
-        notes = {
-            key: note for key, note in self.notes.items() if key not in ("scores", "test_file")
-        }
-        described = with_statistics(rules, frame, positive)
-        return replace(self, intercept=intercept, rules=described, notes=notes)
+        kept = updates.without_rules(self.rules, drop)
+        rows = self._labelled(X, y, sample_weight)
+        return self._updated(*updates.refitted(self.intercept, kept, rows), rows)
+
+    def simplify(
+        self, X: Any, y: Any, max_total_conditions: int, *, sample_weight: Any = None
+    ) -> Self:
+        """Return a model with fewer conditions, selected and weighted on these training rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+            It must have both labels.
+        max_total_conditions : int
+            The most conditions in all the rules together.
+        sample_weight : array-like of shape (n_rows,), optional
+            If the first fit had weights, leaving these out gives a warning.
+
+        Returns
+        -------
+        RuleSet
+        """
+        rows = self._labelled(X, y, sample_weight)
+        smaller = updates.simplified(self.intercept, self.rules, rows, max_total_conditions)
+        return self._updated(*smaller, rows)
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
-        """Return a SELECT that scores `table`: the `keep` columns, prediction and p_<label>."""
+        """Return one SELECT that scores a table in SQLite or DuckDB.
+
+        Parameters
+        ----------
+        table : str
+            The table or view, or ``schema.table``.
+        keep : sequence of str
+            Columns to carry through, such as an id.
+
+        Returns
+        -------
+        str
+            Its result has the kept columns, ``prediction``, and ``p_<label>`` for each label.
+        """
         from nsdt.export.sql.query import select
 
         return select(self, table, keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as a JSON file, which appears whole or not at all."""
         model_file.write(path, self.__getstate__())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model file of this or an earlier release. Reading one runs no code."""
         return cls(**model_file.read(path))
 
     def __len__(self) -> int:
@@ -173,7 +300,7 @@ class RuleSet:
         return self.describe()
 
     def __repr__(self) -> str:
-        return f"<RuleSet of {len(self)} rules for {self.target!r}>"
+        return f"<RuleSet of {count_of(len(self), 'rule')} for {self.target!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without caches
@@ -182,18 +309,39 @@ class RuleSet:
     def _scorer(self) -> Scorer:
         return Scorer(self.rules)
 
-    @cached_property
-    def _coded(self) -> list[tuple[Column, list[str]]]:
-        from nsdt.rules.missing_codes import codes_of, noted_reading
-
-        reading = noted_reading(self.notes)
-        used = used_columns(self.rules)
-        return [(column, codes) for column in used.values() if (codes := codes_of(column, reading))]
-
     def _frame(self, X: Any) -> pd.DataFrame:
-        frame = matching_frame(X, [column.name for column in self.columns])
-        if "reading" not in self.notes or not self._coded:
-            return frame
-        from nsdt.rules.missing_codes import without_codes
+        names = [column.name for column in self.columns]
+        return matching_frame(X, names, needed=self._scorer.columns)
 
-        return without_codes(frame, self._coded)
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> updates.Labelled:
+        return updates.Labelled.check(self._frame(X), y, sample_weight, self.labels, self.refitting)
+
+    def _updated(self, intercept: float, rules: Sequence[Rule], rows: updates.Labelled) -> Self:
+        notes = {key: note for key, note in self.notes.items() if key not in _STALE_NOTES}
+        updated = replace(
+            self, intercept=intercept, rules=tuple(rules), notes=notes, refitting=rows.refitting
+        )
+        return described(updated, rows.frame, rows.is_positive)
+
+
+def with_columns(model: Model, columns: Iterable[Column]) -> Model:
+    """Return the model with these columns in place of those of the same names."""
+    by_name = {column.name: column for column in (*model.columns, *columns)}
+
+    def linked(rule: Rule) -> Rule:
+        conditions: Sequence[Any] = rule.conditions
+        relinked = (replace(c, column=by_name[c.column.name]) for c in conditions)
+        return replace(rule, conditions=tuple(relinked))
+
+    return replace(model, columns=tuple(by_name.values()), rules=tuple(map(linked, model.rules)))
+
+
+def described(model: Model, frame: pd.DataFrame, is_positive: NDArray[Any]) -> Model:
+    """Return the model with all that it keeps of its training rows measured on these."""
+    columns = [replace(column, shares=code_shares(column, frame)) for column in model.columns]
+    measured = replace(
+        model,
+        rules=with_statistics(model.rules, frame, is_positive),
+        score_bins=(ScoreBins.of(model.decision_function(frame)),),
+    )
+    return with_columns(measured, columns)

@@ -23,16 +23,22 @@ FEW_ROWS = 128
 
 
 class Scorer:
+    """Scores rules without ramps by table lookups, and the others condition by condition."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.columns = used_columns(rules)
-        self.all_numbers = all(c.type == "numeric" and not c.is_date for c in self.columns.values())
+        self.all_numbers = all(
+            c.type == "numeric" and c.reads_floats_unchanged for c in self.columns.values()
+        )
         self.with_ramps = {
             i: rule
             for i, rule in enumerate(rules)
             if any(c.kind == "ramp" for c in rule.conditions)
         }
-        self.tabled = {i: rule for i, rule in enumerate(rules) if i not in self.with_ramps}
-        self.coded = {c.column.name for rule in self.tabled.values() for c in rule.conditions}
+        self.without_ramps = {i: rule for i, rule in enumerate(rules) if i not in self.with_ramps}
+        self.binned_columns = {
+            c.column.name for rule in self.without_ramps.values() for c in rule.conditions
+        }
 
     @classmethod
     def of_truths(cls, rules: Sequence[Rule]) -> Self:
@@ -42,32 +48,35 @@ class Scorer:
     def contributions(
         self, frame: pd.DataFrame
     ) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
-        """Yield rows, some rules' places, and their (rows, rules) values, good until the next."""
+        """Yield rows, some rules' indices, and their (rows, rules) contributions.
+
+        The next step overwrites the contributions, so copy what you keep.
+        """
         for rows, chunk in _chunks(frame):
-            for places, terms in self._terms(chunk):
-                yield rows, places, terms
+            for indices, terms in self._terms(chunk):
+                yield rows, indices, terms
 
     def logits(self, frame: pd.DataFrame, intercept: float, out: Floats) -> Floats:
         out[:] = intercept
         for rows, chunk in _chunks(frame):
             # Adding arrays of one shape is quicker than summing each along its short rows.
             by_width: dict[int, Any] = defaultdict(float)
-            for places, terms in self._terms(chunk):
-                by_width[len(places)] += terms
+            for indices, terms in self._terms(chunk):
+                by_width[len(indices)] += terms
             for width, total in by_width.items():
                 out[rows] += total @ np.ones(width)
         return out
 
     def _terms(self, chunk: pd.DataFrame) -> Iterator[Terms]:
         values = self._read(chunk)
-        if self.tabled:
-            codes = {name: self.columns[name].encode(values[name]) for name in self.coded}
+        if self.without_ramps:
+            codes = {name: self.columns[name].encode(values[name]) for name in self.binned_columns}
             yield from (self._flat if len(chunk) <= FEW_ROWS else self._joint).terms(codes)
-        for place, rule in self.with_ramps.items():
+        for index, rule in self.with_ramps.items():
             product: Any = rule.weight
             for condition in rule.conditions:
                 product *= condition.truth(values[condition.column.name])
-            yield np.array([place]), product[:, None]
+            yield np.array([index]), product[:, None]
 
     def _read(self, frame: pd.DataFrame) -> ByColumn:
         # For a few rows, taking each column out of the frame would cost more than the scoring.
@@ -82,11 +91,11 @@ class Scorer:
 
     @cached_property
     def _flat(self) -> FlatTables:
-        return FlatTables(self.tabled)
+        return FlatTables(self.without_ramps)
 
     @cached_property
     def _joint(self) -> JointTables:
-        return JointTables(self.tabled)
+        return JointTables(self.without_ramps)
 
 
 def _chunks(frame: pd.DataFrame) -> Iterator[tuple[slice, pd.DataFrame]]:

@@ -21,21 +21,21 @@ def with_statistics(
 ) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
     total, squares, covered, positives = np.zeros((4, len(rules)))
-    for _, places, outputs in Scorer.of_truths(rules).contributions(frame):
-        total[places] += np.einsum("ij->j", outputs)
-        squares[places] += np.einsum("ij,ij->j", outputs, outputs)
+    for _, indices, outputs in Scorer.of_truths(rules).contributions(frame):
+        total[indices] += np.einsum("ij->j", outputs)
+        squares[indices] += np.einsum("ij,ij->j", outputs, outputs)
     crisp = Scorer.of_truths([rule.crisp() for rule in rules])
-    for rows, places, holds in crisp.contributions(frame):
-        covered[places] += np.einsum("ij->j", holds)
-        positives[places] += is_positive[rows].astype(float) @ holds
+    for rows, indices, holds in crisp.contributions(frame):
+        covered[indices] += np.einsum("ij->j", holds)
+        positives[indices] += is_positive[rows].astype(float) @ holds
     mean = total / len(frame)
-    spread = np.sqrt(np.maximum(squares / len(frame) - mean**2, 0))
+    std = np.sqrt(np.maximum(squares / len(frame) - mean**2, 0))
     described = [
         replace(
             rule,
             support=float(covered[i] / len(frame)),
             positive_rate=float(positives[i] / covered[i]) if covered[i] else None,
-            importance=float(abs(rule.weight) * spread[i]),
+            importance=float(abs(rule.weight) * std[i]),
             mean_output=float(mean[i]),
         )
         for i, rule in enumerate(rules)

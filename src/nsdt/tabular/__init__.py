@@ -1,1 +1,1 @@
-"""Column types, levels and bins, learned from a frame."""
+"""Columns of a table: how each reads its cells, and its bins or levels."""

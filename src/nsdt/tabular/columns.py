@@ -1,9 +1,14 @@
-"""The two kinds of column, and how each turns a frame's cells into numbers and codes."""
+"""The two kinds of column. Each reads its own cells, for Python and the commands alike.
+
+A cell's code is the index of its bin or level, in one byte. `shares` has the share of training
+rows with each code, or is empty if that is not known. Comparisons ignore it, so that a condition
+equals itself after a refit on other rows.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+import warnings
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,15 +18,21 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_BINS, MAX_LEVELS
+from nsdt.tabular.cell_format import CellFormat
+from nsdt.tabular.cells import cell_text, describe_cell, distinct_values
+from nsdt.tabular.dates import format_date
+from nsdt.tabular.levels import LevelMatcher
 
-if TYPE_CHECKING:  # loading a model does not wait for pandas
+if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
+
+    from nsdt.tabular.quantities import Quantities
 
 Codes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
 _DATE_RANGE = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999
-_COMPARED_ROWS = 16_384  # with all edges at once, within the processor's cache
+_N_BLOCK_ROWS = 16_384  # their comparisons with all edges fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -35,15 +46,18 @@ class NumericColumn:
     usual: float = 0.0  # the median, rounded
     missing_share: float = 0.0
     is_date: bool = False
+    cell_format: CellFormat = field(default_factory=CellFormat)
+    shares: tuple[float, ...] = field(default=(), compare=False)
     type: Literal["numeric"] = "numeric"
 
     def __post_init__(self) -> None:
         if self.n_bins > MAX_BINS or any(a >= b for a, b in pairwise(self.edges)):
             raise ValueError(f"{self.name!r} needs fewer than {MAX_BINS} edges, in rising order")
         self.check_range(self.low, *self.edges, self.high, self.usual)
+        _check_shares(self)
 
-    def check_range(self, *marks: float) -> None:
-        if self.is_date and not _DATE_RANGE[0] <= min(marks) <= max(marks) <= _DATE_RANGE[1]:
+    def check_range(self, *values: float) -> None:
+        if self.is_date and not _DATE_RANGE[0] <= min(values) <= max(values) <= _DATE_RANGE[1]:
             raise ValueError(f"{self.name!r} has dates outside the years 1 to 9999")
 
     @property
@@ -55,8 +69,32 @@ class NumericColumn:
         return self.n_bins + 1
 
     def read(self, cells: pd.Series) -> Floats:
-        """Return the cells as numbers, with NaN for missing ones."""
-        return read_numbers(cells, self.is_date)
+        """Return the cells as floats, with NaN for missing ones. An unreadable one is an error."""
+        if cells.dtype == np.float64 and self.reads_floats_unchanged:
+            return np.asarray(cells.values)
+        read = self.parse(cells)
+        if read.conflicts:
+            message = next(iter(read.conflicts.values()))
+            raise InputError(f"{message} (in Python, convert the column first)")
+        if read.is_unreadable.any():
+            first = describe_cell(cells, int(read.is_unreadable.argmax()))
+            raise InputError(
+                f"column {cells.name!r} must hold {'dates' if self.is_date else 'numbers'}, as in "
+                f"training; convert it first ({first})"
+            )
+        for message in read.warnings:
+            warnings.warn(message, stacklevel=2)
+        return read.values
+
+    def parse(self, cells: pd.Series) -> Quantities:
+        """Return what `read` does, and the faults of the cells in place of an error."""
+        from nsdt.tabular.quantities import read_quantities
+
+        return read_quantities(cells, self.cell_format, is_date=self.is_date, usual=self.usual)
+
+    @property
+    def reads_floats_unchanged(self) -> bool:
+        return not self.is_date and not self.cell_format.missing_codes
 
     def encode(self, values: NDArray[Any]) -> Codes:
         if len(values) < 1000 or self.n_bins > 64:
@@ -65,16 +103,15 @@ class NumericColumn:
         values = np.ascontiguousarray(values)
         codes = np.isnan(values).view(np.uint8) * np.uint8(self.n_bins)
         edges = self._edges_then_inf[:-1, None]
-        for first in range(0, len(values), _COMPARED_ROWS):
-            rows = slice(first, first + _COMPARED_ROWS)
+        for first in range(0, len(values), _N_BLOCK_ROWS):
+            rows = slice(first, first + _N_BLOCK_ROWS)
             codes[rows] += (values[rows] > edges).view(np.uint8).sum(axis=0, dtype=np.uint8)
         return codes
 
     def format(self, value: float) -> str:
         """Print a value in the column's own units, without losing a digit."""
         if self.is_date:
-            moment = datetime(1970, 1, 1) + timedelta(seconds=value)
-            return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
+            return format_date(value)
         return repr(float(value) + 0.0).removesuffix(".0")
 
     @cached_property
@@ -91,11 +128,15 @@ class CategoricalColumn:
     usual: str | None = None  # the commonest level
     missing_share: float = 0.0
     other_share: float = 0.0  # of training rows whose level was too rare to keep
+    cell_format: CellFormat = field(default_factory=CellFormat)
+    not_missing: tuple[str, ...] = ()  # words such as "none" that were rare levels in training
+    shares: tuple[float, ...] = field(default=(), compare=False)
     type: Literal["categorical"] = "categorical"
 
     def __post_init__(self) -> None:
         if len(self.levels) > MAX_LEVELS or len(set(self.levels)) < len(self.levels):
             raise ValueError(f"{self.name!r} needs at most {MAX_LEVELS} levels, all distinct")
+        _check_shares(self)
 
     @property
     def n_codes(self) -> int:
@@ -103,63 +144,37 @@ class CategoricalColumn:
 
     def read(self, cells: pd.Series) -> Codes:
         """Return the cells as codes."""
-        places, names = read_levels(cells)
-        other, missing = len(self.levels), len(self.levels) + 1
-        lookup = np.array([*(self._codes.get(name, other) for name in names), missing], np.uint8)
-        return lookup.take(places)
+        indices, values = distinct_values(cells)
+        known = self._code_of_text
+        codes = [known[v] if type(v) is str and v in known else self._code(v) for v in values]
+        return np.array([*codes, self.n_codes - 1], np.uint8).take(indices)
 
     def encode(self, values: NDArray[Any]) -> Codes:
         return values
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+    def matcher(self) -> LevelMatcher:
+        return LevelMatcher(self.levels, self.cell_format.missing_codes, self.not_missing)
+
+    def _code(self, value: Any) -> int:
+        level = self.matcher.match(cell_text(value))
+        if level is None:
+            return self.n_codes - 1
+        return self._code_of_text.get(level, len(self.levels))
+
+    @cached_property
+    def _code_of_text(self) -> dict[str, int]:
+        """The codes of cells that are spelled exactly as a level, as most are."""
+        return {
+            level: self.n_codes - 1 if self.matcher.exact[level] is None else code
+            for code, level in enumerate(self.levels)
+        }
 
 
 Column = NumericColumn | CategoricalColumn
 
 
-def read_numbers(cells: pd.Series, is_date: bool) -> Floats:
-    if not is_date and cells.dtype == np.float64:
-        return np.asarray(cells.values)
-    if not is_date and cells.dtype.kind == "m":
-        cells = cells.dt.total_seconds()
-    try:
-        if is_date:
-            return _seconds(cells)
-        if cells.dtype.kind in "Mc":
-            raise TypeError(f"its type is {cells.dtype}")
-        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (TypeError, ValueError, OverflowError) as error:
-        kind, cause = "dates" if is_date else "numbers", str(error).splitlines()[0]
-        raise InputError(
-            f"column {cells.name!r} must hold {kind}, as in training; convert it first ({cause})"
-        ) from None
-
-
-def _seconds(cells: pd.Series) -> Floats:
-    import pandas as pd
-
-    if cells.dtype.kind in "iufb" and cells.notna().any():
-        raise TypeError(f"its type is {cells.dtype}")
-    moments = pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None)
-    seconds = (moments - pd.Timestamp(0, unit="s")).dt.total_seconds()
-    return seconds.to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def read_levels(cells: pd.Series) -> tuple[NDArray[np.integer], list[str]]:
-    """Return each cell's place among the level names, or -1 if it is missing, and those names."""
-    if cells.dtype.name == "category":
-        places, distinct = cells.array.codes, cells.array.categories
-    else:
-        places, distinct = cells.array.factorize()
-    return places, [v if type(v) is str else level_name(v) for v in distinct.tolist()]
-
-
-def level_name(value: Any) -> str:
-    """
-    >>> level_name(1), level_name(1.0), level_name(1.5), level_name(True)
-    ('1', '1', '1.5', 'True')
-    """
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
+def _check_shares(column: Column) -> None:
+    shares = column.shares
+    if shares and (len(shares) != column.n_codes or not 0 <= min(shares) <= max(shares) <= 1):
+        raise ValueError(f"{column.name!r} needs one share between 0 and 1 per bin or level")

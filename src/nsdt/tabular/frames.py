@@ -1,66 +1,108 @@
-"""Every check on the shape and the names of a table."""
+"""Turning what a caller passes as X into a pandas frame, and checking its shape and names."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.limits import MAX_COLUMNS, check_limit
+from nsdt.tabular.names import tidy
 
-if TYPE_CHECKING:  # loading a model does not wait for pandas
+if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
+
+
+def named_frame(X: Any) -> pd.DataFrame | None:
+    """Return X as a pandas frame if it names its columns, and None if it is an array.
+
+    pandas, Polars and Arrow tables, a dict of columns, a dict that is one row and a list of such
+    dicts all name their columns.
+    """
+    import pandas as pd
+
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, np.ndarray):
+        return None
+    if hasattr(X, "toarray"):
+        raise InputError("sparse input is not supported; pass X.toarray()")
+    if isinstance(X, Mapping):
+        is_one_row = not any(map(pd.api.types.is_list_like, X.values()))
+        try:
+            return pd.DataFrame([X] if is_one_row else X)
+        except ValueError as error:
+            raise InputError(
+                f"a dict must hold one row, or equally long columns ({error})"
+            ) from None
+    if isinstance(X, list):
+        return pd.DataFrame(X) if X and all(isinstance(row, Mapping) for row in X) else None
+
+    import narwhals
+
+    table = narwhals.from_native(X, pass_through=True)
+    if isinstance(table, narwhals.LazyFrame):
+        table = table.collect()
+    if isinstance(table, narwhals.DataFrame):
+        # Nothing is copied here. Each column is converted when it is read, if it ever is.
+        return table.to_arrow().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return None
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Return X as a frame with distinct text names. An array's columns become x0, x1, ..."""
-    import pandas as pd
-
-    if not isinstance(X, pd.DataFrame):
-        array = _as_array(X)
-        return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
-    names = [str(name) for name in X.columns.tolist()]
+    frame = named_frame(X)
+    if frame is None:
+        return _array_frame(X)
+    names = [str(name) for name in frame.columns.tolist()]
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"more than one column is named {quote_all(repeated)}; rename them")
-    return X if names == X.columns.tolist() else X.set_axis(names, axis="columns")
+    return frame if names == frame.columns.tolist() else frame.set_axis(names, axis="columns")
 
 
-def training_frame(X: Any) -> pd.DataFrame:
-    frame = as_frame(X)
-    if frame.shape[1] == 0:
-        raise InputError(
-            f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
-        )
-    if len(frame) == 0:
-        raise InputError("X has no rows to learn from")
-    check_limit(frame.shape[1], MAX_COLUMNS, "columns", "select the useful ones first")
-    return frame
+def matching_frame(
+    X: Any, names: Sequence[str], owner: str = "the model", needed: Collection[str] | None = None
+) -> pd.DataFrame:
+    """Return X as a frame whose columns have the names that `owner` was fitted with.
 
-
-def matching_frame(X: Any, names: Sequence[str], owner: str = "the model") -> pd.DataFrame:
-    """Return X as a frame that has these columns: by name for a frame, by place for an array."""
-    import pandas as pd
-
-    frame = as_frame(X)
-    if not isinstance(X, pd.DataFrame):
+    An array must have all the columns, in order. A table with names must have the `needed` ones,
+    which are all by default.
+    """
+    frame = named_frame(X)
+    if frame is None:
+        frame = _array_frame(X)
         if frame.shape[1] != len(names):
             raise InputError(
                 f"X has {frame.shape[1]} features, but {owner} is expecting "
                 f"{len(names)} features as input"
             )
         return frame.set_axis(list(names), axis="columns")
-    present = frame.columns.tolist()
-    if not set(names).issubset(present):
-        missing = [name for name in names if name not in frame.columns]
-        unknown = [name for name in present if name not in names]
+    frame = as_frame(frame)
+    if set(frame.columns.tolist()).issuperset(names):
+        return frame
+    frame = frame.rename(columns=_respaced(frame.columns.tolist(), names))
+    absent = [name for name in (names if needed is None else needed) if name not in frame.columns]
+    if absent:
+        unknown = [name for name in frame.columns.tolist() if name not in names]
         instead = f", and has {quote_all(unknown)} that it does not know" if unknown else ""
-        raise InputError(f"the table lacks {quote_all(missing)} that {owner} needs{instead}")
+        raise InputError(f"the table lacks {quote_all(absent)} that {owner} needs{instead}")
     return frame
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
+    """Return one weight per row, which is 1 if none are given."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = np.asarray(sample_weight, dtype=np.float64)
+    if weight.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weight.shape}; give one per row, ({n_rows},)")
+    if not (np.isfinite(weight) & (weight >= 0)).all() or not weight.any():
+        raise InputError("each sample weight must be finite and at least 0, and not all zero")
+    return weight
 
 
 def quote_all(values: Sequence[Any], most: int = 8) -> str:
@@ -72,9 +114,20 @@ def quote_all(values: Sequence[Any], most: int = 8) -> str:
     return f"{shown} and {len(values) - most} more" if len(values) > most else shown
 
 
-def _as_array(X: Any) -> NDArray[Any]:
-    if hasattr(X, "toarray"):
-        raise InputError("sparse input is not supported; pass X.toarray()")
+def _respaced(present: list[str], names: Sequence[str]) -> dict[str, str]:
+    """Map each unknown name to the absent one that it equals but for its spacing, if only one."""
+    unknown, absent = defaultdict(list), defaultdict(list)
+    for name in set(present) - set(names):
+        unknown[tidy(name)].append(name)
+    for name in set(names) - set(present):
+        absent[tidy(name)].append(name)
+    pairs = [unknown[key] + absent[key] for key in unknown.keys() & absent.keys()]
+    return {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+
+
+def _array_frame(X: Any) -> pd.DataFrame:
+    import pandas as pd
+
     # As objects, the numbers in a list of mixed rows do not turn into text.
     array = np.asarray(X, dtype=object if isinstance(X, list) else None)
     if array.ndim != 2:
@@ -82,4 +135,4 @@ def _as_array(X: Any) -> NDArray[Any]:
             f"X must have rows and columns, but has shape {array.shape}. Reshape your data "
             "with X.reshape(-1, 1) for one feature or X.reshape(1, -1) for one row"
         )
-    return array
+    return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)

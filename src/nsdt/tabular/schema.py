@@ -7,58 +7,48 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from nsdt.errors import InputError
 from nsdt.limits import MAX_LEVELS
 from nsdt.tabular.bins import equal_width_gaps, quantile_gaps, round_edge
-from nsdt.tabular.columns import (
-    CategoricalColumn,
-    Codes,
-    Column,
-    NumericColumn,
-    read_levels,
-    read_numbers,
-)
+from nsdt.tabular.cell_format import MISSING_WORDS
+from nsdt.tabular.cells import cell_text, distinct_values
+from nsdt.tabular.columns import CategoricalColumn, Codes, Column, NumericColumn
+from nsdt.tabular.levels import level_key
 
 BINNINGS = {"quantile": quantile_gaps, "equal_width": equal_width_gaps}
-
-_NUMBER_TYPES = {"integer", "floating", "mixed-integer-float", "decimal"}
-_DATE_TYPES = {"date", "datetime", "datetime64"}
 
 
 def learn_columns(
     frame: pd.DataFrame, *, n_bins: int = 1, binning: str = "quantile"
 ) -> tuple[Column, ...]:
-    """Numbers, dates and durations are numeric; text, booleans and categories are categorical."""
+    """Learn from columns that have their final types, as `training_frame` gives them.
+
+    Numbers, dates and durations are numeric; text, booleans and categories are categorical.
+    """
     return tuple(_learn_column(cells, n_bins, binning) for _, cells in frame.items())
 
 
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Codes:
     """Return the code of every cell, as (rows, columns)."""
     codes = np.empty((len(frame), len(columns)), dtype=np.uint8, order="F")
-    for place, column in enumerate(columns):
-        codes[:, place] = column.encode(column.read(frame[column.name]))
+    for index, column in enumerate(columns):
+        codes[:, index] = column.encode(column.read(frame[column.name]))
     return codes
 
 
 def rows_to_learn_from(n_rows: int) -> int:
-    """The fewest rows that give a level, or missing values, a meaning of their own."""
+    """Return the fewest rows that a level, or missing values, need to get parameters."""
     return min(10, math.ceil(n_rows / 50))
 
 
 def _learn_column(cells: pd.Series, n_bins: int, binning: str) -> Column:
-    if cells.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: split column {cells.name!r} into two")
-    held = pd.api.types.infer_dtype(cells) if cells.dtype == object else None
-    is_date = cells.dtype.kind == "M" or held in _DATE_TYPES
-    is_numeric = is_date or cells.dtype.kind in "iufm" or held in _NUMBER_TYPES
     # An empty column has no type yet, and only a categorical one takes whatever comes later.
-    if is_numeric and cells.notna().any():
-        return _numeric_column(cells, is_date, n_bins, binning)
+    if cells.dtype.kind in "iufmM" and cells.notna().any():
+        return _numeric_column(cells, cells.dtype.kind == "M", n_bins, binning)
     return _categorical_column(cells)
 
 
 def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) -> NumericColumn:
-    values = read_numbers(cells, is_date)
+    values = NumericColumn(str(cells.name), (), 0, 0, is_date=is_date).read(cells)
     finite = np.sort(values[np.isfinite(values)])
     finite = finite if finite.size else np.zeros(1)
     gaps = BINNINGS[binning](finite, n_bins) if n_bins > 1 else []
@@ -76,11 +66,11 @@ def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) 
 
 
 def _categorical_column(cells: pd.Series) -> CategoricalColumn:
-    places, names = read_levels(cells)
-    n_missing, *per_place = np.bincount(places.astype(np.intp) + 1, minlength=len(names) + 1)
+    indices, values = distinct_values(cells)
+    n_missing, *per_value = np.bincount(indices.astype(np.intp) + 1, minlength=len(values) + 1)
     counts: Counter[str] = Counter()
-    for name, count in zip(names, per_place, strict=True):
-        counts[name] += int(count)  # 1 and "1" are one level
+    for value, count in zip(values, per_value, strict=True):
+        counts[cell_text(value)] += int(count)  # 1 and "1" are one level
     fewest = rows_to_learn_from(len(cells))
     common = sorted((-count, name) for name, count in counts.items() if count >= fewest)
     levels = sorted(name for _, name in common[:MAX_LEVELS])
@@ -90,4 +80,5 @@ def _categorical_column(cells: pd.Series) -> CategoricalColumn:
         usual=common[0][1] if common else None,
         missing_share=float(n_missing / len(cells)),
         other_share=(counts.total() - sum(counts[level] for level in levels)) / len(cells),
+        not_missing=tuple(sorted(MISSING_WORDS & set(map(level_key, counts.keys() - levels)))),
     )

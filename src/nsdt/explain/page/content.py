@@ -17,10 +17,11 @@ from nsdt.explain.page import charts
 from nsdt.explain.reasons import average_logit, feature_effects
 from nsdt.metrics import TITLES, Scores, score
 from nsdt.rules.legend import legend
-from nsdt.rules.rule import idle_text, part_conditions
+from nsdt.rules.rule import idle_text, part_conditions, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.frames import matching_frame
+from nsdt.wording import count_of
 
 MAX_IMPORTANCE_ROWS = 2_000
 N_STEPS = 8
@@ -53,7 +54,7 @@ class Decision:
     probability: float
     actual: str | None
     average_logit: float
-    reasons: list[tuple[str, str, float]]  # feature, value, push
+    reasons: list[tuple[str, str, float]]  # feature, value, effect
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def build_page(
 
     `row` counts from 1; without it, the row with the highest probability is explained.
     """
-    frame = matching_frame(X, [column.name for column in rules.columns])
+    frame = matching_frame(X, [column.name for column in rules.columns], needed=used_columns(rules))
     if len(frame) == 0:
         raise InputError("the table has no rows to report on")
     if row is not None and not 1 <= row <= len(frame):
@@ -94,7 +95,7 @@ def build_page(
     crisp = rules.crisp().predict_proba(frame)[:, 1]
     sample = frame.sample(min(len(frame), MAX_IMPORTANCE_ROWS), random_state=0)
     importance = feature_effects(rules, sample).abs().mean().sort_values(ascending=False)
-    place = int(probability.argmax()) if row is None else row - 1
+    position = int(probability.argmax()) if row is None else row - 1
     return Page(
         rules=rules,
         source=source,
@@ -104,7 +105,7 @@ def build_page(
         held_out=_held_out(rules),
         importance=importance.to_dict(),
         features=_features(rules, frame),
-        decision=_decision(rules, frame.iloc[[place]], place + 1, y[place]),
+        decision=_decision(rules, frame.iloc[[position]], position + 1, y[position]),
         agreement=float(np.mean((probability > 0.5) == (crisp > 0.5))),
         validity=rules.validity(),
     )
@@ -180,16 +181,16 @@ def _decision(rules: RuleSet, row: pd.DataFrame, number: int, label: float) -> D
         title = f"Rule {step.number}"
         bars.append(Bar(title, start, start + step.contribution, step.number, step.checks))
     if rest := every_step[len(shown) :]:
-        start, title = bars[-1].end, f"{len(rest):,} other rule{'s' * (len(rest) > 1)}"
+        start, title = bars[-1].end, count_of(len(rest), "other rule")
         bars.append(Bar(title, start, start + sum(step.contribution for step in rest)))
 
     columns = {column.name: column for column in rules.columns}
-    pushes = sorted(feature_effects(rules, row).iloc[0].items(), key=lambda pair: -abs(pair[1]))
+    effects = sorted(feature_effects(rules, row).iloc[0].items(), key=lambda pair: -abs(pair[1]))
     return Decision(
         row=number,
         bars=bars,
         probability=float(rules.predict_proba(row)[0, 1]),
         actual=None if np.isnan(label) else str(rules.labels[int(label)]),
         average_logit=average_logit(rules),
-        reasons=[(n, value_text(columns[n], row[n]), push) for n, push in pushes[:N_REASONS]],
+        reasons=[(n, value_text(columns[n], row[n]), effect) for n, effect in effects[:N_REASONS]],
     )

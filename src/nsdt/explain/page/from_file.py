@@ -5,8 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.explain.drift import Drift
-from nsdt.explain.inputs import options_for, read_chunks, read_labelled
+from nsdt.explain.inputs import FileWarnings, read_chunks, read_labelled
 from nsdt.explain.page.content import Page, build_page
 from nsdt.io.options import ReadOptions
 from nsdt.rules.ruleset import RuleSet
@@ -17,14 +16,10 @@ def page_for_file(rules: RuleSet, path: Path, options: ReadOptions, row: int | N
     chunks = list(read_chunks(rules, path, options))
     X = pd.concat([chunk.X for chunk in chunks])
     try:
-        reading = options_for(rules, options)
-        table = read_labelled(path, rules.columns, rules.target, rules.labels, reading)
+        table = read_labelled(rules, path, options)
     except InputError as error:  # all but the target has been read already
-        drift = Drift(rules)
-        for chunk in chunks:
-            drift.add(chunk.X, chunk.unreadable)
-        y, notices = None, [notice for chunk in chunks for notice in chunk.notices]
-        notices += [*drift.warnings(), f"the report has no scores: {error}"]
+        y = None
+        notices = [*FileWarnings(rules, chunks).messages(), f"the report has no scores: {error}"]
     else:
         y = pd.Series(table.y, table.X.index, dtype=float).reindex(X.index).to_numpy()
         notices = table.warnings(rules)

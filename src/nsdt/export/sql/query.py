@@ -3,79 +3,76 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
 from nsdt.errors import InputError
-from nsdt.export.sql.cells import read_cell
+from nsdt.export.sql.caveats import caveats
+from nsdt.export.sql.levels import cell_as_key, cell_as_text, read_level
+from nsdt.export.sql.quantities import read_quantity
 from nsdt.export.sql.text import case, chain, identifier, literal, number, one_of, string
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.missing_codes import noted_reading
-from nsdt.rules.model_file import Label
 from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.rules.rule import Rule, used_columns
-from nsdt.tabular.columns import Column
 from nsdt.tabular.frames import quote_all
 
-# Materialized, each step is computed once a row; inlined, it would be at every mention.
-_QUERY = """\
-WITH {step}inputs AS MATERIALIZED (
+if TYPE_CHECKING:
+    from nsdt.rules.ruleset import RuleSet
+
+_STEP = """\
+{name} AS MATERIALIZED (
   SELECT
-    {inputs}
-  FROM {table} AS t
-),
-{step}scores AS MATERIALIZED (
-  SELECT
-    {scores}
-  FROM {step}inputs
-)
-SELECT
-  {outputs}
-FROM {step}scores"""
+    {columns}
+  FROM {source}
+)"""
 
 
-class Model(Protocol):
-    """What the query needs of a RuleSet."""
-
-    @property
-    def columns(self) -> tuple[Column, ...]: ...
-    @property
-    def labels(self) -> tuple[Label, Label]: ...
-    @property
-    def intercept(self) -> float: ...
-    @property
-    def rules(self) -> tuple[Rule, ...]: ...
-    @property
-    def notes(self) -> dict[str, Any]: ...
-
-
-def select(model: Model, table: str, keep: Sequence[str]) -> str:
+def select(model: "RuleSet", table: str, keep: Sequence[str]) -> str:
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
     used = used_columns(model.rules)
     results = ["prediction", *(f"p_{label}" for label in model.labels)]
     _check_names([column.name for column in model.columns], list(used), keep, results)
-    reading = noted_reading(model.notes)
 
     # Users' names appear only after "t." and in the result, so none can clash with an alias.
     # The "t." also makes a missing column an error: SQLite reads a bare one as a string.
-    aliases = {name: _alias(place, name) for place, name in enumerate(used, start=1)}
-    kept = {name: f"keep_{place}" for place, name in enumerate(keep, start=1)}
-    inputs = [f"t.{identifier(name)} AS {alias}" for name, alias in kept.items()]
-    inputs += [f"{read_cell(used[name], reading)} AS {aliases[name]}" for name in used]
-
-    terms = [_term(place, rule, aliases) for place, rule in enumerate(model.rules, start=1)]
+    aliases = {name: _alias(n, name) for n, name in enumerate(used, start=1)}
+    kept = {name: f"keep_{n}" for n, name in enumerate(keep, start=1)}
+    cells = [f"t.{identifier(name)} AS {alias}" for name, alias in kept.items()]
+    inputs = list(kept.values())
+    for name, column in used.items():
+        cell, alias = f"t.{identifier(name)}", aliases[name]
+        if column.type == "numeric":
+            cells.append(f"{read_quantity(column, cell)} AS {alias}")
+            inputs.append(alias)
+        else:
+            text, key = f"text_{alias}", f"key_{alias}"
+            cells += [f"{cell_as_text(column, cell)} AS {text}", f"{cell_as_key(cell)} AS {key}"]
+            inputs.append(f"{read_level(column, text, key)} AS {alias}")
+    terms = [_term(n, rule, aliases) for n, rule in enumerate(model.rules, start=1)]
     log_odds = chain([number(model.intercept), *terms], "\n    + ")
+    scores = [*kept.values(), f"{log_odds}\n    AS log_odds"]
+
+    # Materialized, each step is computed once a row; inlined, it would be at every mention.
+    prefix = "model_" if table.lower().split(".")[-1].startswith("nsdt_") else "nsdt_"
+    source, steps = ".".join(map(identifier, table.split("."))) + " AS t", []
+    for step, columns in {"cells": cells, "inputs": inputs, "scores": scores}.items():
+        listed = ",\n    ".join(columns or ["1 AS one"])
+        steps.append(_STEP.format(name=prefix + step, columns=listed, source=source))
+        source = prefix + step
+
     first, second = map(literal, model.labels)
-    half = "0.5e0 * tanh(log_odds / 2)"  # a sigmoid, overflow-free
+    half = "0.5e0 * tanh(log_odds / 2)"  # a sigmoid that cannot overflow
     values = [case([(f"0.5e0 + {half} > 0.5e0", second)], first)]
     values += [f"0.5e0 - {half}", f"0.5e0 + {half}"]
     outputs = [*zip(kept.values(), keep, strict=True), *zip(values, results, strict=True)]
-    return _QUERY.format(
-        step="model_" if table.lower().split(".")[-1].startswith("nsdt_") else "nsdt_",
-        table=".".join(map(identifier, table.split("."))),
-        inputs=",\n    ".join(inputs or ["1 AS one"]),
-        scores=",\n    ".join([*kept.values(), f"{log_odds}\n    AS log_odds"]),
-        outputs=",\n  ".join(f"{value} AS {identifier(name)}" for value, name in outputs),
-    )
+    lines = [
+        "WITH",
+        *(f"-- {caveat}" for caveat in caveats(used.values())),
+        ",\n".join(steps),
+        "SELECT",
+        ",\n".join(f"  {value} AS {identifier(name)}" for value, name in outputs),
+        f"FROM {source}",
+    ]
+    return "\n".join(lines)
 
 
 def _check_names(names: list[str], used: list[str], keep: list[str], results: list[str]) -> None:
@@ -92,13 +89,13 @@ def _check_names(names: list[str], used: list[str], keep: list[str], results: li
         raise InputError(f"cannot keep {quote_all(taken)}: the result has its own; rename it")
 
 
-def _alias(place: int, name: str) -> str:
-    return "_".join([f"x{place}", *re.findall("[a-z0-9]+", name.lower())])[:24]
+def _alias(position: int, name: str) -> str:
+    return "_".join([f"x{position}", *re.findall("[a-z0-9]+", name.lower())])[:24]
 
 
-def _term(place: int, rule: Rule, aliases: dict[str, str]) -> str:
-    # A reading escapes line breaks, so no name can end its comment.
-    factors = [f"-- rule {place}\n      {number(rule.weight)}"]
+def _term(rule_number: int, rule: Rule, aliases: dict[str, str]) -> str:
+    # A condition's text escapes line breaks, so no name can end its comment.
+    factors = [f"-- rule {rule_number}\n      {number(rule.weight)}"]
     factors += [
         f"-- {condition.reading}\n        {_truth(condition, aliases[condition.column.name])}"
         for condition in rule.conditions
@@ -121,9 +118,9 @@ def _truth(condition: Condition, x: str) -> str:
 def _bins(condition: BinTable, x: str) -> tuple[list[tuple[str, str]], str]:
     truths = condition.truths
     branches = [
-        (f"{x} <= {number(edge)}", number(truths[place]))
-        for place, edge in enumerate(condition.column.edges)
-        if truths[place] != truths[place + 1]
+        (f"{x} <= {number(edge)}", number(truths[index]))
+        for index, edge in enumerate(condition.column.edges)
+        if truths[index] != truths[index + 1]
     ]
     return branches, number(truths[-1])
 

@@ -1,11 +1,14 @@
 """Names and values written so that SQLite and DuckDB both read them exactly."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from nsdt.errors import InputError
 
 # Longer chains are bracketed: both databases stop at 1,000 levels, and DuckDB slows before that.
 _MAX_TERMS = 12
+
+NEXT_LINE = "\n      "  # within the expression of one column
 
 
 def identifier(name: str) -> str:
@@ -15,8 +18,17 @@ def identifier(name: str) -> str:
 
 
 def string(text: str) -> str:
+    r"""Write text as a literal. Control characters would act on a terminal, so they are escaped.
+
+    SQLite and DuckDB share no escape in literals, but both read JSON.
+
+    >>> print(string("it's"), string("a\x1b"))
+    'it''s' ('"a\u001b"' ->> '$')
+    """
     if "\0" in text:
         raise InputError(f"SQL cannot hold the NUL character in {text!r}; remove it and fit again")
+    if not text.isprintable():
+        return f"({string(json.dumps(text))} ->> '$')"
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -41,6 +53,11 @@ def literal(value: bool | int | float | str) -> str:
 
 def one_of(subject: str, literals: Iterable[str]) -> str:
     return f"{subject} IN ({', '.join(literals)})"
+
+
+def type_is(cell: str, starts: Iterable[str]) -> str:
+    """Test the first four letters of a cell's type, which each database names in its own way."""
+    return one_of(f"substr(lower(typeof({cell})), 1, 4)", map(string, starts))
 
 
 def case(branches: Sequence[tuple[str, str]], otherwise: str, between: str = " ") -> str:

@@ -1,0 +1,125 @@
+"""SQL that matches a cell to a level. It is written from the column's own `LevelMatcher`.
+
+The first step of the query gives a cell's text and its key, and the second looks both up.
+"""
+
+import math
+import re
+import string as ascii_strings
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from nsdt.export.sql.text import NEXT_LINE, case, number, one_of, string, type_is
+from nsdt.tabular.cells import cell_text
+from nsdt.tabular.columns import CategoricalColumn
+from nsdt.tabular.levels import level_key
+from nsdt.tabular.names import tidy
+
+_FLOAT_TYPES = ("real", "doub", "floa")
+_SPACES = "\t\n\r\u00a0\u202f\u3000"
+_INVISIBLE = "\u200b\ufeff"
+_MARKER = "\uffff"  # Unicode promises that this is never a character
+_NUMBER_KEY = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_ASCII_LOWER = str.maketrans(ascii_strings.ascii_uppercase, ascii_strings.ascii_lowercase)
+
+
+def cell_as_text(column: CategoricalColumn, cell: str) -> str:
+    """A float is compared as a number, because each database prints floats in its own way."""
+    text = f"CAST({cell} AS TEXT)"
+    branches = [(one_of(text, ("'nan'", "'-nan'")), "NULL")]
+    for value in dict.fromkeys(_floats_among([*column.levels, *column.matcher.by_key])):
+        level = column.matcher.match(cell_text(value))
+        if level is None or level in column.levels:
+            is_value = f"lower({text}) = '{value}'"  # infinity has no literal in both databases
+            if math.isfinite(value):
+                is_value = f"CAST({cell} AS DOUBLE) = {number(value)}"
+            branches.append((is_value, _level(level)))
+    no_level = "?" * (1 + max(map(len, column.levels), default=0))
+    as_float = case(branches, string("(other)" if "(other)" not in column.levels else no_level))
+    return case([(type_is(cell, _FLOAT_TYPES), as_float)], text, NEXT_LINE)
+
+
+def cell_as_key(cell: str) -> str:
+    """The text in lower case and with single spaces, as `name_key` gives it; NULL for a float."""
+    key = f"CAST({cell} AS TEXT)"
+    for character in _SPACES + _INVISIBLE:
+        key = f"replace({key}, {string(character)}, {string(' ' if character in _SPACES else '')})"
+    # Mark each space, delete the marks that a space follows, and then the other marks.
+    for old, new in ((" ", f" {_MARKER}"), (f"{_MARKER} ", ""), (_MARKER, "")):
+        key = f"replace({key},{NEXT_LINE}  {string(old)}, {string(new)})"
+    return case([(type_is(cell, _FLOAT_TYPES), "NULL")], f"lower(trim({key}))", NEXT_LINE)
+
+
+def read_level(column: CategoricalColumn, text: str, key: str) -> str:
+    """Return SQL for the level, NULL if the cell is missing, or else text that is no level."""
+    matcher = column.matcher
+    levels = [string(level) for level, meant in matcher.exact.items() if meant is not None]
+    coded = [string(level) for level, meant in matcher.exact.items() if meant is None]
+    branches = []
+    # Trimming settles nothing that the key would not, unless two levels have one key.
+    has_twins = len(set(map(level_key, column.levels))) < len(column.levels)
+    for spelling in [text, f"trim({text})"] if has_twins else [text]:
+        if levels:
+            branches.append((one_of(spelling, levels), spelling))
+        if coded:
+            branches.append((one_of(spelling, coded), "NULL"))
+
+    spellings: dict[str | None, list[str]] = defaultdict(list)
+    numbers = []
+    for known, level in matcher.by_key.items():
+        if not _NUMBER_KEY.fullmatch(known):
+            spellings[level] += _spellings(known, level)
+            continue
+        sign, digits = "-" if known.startswith("-") else "", known.lstrip("-0")
+        for spelled in [sign + digits] if digits else ["", "-"]:
+            numbers.append(f"WHEN {string(spelled)} THEN {_level(level)}")
+    if numbers:
+        lookup = " ".join(["CASE", _without_zeros(key), *numbers, f"ELSE {text} END"])
+        branches.append((_is_plain_number(key), lookup))
+    branches += [(one_of(key, map(string, keys)), _level(v)) for v, keys in spellings.items()]
+    return case(branches, text, NEXT_LINE)
+
+
+def _level(level: str | None) -> str:
+    return "NULL" if level is None else string(level)
+
+
+def _floats_among(texts: list[str]) -> Iterator[float]:
+    for text in texts:
+        with suppress(ValueError):
+            if not math.isnan(value := float(text)):
+                yield value
+
+
+def _spellings(key: str, level: str | None) -> list[str]:
+    """SQLite lowers ASCII letters only, so list what the usual spellings of other text become."""
+    text = tidy(level or key)
+    if key.isascii() and text.isascii():
+        return [key]
+    cased = [key, text, text.lower(), text.upper(), text.title(), text.capitalize()]
+    forms = [unicodedata.normalize(form, one) for one in cased for form in ("NFC", "NFD")]
+    same = [form for form in forms if level_key(form) == key]
+    return list(
+        dict.fromkeys([key, *(f.translate(_ASCII_LOWER) for f in same), *map(str.lower, same)])
+    )
+
+
+def _is_plain_number(key: str) -> str:
+    """Whether `level_key` would take the text for a number: 007, -1.50 or 2,5, but not 1,234."""
+    digits = f"ltrim({key}, '+-')"
+    tests = [
+        f"length({key}) - length({digits}) < 2 AND {digits} GLOB '[0-9]*' AND {key} GLOB '*[0-9]'",
+        f"trim({digits}, '0123456789') IN ('', '.', ',')",
+        f"NOT ({digits} GLOB '[1-9]*,[0-9][0-9][0-9]' AND length({digits}) < 8)",
+    ]
+    return f"{NEXT_LINE}  AND ".join(tests)
+
+
+def _without_zeros(key: str) -> str:
+    """A plain number without its leading and trailing zeros: -00,50 becomes -.5."""
+    fraction = f"rtrim(rtrim(replace({key}, ',', '.'), '0'), '.')"
+    trimmed = case([(f"{key} GLOB '*[.,]*'", fraction)], key)
+    sign = case([(f"{key} LIKE '-%'", "'-'")], "''")
+    return f"{sign}{NEXT_LINE}  || ltrim({trimmed}, '+-0'){NEXT_LINE} "
