@@ -58,13 +58,17 @@ def same(first, second):
     np.testing.assert_allclose(first, second, atol=1e-6, rtol=0)
 
 
+def expected_failures(estimator):
+    if not isinstance(estimator, NSDTClassifier):
+        return {}
+    reason = "a repeated row lands in several batches and moves the bins; a weighted one does not"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
 @parametrize_with_checks(
     [Model(random_state=0).set_params(max_epochs=2) for Model in RULE_MODELS.values()],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "a repeated row lands in several batches and moves the bins; a weighted one does not"
-        ),
-    },
+    expected_failed_checks=expected_failures,
+    xfail_strict=True,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -47,6 +47,12 @@ def test_fits_in_threads_equal_lone_fits_and_leave_no_state_behind():
     np.testing.assert_array_equal([model.predict_proba(X) for model in models], expected)
 
 
+@every_model
+def test_another_seed_gives_another_model(name):
+    model = NEURAL_MODELS[name](random_state=1).fit(X, Y)
+    assert model.history_ != NEURAL_MODELS[name]().fit(X, Y).history_
+
+
 def test_a_callback_may_fit_another_model():
     class FitAnother(Callback):
         def on_train_batch_end(self, trainer, *_):

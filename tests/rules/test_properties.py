@@ -110,21 +110,53 @@ def document(path):
     return json.loads(path.read_bytes())
 
 
-def assert_refused_or_usable(path):
+def loaded_or_none(path):
+    """Load a model, or check that the refusal is one line that names the file."""
     try:
-        rules = RuleSet.load(path)
-        query = rules.to_sql("customers")
-        frame = customers(10).set_axis([c.name for c in rules.columns], axis="columns")
-        probabilities = rules.predict_proba(frame)
+        return RuleSet.load(path)
     except InputError as error:
         message = str(error)
-    else:
-        message = "usable"
-        assert ((probabilities >= 0) & (probabilities <= 1)).all()
-        assert str(rules).startswith("Log-odds")
-        assert rules.to_frame().shape[0] == sum(len(rule.conditions) for rule in rules)
-        assert len(in_sqlite(query, frame)) == len(frame)
     assert len(message.splitlines()) == 1
+    assert path.name in message
+    return None
+
+
+def assert_refused_or_usable(path):
+    """A file that loads must work in full: only `load` may refuse it."""
+    rules = loaded_or_none(path)
+    if rules is None:
+        return
+    frame = customers(10).set_axis([c.name for c in rules.columns], axis="columns")
+    for column in rules.columns:  # the change may have turned dates into numbers, or the reverse
+        if column.type == "numeric" and column.is_date != (frame[column.name].dtype.kind == "M"):
+            frame[column.name] = None
+    probabilities = rules.predict_proba(frame)
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert str(rules).startswith("Log-odds")
+    assert rules.to_frame().shape[0] == sum(len(rule.conditions) for rule in rules)
+    assert_agrees(in_sqlite, rules, frame)
+    rules.save(path)
+    assert RuleSet.load(path) == rules
+
+
+def test_a_harmless_change_loads_and_takes_effect(path, document):
+    path.write_text(json.dumps(document))
+    before = RuleSet.load(path).decision_function(customers())
+    path.write_text(json.dumps({**document, "intercept": document["intercept"] + 1}))
+    np.testing.assert_allclose(RuleSet.load(path).decision_function(customers()), before + 1)
+    assert_refused_or_usable(path)
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), "text", [0.5]], ids=str)
+def test_no_number_of_a_model_can_be_replaced_by_something_else(path, document, value):
+    changed = copy.deepcopy(document)
+    numbers = [(node, key) for node, key in places_in(changed) if type(node[key]) is float]
+    assert len(numbers) > 50
+    for node, key in numbers:
+        number, node[key] = node[key], value
+        path.write_text(json.dumps(changed))
+        assert loaded_or_none(path) is None, key
+        node[key] = number
 
 
 @settings(max_examples=300)

@@ -56,6 +56,32 @@ def test_each_switch_learns_the_planted_rules(settings):
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.04
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"min_leaf_rows": 100},
+        {"n_bins": 4},
+        {"binning": "equal_width"},
+        {"start": "random"},
+        {"set_per_branch": True},
+        {"d_embedding": 4},
+        {"d_hidden": 8},
+        {"regularizer_weight": 0},
+        {"regularize_every": 1},
+        {"dropout": 0.2},
+        {"weight_decay": 0},
+        {"batch_size": 256},
+        {"calibrate": False},
+    ],
+    ids=str,
+)
+def test_no_setting_is_ignored(mixed, change):
+    model = NSDTClassifier(max_leaves=8, max_epochs=1, random_state=0)
+    default = model.fit(*mixed).decision_function(mixed[0])
+    changed = model.set_params(**change).fit(*mixed).decision_function(mixed[0])
+    assert np.abs(changed - default).max() > 1e-3
+
+
 def starting_truths(Model, **settings):
     """The truths of levels a, b and c in the two rules of a one-split tree, barely trained."""
     X = pd.DataFrame({"c": ["a", "b", "c"] * 100})
@@ -138,11 +164,12 @@ def test_missing_numbers_get_a_truth_of_their_own_or_the_median_bins():
 def test_an_unseen_level_counts_as_the_rare_levels_or_else_the_commonest():
     common = ["a"] * 500 + ["b"] * 300
     rare = [f"rare {i}" for i in range(100)]
-    for levels, like in ((common + rare, "rare 1"), (common, "a")):
+    for levels, like, unlike in ((common + rare, "rare 1", "a"), (common, "a", "b")):
         X = pd.DataFrame({"c": levels})
         model = GNSDTClassifier(max_epochs=2, random_state=0).fit(X, X.c != "a")
-        new, known = model.predict_proba(pd.DataFrame({"c": ["new", like]}))
-        np.testing.assert_array_equal(new, known)
+        new, known, other = model.decision_function(pd.DataFrame({"c": ["new", like, unlike]}))
+        assert new == known
+        assert abs(new - other) > 1
 
 
 def test_a_fit_prints_nothing_writes_nothing_and_leaves_random_state_alone(

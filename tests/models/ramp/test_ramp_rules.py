@@ -6,12 +6,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
 
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
+from nsdt.models.inputs import Rows
 from nsdt.models.ramp.network import RampNetwork
+from nsdt.models.ramp.penalties import Penalties
+from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import rounded
 from nsdt.models.ramp.stepwise import Stepwise
 from nsdt.rules.ramps import Ramp
@@ -77,7 +82,7 @@ def test_a_separable_table_gets_no_mirror_rule():
 
 
 @pytest.mark.parametrize("cast", [lambda x: x, lambda x: np.where(x > 0, "up", "down")])
-def test_it_finds_a_pair_whose_halves_say_nothing_alone(cast):
+def test_it_finds_an_xor_of_two_features(cast):
     values = np.random.default_rng(0).normal(size=(3000, 5))
     X, y = pd.DataFrame(cast(values)), (values[:, 0] > 0) != (values[:, 1] > 0)
     model = RampRulesClassifier(random_state=0).fit(X[:2000], y[:2000])
@@ -105,34 +110,99 @@ def test_it_finds_the_planted_rules_and_little_else():
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.015
 
 
-def test_room_for_more_rules_does_not_grow_a_small_tables_model(mixed):
-    X, y = (part[:1000] for part in mixed)
-    page, roomy = (RampRulesClassifier(max_rules=n, random_state=0).fit(X, y) for n in (32, 256))
-    assert str(roomy.rules_) == str(page.rules_)
+def test_a_higher_max_rules_does_not_grow_a_small_tables_model(rules, mixed):
+    larger = RampRulesClassifier(max_rules=256, random_state=0).fit(*mixed).rules_
+    assert str(larger) == str(rules)
 
 
-def test_a_large_table_uses_the_room_and_refits_on_a_small_one():
-    large, small, fresh = (planted.load(n_rows=n, seed=n) for n in (12_000, 1000, 5000))
-    rules = RampRulesClassifier(max_rules=256, random_state=0).fit(large.X, large.y).rules_
-    assert len(rules) > 32
-    before, after = (
-        log_loss(fresh.y, model.predict_proba(fresh.X))
-        for model in (rules, rules.refit(small.X, small.y))
-    )
-    assert after < before + 0.02
+def many_weak_effects(n_rows, seed):
+    """64 flags, each of which moves the log-odds by 0.4, so that 32 rules are too few."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(2, size=(n_rows, 64)).astype(float)
+    return X, rng.logistic(size=n_rows) < 0.4 * (X.sum(axis=1) - 32)
 
 
-def test_room_for_more_rules_is_not_filled_with_noise():
+@pytest.fixture(scope="module")
+def large_model():
+    model = RampRulesClassifier(max_rules=128, max_conditions=1, max_epochs=1, random_state=0)
+    return model.fit(*many_weak_effects(10_000, seed=0))
+
+
+def test_on_a_large_table_more_rules_predict_better(large_model):
+    small_model = clone(large_model).set_params(max_rules=32)
+    small_model.fit(*many_weak_effects(10_000, seed=0))
+    X, y = many_weak_effects(5000, seed=1)
+    assert len(small_model.rules_) == 32
+    assert len({c.column.name for rule in large_model.rules_ for c in rule.conditions}) == 64
+    large, small = (log_loss(y, model.predict_proba(X)) for model in (large_model, small_model))
+    assert large < small - 0.05
+
+
+def implied_l2(rules, X, y):
+    """At the optimum, each rule's summed residual equals the gradient of its penalty."""
+    weights = np.array([rule.weight for rule in rules])
+    outputs = np.asarray(rules.contributions(X)) / weights
+    residuals = y - rules.predict_proba(X)[:, 1]
+    penalty_gradient = weights.clip(-1, 1)
+    summed = (residuals - residuals.mean()) @ outputs
+    return summed @ penalty_gradient / (penalty_gradient @ penalty_gradient)
+
+
+@pytest.mark.parametrize(("n_rows", "expected"), [(10_000, 3 + 60), (1000, 3 + 6)])
+def test_a_refit_scales_a_large_models_extra_l2_to_its_rows(large_model, n_rows, expected):
+    X, y = many_weak_effects(n_rows, seed=2)
+    assert implied_l2(large_model.rules_.refit(X, y), X, y) == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize("n_rows", [800, 10_000])
+def test_at_the_default_size_noise_features_add_little_beside_a_real_one(n_rows):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(10_000, 10)), rng.random(10_000) < 0.5
-    assert len(RampRulesClassifier(max_rules=100, random_state=0).fit(X, y).rules_) <= 2
+    X = pd.DataFrame(rng.normal(size=(n_rows, 10))).assign(real=rng.integers(2, size=n_rows))
+    probability = np.where(X.real == 1, 0.8, 0.2)
+    model = RampRulesClassifier(random_state=0)
+    model.fit(X, rng.random(n_rows) < probability)
+    assert len(model.rules_) <= 3
+    assert np.abs(model.predict_proba(X)[:, 1] - probability).mean() < 0.03
 
 
-def test_noise_gets_next_to_no_rules_and_the_bounds_hold(mixed):
-    noise = np.random.default_rng(1).random(800) < 0.5  # seed 0 drew the features
-    assert len(RampRulesClassifier(random_state=0).fit(mixed[0], noise).rules_) <= 2
-    small = RampRulesClassifier(max_rules=3, max_conditions=1, random_state=0).fit(*mixed).rules_
-    assert [len(rule.conditions) for rule in small] == [1, 1, 1]
+@pytest.mark.parametrize(("n_rows", "max_rules"), [(800, 32), (10_000, 100)])
+def test_pure_noise_gets_the_base_rate(n_rows, max_rules):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n_rows, 10)), rng.random(n_rows) < 0.3
+    model = RampRulesClassifier(max_rules=max_rules, random_state=0).fit(X, y)
+    assert len(model.rules_) <= 2
+    assert np.abs(model.predict_proba(X)[:, 1] - y.mean()).mean() < 0.05
+
+
+def test_max_rules_and_max_conditions_bind(rules, mixed):
+    assert len(rules) > 2
+    assert max(len(rule.conditions) for rule in rules) > 1
+    small = RampRulesClassifier(max_rules=2, max_conditions=1, random_state=0).fit(*mixed).rules_
+    assert [len(rule.conditions) for rule in small] == [1, 1]
+
+
+def test_pruning_removes_what_fits_only_the_training_rows():
+    def rows(spurious_effect):
+        """Each combination of two flags 500 times, with labels at the exact rates."""
+        real, spurious = np.repeat([[0.0, 0, 1, 1], [0, 1, 0, 1]], 500, axis=1)
+        y = np.tile(np.arange(500), 4) < 500 * expit(2 * real - 1 + spurious_effect * spurious)
+        frame = pd.DataFrame({"real": real, "spurious": spurious})
+        return Rows(frame, y.astype(np.uint8), np.ones(2000))
+
+    def pruned(val, max_pruned_deviance):
+        penalties = Penalties(1.0, 0.0, 0.0, max_pruned_deviance, 0.0)
+        weights = np.array([-1, 2, 0.5])
+        return prune([(real,), (spurious,)], weights, train, val, penalties=penalties, monotonic={})
+
+    real, spurious = (
+        Ramp(NumericColumn(name, (), 0, 1), "above", 0, 1, 0) for name in ("real", "spurious")
+    )
+    train = rows(spurious_effect=0.5)
+    kept, weights = pruned(rows(spurious_effect=0), np.inf)
+    assert kept == [(real,)]
+    np.testing.assert_allclose(weights, [-0.75, 2], atol=0.02)
+    assert pruned(train, np.inf)[0] == [(real,), (spurious,)]
+    assert pruned(rows(spurious_effect=0), 1.0)[0] == [(real,), (spurious,)]
 
 
 @pytest.mark.parametrize("direction", [1, -1])
