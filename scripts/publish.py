@@ -9,7 +9,8 @@ from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.records.store import record_path, rules_path, write_record
 from nsdt.reports.paper.results import Grid
-from nsdt.reports.paper.selection import select
+from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
+from nsdt.reports.paper.selection import repeat_number, select
 from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.report import write_report
 from nsdt.reports.runs import read_folder, require_records
@@ -19,12 +20,13 @@ def publish(source: Path, published: Path) -> None:
     """Add the source's preset runs on the paper's datasets; each replaces the run of its cell."""
     if source.resolve() == published.resolve():
         raise InputError(f"to render the published runs again, run `nsdt tables {published}`")
-    (old, old_problems), (new, problems) = read_folder(published), require_records(source)
+    old, old_problems = read_folder(published)
+    new, problems = require_records(source)
     if damaged := old_problems + problems:
         raise InputError(damaged[0])
-    new, notices = select([run for run in new if run.dataset in PAPER_DATASETS], "cpu")
+    new, notices = select(list(filter(_is_publishable, new)), "cpu")
     if not new:
-        raise InputError(f"{source} has no preset run on the paper's datasets")
+        raise InputError(f"{source} has no preset run on the folds of the paper's datasets")
     grid = Grid(select(old + new)[0])
     if lost := sorted(set(map(_cell, old)) - set(map(_cell, grid.records))):
         raise InputError(
@@ -32,23 +34,42 @@ def publish(source: Path, published: Path) -> None:
             f"without a successor; run those too, or delete them from {published}"
         )
 
-    wanted = set()
-    for dataset in grid.datasets:
-        if runs := grid.runs(dataset, "gnsdt"):  # Tables 6, 7 and 9 read this one RuleSet
-            shown = runs[min(runs)]
-            wanted.add(target := rules_path(published, shown))
-            if shown in new:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(rules_path(source, shown), target)
-    wanted |= {write_record(published, record) for record in grid.records}
+    kept = _copy_model_files(grid, new, source, published)
+    for record in grid.records:
+        if record.rules:  # a copy of this folder must not train again for want of a model file
+            has_file = rules_path(published, record) in kept
+            facts = record.rules.model_copy(update={"file_required": has_file})
+            record = record.model_copy(update={"rules": facts})
+        kept.add(write_record(published, record))
     for record in old:
-        for path in {record_path(published, record), rules_path(published, record)} - wanted:
+        for path in {record_path(published, record), rules_path(published, record)} - kept:
             path.unlink(missing_ok=True)
-    print(*(f"Left out: {notice}" for notice in notices), write_report(published).path, sep="\n")
+    for notice in notices:
+        print(f"Left out: {notice}")
+    print(write_report(published).path)
+
+
+def _is_publishable(run: Record) -> bool:
+    # Census has a given test set, and so no folds.
+    return run.dataset in PAPER_DATASETS and (run.fold is not None or run.dataset == "census")
+
+
+def _copy_model_files(grid: Grid, new: list[Record], source: Path, published: Path) -> set[Path]:
+    """Model files are large, so publish only those that Tables 6, 7 and 9 read."""
+    targets = set()
+    for dataset in grid.datasets:
+        for variant in ("default", SIMPLIFIED):
+            if run := shown_run(grid, dataset, variant):
+                target = rules_path(published, run)
+                targets.add(target)
+                if run in new:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(rules_path(source, run), target)
+    return targets
 
 
 def _cell(run: Record) -> str:
-    return f"{run.dataset} {run.model} {run.variant} seed={run.seed}"
+    return f"{run.dataset} {run.model} {run.variant} {repeat_number(run)}"
 
 
 if __name__ == "__main__":

@@ -12,20 +12,22 @@ from nsdt.records.store import read_records
 
 DATASETS = ("higgs", "credit")
 MODELS = ("dtree", "lightgbm", "gnsdt", "ramp_rules")
-# On another processor, sums round otherwise and training drifts apart, as it does between seeds.
+# Another processor rounds differently, which moves a score about as much as another seed does.
 TOLERANCE = 0.01
 
 
 def faults(published: list[Record], fresh: list[Record]) -> list[str]:
-    """Print each comparison, and return what is wrong."""
-    by_key, found = {record.key: record for record in published}, []
+    """Print each comparison, and return a message for each that fails."""
+    by_key = {record.key: record for record in published}
+    found = []
     for record in fresh:
         cell = f"{record.dataset} {record.model}"
         if record.key not in by_key:
             found.append(f"{cell}: no published run has today's settings")
             continue
         for metric in ("balanced_accuracy", "auc"):
-            was, now = (getattr(r.metrics.test, metric) for r in (by_key[record.key], record))
+            was = getattr(by_key[record.key].metrics.test, metric)
+            now = getattr(record.metrics.test, metric)
             print(f"{cell} {metric}: published {was:.4f}, now {now:.4f}")
             if abs(now - was) > TOLERANCE:
                 found.append(f"{cell}: {metric} moved by more than {TOLERANCE}")
@@ -46,7 +48,7 @@ def main() -> None:
     if not datasets:
         sys.exit("error: no dataset here is a published one; fetch Credit with `nsdt data credit`")
     with tempfile.TemporaryDirectory() as folder:
-        grid = [f"dataset={','.join(datasets)}", f"model={','.join(MODELS)}", "seed=0"]
+        grid = [f"dataset={','.join(datasets)}", f"model={','.join(MODELS)}", "seed=0", "fold=0"]
         options = ["hydra/launcher=joblib", "accelerator=cpu", "logger=none"]
         command = Path(sys.executable).with_name("nsdt-experiment")
         subprocess.run([command, "-m", *grid, *options, f"results_dir='{folder}'"], check=True)

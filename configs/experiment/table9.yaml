@@ -1,10 +1,10 @@
 # @package _global_
-# Sample rules.
+# Sample rules, of G-NSDT simplified to 72 conditions.
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      protocol: explainability
+      protocol: simplify
       dataset: higgs,census,credit,insurance
       model: gnsdt
-      seed: 0
+      seed: 0,1,2,3,4

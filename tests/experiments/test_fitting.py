@@ -89,3 +89,15 @@ def test_a_card_that_cuda_cannot_start_does_not_fail_the_run(lab):
     outcome = lab.run(RULE_MODEL)
     assert outcome.status == 0, outcome.err
     assert len(lab.records()) == 1
+
+
+def test_a_simplified_model_is_scored_and_compared_with_the_full_one(lab):
+    assert lab.run(f"{RULE_MODEL} protocol=simplify protocol.sizes=[2] fold=1").status == 0
+    full, small = lab.records()
+    assert (full.variant, small.variant, small.overrides) == ("default", "simplified_2", {})
+    assert full.rules.n_conditions > 2 >= small.rules.n_conditions
+    X = planted.load().X.iloc[read_probabilities("out", small).rows]
+    full_pred, small_pred = (RuleSet.load(rules_path("out", r)).predict(X) for r in (full, small))
+    np.testing.assert_array_equal(small_pred, read_probabilities("out", small).y_proba.argmax(1))
+    assert small.metrics.test.full_model_agreement == np.mean(full_pred == small_pred) < 1
+    assert full.metrics.test.full_model_agreement is None
