@@ -10,7 +10,7 @@ import pytest
 from nsdt import RuleSet
 from nsdt.datasets import planted
 
-TUTORIAL = Path(__file__).parents[2] / "docs/own-table/fit.md"
+TUTORIAL = Path(__file__).parents[2] / "docs/own-table/tutorial.md"
 FIT = ("fit", "rows.csv", "--out", "model.json", "--target")
 
 
