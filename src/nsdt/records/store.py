@@ -134,6 +134,15 @@ def read_records(results_dir: Folder) -> tuple[list[Record], list[str]]:
     records : list of Record
     problems : list of str
         One message for each file that could not be read.
+
+    Examples
+    --------
+    In a clone of the repository:
+
+    >>> records, problems = read_records("results/published")
+    >>> runs = [r for r in records if (r.dataset, r.model) == ("credit", "gnsdt")]
+    >>> all(0.5 < run.metrics.test.auc < 1 for run in runs if run.variant == "default"), problems
+    (True, [])
     """
     records: dict[Path, Record] = {}  # by the path it should have, so that a copy counts once
     problems = []
