@@ -28,6 +28,7 @@ def in_duckdb(query, frame, table="customers"):
 
 
 DATABASES = [in_sqlite, in_duckdb]
+FAILURES = (sqlite3.Error, pd.errors.DatabaseError, duckdb.Error)
 
 
 def assert_agrees(run, rules, frame, stored=None):

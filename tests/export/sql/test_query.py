@@ -1,8 +1,6 @@
-import sqlite3
 from dataclasses import replace
 from decimal import Decimal
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,10 +12,8 @@ from nsdt.rules.ramps import Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import NumericColumn
-from tests.export.sql.databases import DATABASES, assert_agrees, in_duckdb, in_sqlite
+from tests.export.sql.databases import DATABASES, FAILURES, assert_agrees, in_duckdb, in_sqlite
 from tests.rules.hand_built import customers, random_rules
-
-FAILURES = (sqlite3.Error, pd.errors.DatabaseError, duckdb.Error)
 
 
 @pytest.fixture(params=DATABASES)
