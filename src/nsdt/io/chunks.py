@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
@@ -18,7 +19,7 @@ from nsdt.io.missing import unmatched_code_warnings
 from nsdt.io.names import Names
 from nsdt.io.options import ReadOptions
 from nsdt.tabular.cell_values import with_missing_codes
-from nsdt.tabular.cells import cell_text, from_arrow
+from nsdt.tabular.cells import cell_text, describe_cell, from_arrow
 from nsdt.tabular.column_types import match_levels, typed_cells
 from nsdt.tabular.columns import Column, NumericColumn
 from nsdt.tabular.levels import matched_codes
@@ -190,9 +191,10 @@ class _CellReader:
         read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
         if parsed.is_unreadable.any():
             read.unreadable[name] = int(parsed.is_unreadable.sum())
-        if parsed.warnings and name not in self._warned:
+        warnings = parsed.warnings + _percent_warnings(column, cells, parsed)
+        if warnings and name not in self._warned:
             self._warned.add(name)
-            read.notices += parsed.warnings
+            read.notices += warnings
 
     def _parse(self, column: NumericColumn, cells: pd.Series) -> Quantities:
         parsed, cell_format = column.parse(cells), column.cell_format
@@ -225,6 +227,19 @@ class _CellReader:
                 f"the file suggests; give {flag} to be sure, or fit the model again"
             )
         return parsed
+
+
+def _percent_warnings(column: NumericColumn, cells: pd.Series, parsed: Quantities) -> list[str]:
+    """Training had 12%, which is 0.12, and this file seems to have 12 for it."""
+    if column.cell_format.unit != "%" or "%" in parsed.units:
+        return []
+    is_large = np.abs(parsed.values) > max(1, 2 * abs(column.low), 2 * abs(column.high))
+    if not is_large.any():
+        return []
+    return [
+        f"{describe_cell(cells, int(is_large.argmax()))}, but training had percentages of at most "
+        f"{column.high:.0%}; write 12% as 12% or 0.12, not as 12"
+    ]
 
 
 def _is_number(column: Column) -> bool:

@@ -7,8 +7,6 @@ from nsdt.errors import InputError
 from nsdt.tabular.frames import quote_all
 from nsdt.tabular.names import name_key, nearest, tidy
 
-__all__ = ["Names", "name_key", "nearest", "tidy"]
-
 
 class Names:
     """The column names of one file."""

@@ -76,6 +76,8 @@ def to_categories(cells: pd.Series, missing_codes: Collection[str] = ()) -> pd.S
     are_codes = all(map(_SHORT_CODE.fullmatch, words)) and not words & {"YES", "TRUE", "FALSE"}
     missing = {*NEVER_LEVELS, *map(level_key, missing_codes), *(() if are_codes else ["na"])}
     levels = [None if level_key(text) in missing else _plain(text) for text in texts]
+    if {"True", "False"} & set(levels) and set(levels) <= {"True", "False", "1", "0", None}:
+        levels = [{"1": "True", "0": "False"}.get(v or "", v) for v in levels]  # after fillna(0)
     return _categories(cells, indices, levels)
 
 
@@ -134,7 +136,9 @@ def _with_final_type(cells: pd.Series) -> pd.Series:
         kind == "date" and len(texts) == len(present)
     )
     read = read_quantities(cells, CellFormat(), is_date=kind == "date")
-    if is_meant_as_text or read.conflicts or read.is_unreadable.any() or len(read.units) > 1:
+    # Only a fit of a file records a decimal comma. Without it, a later 1.200 would be misread.
+    needs_format = read.conflicts or read.has_decimal_comma or len(read.units) > 1
+    if is_meant_as_text or needs_format or read.is_unreadable.any():
         if len(present) > _FEW_LEVELS:
             _warn_of_text(cells, kind)
         return to_categories(cells)

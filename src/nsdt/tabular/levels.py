@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # loading a model does not import pandas
 
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?: 00:00:00)?", re.ASCII)
 _FLAG_PAIRS = (("true", "false"), ("1", "0"), ("yes", "no"), ("y", "n"), ("t", "f"))
 
 
@@ -55,10 +56,11 @@ class LevelMatcher:
         n_with_key = Counter(map(level_key, levels))
         unique = {level_key(level): level for level in levels if n_with_key[level_key(level)] == 1}
         missing_words = sorted(MISSING_WORDS - set(not_missing) - set(n_with_key))
+        synonyms = _flag_spellings(unique) | _day_spellings(unique)
         self.exact = {level: None if level_key(level) in codes else level for level in levels}
         self.by_key: dict[str, str | None] = {
             **dict.fromkeys(missing_words),
-            **{key: level for key, level in _flag_spellings(unique).items() if not n_with_key[key]},
+            **{key: level for key, level in synonyms.items() if not n_with_key[key]},
             **unique,
             **dict.fromkeys(sorted(codes)),
         }
@@ -83,6 +85,12 @@ def _flag_spellings(by_key: dict[str, str]) -> dict[str, str]:
             return {other[side]: by_key[pair[side]] for other in _FLAG_PAIRS for side in (0, 1)}
     digits = {"true": "1", "false": "0"}
     return {digit: by_key[word] for word, digit in digits.items() if word in by_key}
+
+
+def _day_spellings(by_key: dict[str, str]) -> dict[str, str]:
+    """A level that is a day may come back from a database or a spreadsheet as its midnight."""
+    days = {found[1]: level for key, level in by_key.items() if (found := _DAY.fullmatch(key))}
+    return days | {f"{day} 00:00:00": level for day, level in days.items()}
 
 
 def matched_codes(cells: "pd.Series", codes: Collection[str]) -> set[str]:

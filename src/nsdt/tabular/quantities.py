@@ -40,6 +40,7 @@ class Quantities:
     is_unreadable: NDArray[np.bool_]
     conflicts: dict[Setting, str] = field(default_factory=dict)  # a message for the first of each
     units: dict[str, int] = field(default_factory=dict)  # the position of the first of each
+    has_decimal_comma: bool = False
     matched_codes: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
@@ -126,7 +127,7 @@ def _read_the_rest(
     used, firsts, indices = np.unique(indices, return_index=True, return_inverse=True)
     code_of_key = {level_key(code): code for code in cell_format.missing_codes}
     values, is_unreadable = np.full(len(used), np.nan), np.zeros(len(used), dtype=bool)
-    has_decimal_comma, now = False, time.time()
+    now = time.time()
     for number in firsts.argsort().tolist():  # in the order of the rows, so messages name the first
         value, position = distinct[used[number]], int(positions[firsts[number]])
         key = level_key(cell_text(value))
@@ -139,7 +140,7 @@ def _read_the_rest(
         cell = read_quantity(value, cell_format, is_date, usual)
         if isinstance(cell.value, float):
             values[number] = cell.value
-            has_decimal_comma |= cell.decimal == ","
+            result.has_decimal_comma |= cell.decimal == ","
             if cell.unit and cell.value != 0:
                 result.units.setdefault(cell.unit, position)
             if cell.has_short_year and cell.value > now and not result.warnings:
@@ -154,7 +155,7 @@ def _read_the_rest(
     result.values[positions] = values[indices]
     result.is_unreadable[positions] = is_unreadable[indices]
     # Alone, 1.234 is read with a decimal point. Beside 2,5 that would be a guess, so it is refused.
-    if has_decimal_comma and cell_format.decimal is None:
+    if result.has_decimal_comma and cell_format.decimal is None:
         ambiguous = find_ambiguous_number(cells)
         if ambiguous is not None:
             result.conflicts.setdefault("decimal", ambiguous_number_message(cells, ambiguous))

@@ -18,7 +18,7 @@ def _caveat(column: Column) -> str | None:
         if any(not letter.isascii() and letter.isalpha() for text in texts for letter in text):
             return (
                 "a level with letters outside ASCII is matched as written, and in upper, lower or "
-                "title case; SQLite takes any other mix of cases for an unseen level"
+                "title case; any other mix of cases may count as an unseen level"
             )
     elif column.is_date and cell_format.day_first is not None:
         example = "31/12/2024" if cell_format.day_first else "12/31/2024"

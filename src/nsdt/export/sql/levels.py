@@ -18,7 +18,7 @@ from nsdt.tabular.levels import level_key
 from nsdt.tabular.names import tidy
 
 _FLOAT_TYPES = ("real", "doub", "floa")
-_SPACES = "\t\n\r\u00a0\u202f\u3000"
+_SPACES = "\t\n\r\u00a0\u2009\u202f\u3000"
 _INVISIBLE = "\u200b\ufeff"
 _MARKER = "\uffff"  # Unicode promises that this is never a character
 _NUMBER_KEY = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -59,8 +59,8 @@ def read_level(column: CategoricalColumn, text: str, key: str) -> str:
     coded = [string(level) for level, meant in matcher.exact.items() if meant is None]
     branches = []
     # Trimming settles nothing that the key would not, unless two levels have one key.
-    has_twins = len(set(map(level_key, column.levels))) < len(column.levels)
-    for spelling in [text, f"trim({text})"] if has_twins else [text]:
+    has_shared_key = len(set(map(level_key, column.levels))) < len(column.levels)
+    for spelling in [text, f"trim({text})"] if has_shared_key else [text]:
         if levels:
             branches.append((one_of(spelling, levels), spelling))
         if coded:
@@ -70,7 +70,7 @@ def read_level(column: CategoricalColumn, text: str, key: str) -> str:
     numbers = []
     for known, level in matcher.by_key.items():
         if not _NUMBER_KEY.fullmatch(known):
-            spellings[level] += _spellings(known, level)
+            spellings[level] += lowered_spellings(known, level)
             continue
         sign, digits = "-" if known.startswith("-") else "", known.lstrip("-0")
         for spelled in [sign + digits] if digits else ["", "-"]:
@@ -93,7 +93,7 @@ def _floats_among(texts: list[str]) -> Iterator[float]:
                 yield value
 
 
-def _spellings(key: str, level: str | None) -> list[str]:
+def lowered_spellings(key: str, level: str | None) -> list[str]:
     """SQLite lowers ASCII letters only, so list what the usual spellings of other text become."""
     text = tidy(level or key)
     if key.isascii() and text.isascii():

@@ -8,10 +8,12 @@ import math
 import sys
 from collections.abc import Callable
 
+from nsdt.export.sql.levels import lowered_spellings
 from nsdt.export.sql.text import NEXT_LINE, case, number, one_of, string, type_is
 from nsdt.tabular.cell_format import MISSING_WORDS
-from nsdt.tabular.cell_values import code_values
+from nsdt.tabular.cell_values import as_float32, code_values
 from nsdt.tabular.columns import NumericColumn
+from nsdt.tabular.levels import level_key
 
 Branches = list[tuple[str, str]]
 
@@ -23,7 +25,9 @@ _NUMBER_WORDS = {
     0.0: ("false",),
 }
 _DIGITS = "'0123456789'"
-_DASHES = sorted(word for word in MISSING_WORDS if not word.isascii())
+_PADDING = " \t\r\n\u00a0"
+# The query takes the other words for missing as ASCII text without a digit.
+_LISTED_WORDS = sorted(word for word in MISSING_WORDS if not word.isascii() or "0" in word)
 
 
 def read_quantity(column: NumericColumn, cell: str) -> str:
@@ -31,7 +35,10 @@ def read_quantity(column: NumericColumn, cell: str) -> str:
     text = f"trim(CAST({cell} AS TEXT))"
     codes = column.cell_format.missing_codes
     coded = [value for code in codes for value in code_values(code, column.is_date)]
-    words = [code.lower() for code in codes if column.is_date or not code_values(code, False)]
+    missing_words = list(_LISTED_WORDS)
+    for code in codes:
+        if column.is_date or not code_values(code, False):
+            missing_words += [code.lower(), *lowered_spellings(level_key(code), code)]
 
     def unless_coded(value: str) -> str:
         finite = [number(code) for code in coded if math.isfinite(code)]
@@ -42,11 +49,16 @@ def read_quantity(column: NumericColumn, cell: str) -> str:
     complaint = string(f"$! {column.name} must hold {wanted}, not ")
     error = f"CAST(json_extract('[]', {complaint} || {text}) AS DOUBLE)"
 
-    branches = [(one_of(f"lower({text})", map(string, [*words, *_DASHES])), "NULL")]
+    word = f"lower(trim(CAST({cell} AS TEXT), {string(_PADDING)}))"
+    branches = [(one_of(word, map(string, dict.fromkeys(missing_words))), "NULL")]
     if not column.is_date:
         for value, spellings in _NUMBER_WORDS.items():
             meant = "NULL" if value in coded else number(max(min(value, _LARGEST), -_LARGEST))
-            branches.append((one_of(f"lower({text})", map(string, spellings)), meant))
+            branches.append((one_of(word, map(string, spellings)), meant))
+        rounded = [as_float32(code) for code in coded if as_float32(code) not in coded]
+        if rounded := [number(code) for code in rounded if math.isfinite(code)]:
+            is_code = one_of(f"CAST({cell} AS DOUBLE)", rounded)  # 99999999 is stored as 1e8
+            branches.append((case([(type_is(cell, ["floa"]), is_code)], "FALSE"), "NULL"))
     # Text without a digit is missing, unless it could be in the digits of another script.
     is_ascii = f"unicode(ltrim({text}, '+-.(') || ' ') < 128"
     branches.append((f"{cell} IS NULL OR (NOT {text} GLOB '*[0-9]*' AND {is_ascii})", "NULL"))
@@ -64,11 +76,11 @@ def _number_branches(
         is_whole = f"rtrim({digits}, {_DIGITS}) IN ('', '-')"  # long ones equal no double
         return f"{is_whole}{NEXT_LINE}  OR CAST({digits} AS DOUBLE) = {digits}"
 
-    branches = []
+    branches = [(f"{text} GLOB '*[_(]*'", error)]  # DuckDB alone reads 1_000 and nan(1)
     if column.cell_format.decimal == ",":
         is_text = type_is(cell, ("text", "varc", "enum"))
         digits = f"replace(replace({text}, '.', ''), ',', '.')"
-        branches = [
+        branches += [
             (f"{is_text} AND NOT ({_has_points_in_groups(text)})", error),
             (is_text, case([(is_plain(digits), unless_coded(f"CAST({digits} AS DOUBLE)"))], error)),
         ]
@@ -99,7 +111,7 @@ def _date_branches(text: str, unless_coded: Callable[[str], str], error: str) ->
         f"substr({text}, 11, 1) IN (' ', 'T') AND substr({text}, 12, 2) < '24'",
         f"({clock} GLOB '{minutes}' OR {clock} || '.' GLOB '{minutes}:[0-5][0-9].*')",
         f"substr({offset} || '+0000', 1, 3) GLOB '?[01][0-9]' AND length({offset}) IN (0, 3, 5)",
-        f"rtrim({offset}, {_DIGITS}) IN ('', '+', '-')",
+        f"rtrim({offset}, {_DIGITS}) IN ('', '+', '-') AND substr({offset}, 4, 1) < '6'",
     ]
     is_well_formed = (
         f"{text} GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*'{NEXT_LINE}  AND "

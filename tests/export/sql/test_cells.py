@@ -1,0 +1,111 @@
+"""The query reads a cell as its column does, or stops."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nsdt.export.sql.caveats import caveats
+from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.rule import Rule
+from nsdt.rules.ruleset import RuleSet
+from nsdt.tabular.cell_format import CellFormat
+from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from tests.export.sql.databases import DATABASES, FAILURES, assert_agrees
+
+pytestmark = pytest.mark.parametrize("run", DATABASES)
+
+
+def model_of(condition):
+    return RuleSet((condition.column,), "y", (0, 1), -1.0, (Rule(2.0, (condition,)),))
+
+
+def binned(*edges, is_date=False, **written):
+    column = NumericColumn("x", edges, 0, 1, is_date=is_date, cell_format=CellFormat(**written))
+    return model_of(BinTable(column, "gt", tuple(np.linspace(0.2, 1, len(edges) + 1)), 0.0, 0))
+
+
+def by_level(*levels, **fields):
+    truths = tuple(np.linspace(0.2, 1, len(levels)))
+    return model_of(LevelTable(CategoricalColumn("x", levels, **fields), truths, 0.1, 0.0, 0))
+
+
+def assert_read_as(run, rules, meanings, dtype="str"):
+    """Python and SQL must both score each cell as Python scores its meaning."""
+    stored = pd.DataFrame({"x": pd.Series(list(meanings), dtype=dtype)})
+    meant = pd.DataFrame({"x": list(meanings.values())})
+    np.testing.assert_array_equal(rules.predict_proba(stored), rules.predict_proba(meant))
+    assert_agrees(run, rules, meant, stored)
+
+
+def test_a_decimal_comma_applies_to_text_alone(run):
+    rules = binned(1, 9, 100, 10_000, 1e6, decimal=",", missing_codes=("99.5",))
+    texts = {"8.159": 8159, "2,5": 2.5, "-0,5": -0.5, "1.234.567,8": 1234567.8, "99,50": None}
+    assert_read_as(run, rules, texts)
+    assert_read_as(run, rules, {8.159: 8.159, 99.5: None}, float)
+
+
+def test_words_among_numbers(run):
+    rules = binned(0.5, 9, missing_codes=("Отказ", "code 9"))
+    missing = dict.fromkeys(["Отказ", "Отказ".upper(), "Code 9", "#DIV/0!", "—", "NA\r"])
+    assert_read_as(run, rules, {"TRUE\r": 1, "false\u00a0": 0, "\tinf": np.inf} | missing)
+
+
+@pytest.mark.parametrize(
+    ("rules", "text"),
+    [
+        (binned(5), "1_000"),
+        (binned(5), "\uff14\uff12"),
+        (binned(5), "1,234"),
+        (binned(5, decimal=","), "2.5"),
+        (binned(5, is_date=True), "45316"),
+        (binned(5, is_date=True), "2024-01-25 10:00:00+0575"),
+    ],
+)
+def test_text_that_it_cannot_read_stops_the_query(run, rules, text):
+    with pytest.raises(FAILURES, match=r"must hold|convert"):
+        run(rules.to_sql("customers"), pd.DataFrame({"x": [text]}))
+
+
+def test_a_code_that_a_32_bit_float_rounds(run):
+    rules = binned(5, missing_codes=("99999999", "-9.9"))
+    assert_read_as(run, rules, {1e8: 1e8, 99999999: None}, float)
+    if run.__name__ != "in_sqlite":  # which has no such type
+        assert_read_as(run, rules, {99999999: None, -9.9: None, 7: 7}, np.float32)
+
+
+def test_a_day_that_does_not_exist_is_missing(run):
+    rules = binned(0, is_date=True)
+    stored = pd.DataFrame({"x": ["2024-02-31", "2023-02-29 10:00", "2024-13-01", "2024-02-29"]})
+    assert_agrees(run, rules, pd.DataFrame({"x": [None, None, None, "2024-02-29"]}), stored)
+
+
+def test_levels_in_other_spellings(run):
+    rules = by_level("New York", "7", "0", "2.5", "1,234", "Zürich", "ΟΔΟΣ", "2024-01-05")
+    spellings = {
+        "New York": ["new york", "New  York", "NEW\u00a0YORK\r", "new\u2009york"],
+        "7": ["007", "+7", "7.0", "7,00"],
+        "0": ["-0", "00", "0.0"],
+        "2.5": ["2,50", "02.5"],
+        "Zürich": ["ZÜRICH", "zürich", "Zu\u0308rich"],
+        "ΟΔΟΣ": ["οδος"],
+        "2024-01-05": ["2024-01-05 00:00:00"],
+        "unseen": ["-7", "1234", "2,500", "7e0"],
+    }
+    assert_read_as(run, rules, {t: level for level, texts in spellings.items() for t in texts})
+    assert_read_as(run, rules, {"2024-01-05": "2024-01-05"}, "datetime64[us]")
+    assert "outside ASCII" in caveats(rules.columns)[0]
+
+
+def test_a_word_for_missing_that_was_a_rare_level(run):
+    assert_read_as(run, by_level("a", "b", not_missing=("none",)), {"NONE": "rare", "nil": None})
+
+
+def test_long_codes_stay_apart(run):
+    codes = [1234567890123456781, 1234567890123456782]
+    assert_read_as(run, by_level(*map(str, codes)), {code: str(code) for code in codes}, "int64")
+
+
+def test_a_control_character_in_a_level_is_escaped_and_still_matches(run):
+    rules = by_level("a\x1b[31m", "b\x9b\u202e", "c")
+    assert rules.to_sql("customers").replace("\n", "").isprintable()
+    assert_agrees(run, rules, pd.DataFrame({"x": [*rules.columns[0].levels, "a"]}))
