@@ -6,6 +6,9 @@ MAX_COLUMNS = 10_000
 MAX_RULES = 2_000
 MAX_BINS = 250  # with the codes for missing and other values, a cell's code fits in one byte
 MAX_LEVELS = 250  # rarer levels are pooled, never refused
+MAX_CLASSES = 100
+MAX_AMOUNT = 1e50  # of a target; its square, and sums of weights, stay far from overflow
+MAX_WEIGHT = 1e60  # of a rule
 MAX_MODEL_BYTES = 200_000_000
 
 MAX_ROW_CHARACTERS = 10_000_000  # in a row of a text file, or a cell of a workbook

@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from nsdt.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
-from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet, with_columns
+from nsdt.rules.ramps import LevelSet, MissingTest, Ramp, SpecialTest
+from nsdt.rules.rule import Rule, per_output
+from nsdt.rules.ruleset import RuleSet, described, with_columns
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.frames import as_frame
 from nsdt.tabular.schema import learn_columns
+
+OBJECTIVES = [Logistic(), Softmax(3), SquaredError(), Poisson(), Gamma()]
 
 
 def with_formats(rules, **formats):
@@ -78,3 +81,40 @@ def random_rules(
     ]
     rules = with_statistics(rules, frame, rng.random(len(frame)) < 0.3)
     return RuleSet(columns, "churn", labels, -0.25, rules)
+
+
+def draw_y(objective, scores, rng):
+    """Draw class indices or amounts, given (n_outputs, n_rows) scores."""
+    means = objective.predictions(scores)
+    if objective.task != "regression":
+        return (rng.random((len(means), 1)) > means.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    draws = {"squared_error": rng.normal, "poisson": rng.poisson, "gamma": rng.exponential}
+    return draws[objective.name](means).astype(float)
+
+
+def with_objective(rules, objective, frame):
+    """Return these conditions as a model of another task, and a target drawn from that model."""
+    rng = np.random.default_rng(0)
+    names = {"binary": ("no", "yes"), "multiclass": ("high", "low", "mid"), "regression": ()}
+    intercept, *weights = rng.normal(0, 0.8, (1 + len(rules), objective.n_outputs)).round(2)
+    model = replace(
+        rules,
+        objective=objective,
+        labels=names[objective.task],
+        intercept=per_output(intercept),
+        rules=tuple(Rule(per_output(w), r.conditions) for r, w in zip(rules, weights, strict=True)),
+    )
+    y = draw_y(objective, model.decision_function(frame).T, rng)
+    return described(model, as_frame(frame), y), np.array(model.labels)[y] if model.labels else y
+
+
+def with_special_codes():
+    """Return a model whose column `late` has the special values 96 and 98, and some rows."""
+    frame = pd.DataFrame({"late": [0, 1, 2, 4, 96, 98, np.nan, 97]})
+    (late,) = learn_columns(frame[:7], n_bins=4, special={"late": [96.0, 98.0]})
+    rules = (
+        Rule(2.0, (Ramp(late, "above", 0, 4, 0.25),)),
+        Rule(-1.0, (SpecialTest(late, 96.0),)),
+        Rule(0.125, (MissingTest(late, 0.0),)),
+    )
+    return described(RuleSet((late,), "bad", (0, 1), 0.0, rules), frame, np.arange(8) % 2), frame

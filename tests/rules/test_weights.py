@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, huber, log_expit
 
+from nsdt.objectives import Logistic
 from nsdt.rules.weights import fit_weights
 
 
@@ -19,5 +20,5 @@ def test_the_weights_are_those_that_a_general_optimizer_finds(signs):
 
     bounds = [{0: (None, None), 1: (0, None), -1: (None, 0)}[sign] for sign in (0, *signs)]
     expected = minimize(loss, np.zeros(4), bounds=bounds, tol=1e-12).x
-    found = fit_weights(outputs, y, weight, np.zeros(4), l2=3, signs=signs)
+    found = fit_weights(outputs, y, weight, np.zeros(4), objective=Logistic(), l2=3, signs=signs)
     np.testing.assert_allclose(found, expected, atol=1e-3)

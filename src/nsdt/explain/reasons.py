@@ -95,7 +95,7 @@ def _one_value_per_code(column: Column) -> NDArray[Any]:
     if column.type == "categorical":
         return np.arange(column.n_codes)
     bounds = np.array([column.low, *column.edges, column.high])
-    return np.append(bounds[:-1] / 2 + bounds[1:] / 2, np.nan)
+    return np.append(bounds[:-1] / 2 + bounds[1:] / 2, [*column.special, np.nan])
 
 
 def _shares(column: Column) -> Floats:
@@ -105,5 +105,5 @@ def _shares(column: Column) -> Floats:
     if column.type == "categorical":
         n_alike, rest = len(column.levels), [column.other_share, column.missing_share]
     else:
-        n_alike, rest = column.n_bins, [column.missing_share]
+        n_alike, rest = column.n_bins, [*[0.0] * len(column.special), column.missing_share]
     return np.array([(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest)

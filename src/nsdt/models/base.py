@@ -1,30 +1,70 @@
-"""What all our classifiers share: the same checks, the same labels, the same contract."""
+"""What all our estimators share: the same checks, the same labels, the same contract."""
 
 import copy
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from nsdt.models.inputs import Inputs, check_inputs
+from nsdt.errors import InputError
+from nsdt.models.inputs import Inputs, check_inputs, check_regression_inputs
 from nsdt.models.settings import Allowed, check_settings, to_builtin
+from nsdt.objectives import LOSSES
 from nsdt.tabular.columns import Floats
 from nsdt.tabular.frames import matching_frame
 from nsdt.training.lock import GLOBAL_STATE_LOCK
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    """A two-class classifier that takes a DataFrame and owns its preprocessing."""
+class TableEstimator(BaseEstimator):
+    """An estimator that takes a DataFrame and owns its preprocessing."""
 
-    class_weight: Any
     random_state: Any
     _allowed: ClassVar[dict[str, Allowed]] = {}
+
+    def check_settings(self) -> None:
+        """Raise an error that names the first constructor argument with a bad value."""
+        check_settings(self.get_params(deep=False), self._allowed)
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
+        return matching_frame(X, self._names, type(self).__name__, self._needed_columns())
+
+    def _needed_columns(self) -> Collection[str]:
+        return self._names
+
+    def _seed(self) -> int:
+        source = self.random_state
+        if isinstance(source, np.random.RandomState):
+            source = source.randint(2**31)
+        # None draws from the system, so the caller's global random state is never touched.
+        return int(np.random.default_rng(source).integers(2**31))
+
+    def _fitted(self, inputs: Inputs) -> Self:
+        self._names = inputs.rows.frame.columns.tolist()
+        self.n_features_in_ = len(self._names)
+        self.__dict__.pop("feature_names_in_", None)
+        if inputs.has_text_names:
+            self.feature_names_in_ = np.array(self._names, dtype=object)
+        if len(inputs.classes):
+            self.classes_ = inputs.classes
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, TableEstimator):
+    class_weight: Any
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class, in the order of `classes_`.
@@ -36,12 +76,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_rows, 2)
+        ndarray of shape (n_rows, n_classes)
         """
         return self._predict_proba(self._frame(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's likelier class.
+        """Return each row's likeliest class.
 
         Parameters
         ----------
@@ -54,54 +94,104 @@ class Classifier(ClassifierMixin, BaseEstimator):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def check_settings(self) -> None:
-        """Raise an error that names the first constructor argument with a bad value."""
-        check_settings(self.get_params(deep=False), self._allowed)
-
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         raise NotImplementedError
 
-    def _frame(self, X: Any) -> pd.DataFrame:
-        if not hasattr(self, "classes_"):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit first")
-        return matching_frame(X, self._names, type(self).__name__, self._needed_columns())
-
-    def _needed_columns(self) -> Collection[str]:
-        return self._names
-
     def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
         self.check_settings()
-        source = self.random_state
-        if isinstance(source, np.random.RandomState):
-            source = source.randint(2**31)
-        # None draws from the system, so the caller's global random state is never touched.
-        seed = int(np.random.default_rng(source).integers(2**31))
-        return check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, seed)
-
-    def _fitted(self, X: Any, inputs: Inputs) -> Self:
-        self._names = inputs.rows.frame.columns.tolist()
-        self.n_features_in_ = len(self._names)
-        self.__dict__.pop("feature_names_in_", None)
-        if inputs.has_text_names:
-            self.feature_names_in_ = np.array(self._names, dtype=object)
-        self.classes_ = inputs.classes
-        return self
+        inputs = check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, self._seed())
+        if len(inputs.classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+            raise InputError(
+                f"Only binary classification is supported. The target has {len(inputs.classes)} "
+                "classes; merge them into two, or wrap the model in scikit-learn's "
+                "OneVsRestClassifier"
+            )
+        return inputs
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
 
-class NeuralClassifier(Classifier):
-    """A classifier that trains through Lightning and keeps each epoch's losses in `history_`."""
+class Regressor(RegressorMixin, TableEstimator):
+    loss: str
+
+    def predict(self, X: Any) -> Floats:
+        """Return each row's expected amount, per unit of exposure if the fit had exposure.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            A pandas, Polars or Arrow table is matched by column name, and an array by position.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._predict(self._frame(X))
+
+    def _predict(self, frame: pd.DataFrame) -> Floats:
+        raise NotImplementedError
+
+    def _check(
+        self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, *exposures: Any
+    ) -> Inputs:
+        self.check_settings()
+        objective, seed = LOSSES[self.loss], self._seed()
+        return check_regression_inputs(
+            X, y, sample_weight, X_val, y_val, objective, seed, *exposures
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss != "squared_error"
+        return tags
+
+
+class EpochEstimator(TableEstimator):
+    """An estimator that trains in epochs, and keeps each one's losses in `history_`."""
 
     accelerator: str
     verbose: bool
     history_: list[dict[str, float]]
     best_epoch_: int | None
 
+    def _train(
+        self,
+        check: Callable[[Self], Inputs],
+        callbacks: Sequence[Any] | None,
+        checkpoint_dir: str | os.PathLike[str] | None,
+    ) -> Self:
+        params = to_builtin(self.get_params(deep=False))
+        settings = {k: v for k, v in params.items() if k not in ("verbose", "accelerator")}
+        options = {
+            "accelerator": params["accelerator"],
+            "verbose": self.verbose,
+            "callbacks": callbacks,
+            "checkpoint_dir": checkpoint_dir,
+            "settings": repr(settings),
+        }
+        # A copy trains, because scikit-learn forbids `fit` to convert the settings in place.
+        trained = copy.copy(self).set_params(**params)
+        with GLOBAL_STATE_LOCK:  # scikit-learn's input checks change the warnings filters too
+            inputs = check(trained)
+            with trained._isolated(inputs.seed):
+                trained._fit(inputs, options)
+        self.__dict__.update({k: v for k, v in vars(trained).items() if k not in params})
+        return self._fitted(inputs)
+
+    def _isolated(self, seed: int) -> AbstractContextManager[Any]:
+        from nsdt.training.isolation import isolated
+
+        return isolated(seed)
+
+    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
+        """Train, and set `history_` and `best_epoch_`. `options` go to `trainer.train`."""
+        raise NotImplementedError
+
+
+class NeuralClassifier(Classifier, EpochEstimator):
     def fit(
         self,
         X: Any,
@@ -113,7 +203,7 @@ class NeuralClassifier(Classifier):
         callbacks: Sequence[Any] | None = None,
         checkpoint_dir: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Fit to a table and its two classes.
+        """Fit to a table and its classes.
 
         A fit prints nothing unless `verbose`, and leaves the global random state alone. Fits in
         threads take turns, so use processes to fit in parallel.
@@ -124,7 +214,7 @@ class NeuralClassifier(Classifier):
             A pandas, Polars or Arrow table, a dict of columns or an array. Numbers, dates and
             durations are ordered; text, booleans and categories are levels.
         y : array-like of shape (n_rows,)
-            Two classes. For more, wrap the model in ``OneVsRestClassifier``.
+            The labels, of at most 100 classes.
         sample_weight : array-like of shape (n_rows,), optional
             Rows of weight 0 are left out.
         X_val, y_val : optional
@@ -138,26 +228,50 @@ class NeuralClassifier(Classifier):
         -------
         self
         """
-        from nsdt.training.isolation import isolated
+        given = (X, y, sample_weight, X_val, y_val)
+        return self._train(lambda model: model._check(*given), callbacks, checkpoint_dir)
 
-        params = to_builtin(self.get_params(deep=False))
-        settings = {k: v for k, v in params.items() if k not in ("verbose", "accelerator")}
-        options = {
-            "accelerator": params["accelerator"],
-            "verbose": self.verbose,
-            "callbacks": callbacks,
-            "checkpoint_dir": checkpoint_dir,
-            "settings": repr(settings),
-        }
-        # A copy trains, because scikit-learn forbids `fit` to convert the settings in place.
-        trained = copy.copy(self).set_params(**params)
-        with GLOBAL_STATE_LOCK:  # scikit-learn's input checks change the warnings filters too
-            inputs = trained._check(X, y, sample_weight, X_val, y_val)
-            with isolated(inputs.seed):
-                trained._fit(inputs, options)
-        self.__dict__.update({k: v for k, v in vars(trained).items() if k not in params})
-        return self._fitted(X, inputs)
 
-    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        """Train, and set `history_` and `best_epoch_`. `options` go to `trainer.train`."""
-        raise NotImplementedError
+class NeuralRegressor(Regressor, EpochEstimator):
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        exposure_val: Any = None,
+        callbacks: Sequence[Any] | None = None,
+        checkpoint_dir: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Fit to a table and its amounts.
+
+        A fit prints nothing unless `verbose`, and leaves the global random state alone. Fits in
+        threads take turns, so use processes to fit in parallel.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            A pandas, Polars or Arrow table, a dict of columns or an array. Numbers, dates and
+            durations are ordered; text, booleans and categories are levels.
+        y : array-like of shape (n_rows,)
+            At least 0 for the Poisson loss, and above 0 for the gamma loss.
+        sample_weight : array-like of shape (n_rows,), optional
+            Rows of weight 0 are left out.
+        exposure : array-like of shape (n_rows,), optional
+            The time or volume over which each `y` arose, above 0. `predict` is then per unit of it.
+        X_val, y_val, exposure_val : optional
+            The validation rows that choose the best epoch. Without them, 15% of the rows are held
+            out, or 50,000 if that is fewer.
+        callbacks : sequence of Lightning callbacks, optional
+        checkpoint_dir : path, optional
+            Each epoch is saved there, and the same fit resumes from it.
+
+        Returns
+        -------
+        self
+        """
+        given = (X, y, sample_weight, X_val, y_val, exposure, exposure_val)
+        return self._train(lambda model: model._check(*given), callbacks, checkpoint_dir)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nsdt.errors import InputError
+from nsdt.objectives import LOSSES
 
 
 class Allowed(NamedTuple):
@@ -38,7 +39,7 @@ NON_NEGATIVE = Allowed("a number of at least 0", lambda v: _is(v, Real) and 0 <=
 FRACTION = Allowed("a number from 0 to below 1", lambda v: _is(v, Real) and 0 <= v < 1)
 _SEED = whole(0, 2**32 - 1)
 
-# An argument of one of these names means the same in every classifier that has it.
+# An argument of one of these names means the same in every estimator that has it.
 COMMON = {
     "accelerator": one_of("cpu", "gpu", "auto"),
     "batch_size": whole(1),
@@ -48,6 +49,7 @@ COMMON = {
     ),
     "dropout": FRACTION,
     "learning_rate": POSITIVE,
+    "loss": one_of(*LOSSES),
     "majority_ratio": POSITIVE.or_none(),
     "max_epochs": whole(1),
     "patience": whole(1),

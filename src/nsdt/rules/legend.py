@@ -26,10 +26,16 @@ def legend(rules: Sequence[Rule]) -> list[str]:
         lines.append(_TABLES)
     if exact:
         lines.append(_RAMPS)
-    imputed = {c.column.name: c.column for c in exact if c.kind != "missing" and not c.softness}
+    imputed = {
+        c.column.name: c.column for c in exact if c.kind in ("ramp", "set") and not c.softness
+    }
     if imputed:
         pairs = "; ".join(f"{quoted(name)} = {_usual(column)}" for name, column in imputed.items())
         lines.append(f"Otherwise it counts as: {pairs}")
+    coded = {c.column.name: c.column for c in exact if c.kind == "ramp" and c.column.special}
+    if coded:
+        listed = (f"{quoted(n)} = {', '.join(map(c.format, c.special))}" for n, c in coded.items())
+        lines.append(f"'above' and 'below' are 0 for these special values: {'; '.join(listed)}")
     return lines
 
 

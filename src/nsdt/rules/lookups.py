@@ -91,7 +91,7 @@ class JointTables:
                 groups[fitting[0]] = groups[fitting[0]].joined(name, table)
             else:
                 groups.append(_Group((name,), table))
-        groups[0].table[:] *= [rule.weight for rule in rules]
+        groups[0].table[:] *= np.array([rule.weight for rule in rules])
         return groups
 
 

@@ -16,9 +16,11 @@ def from_version_1(document: dict[str, Any]) -> dict[str, Any]:
             cell_format[setting] = reading.get(setting)
         return column | {"cell_format": cell_format, "shares": shares.get(column["name"], [])}
 
+    refitting = {**notes.get("refitting", {})}
+    refitting["class_weights"] = [1.0, refitting.pop("class_ratio", 1.0)]
     return document | {
         "objective": "logistic",
         "columns": [migrated(column) for column in document["columns"]],
         "target_missing_codes": codes.get(document["target"], []),
-        "refitting": notes.get("refitting", {}),
+        "refitting": refitting,
     }

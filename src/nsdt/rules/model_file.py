@@ -4,16 +4,25 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
-from nsdt.limits import MAX_COLUMNS, MAX_MODEL_BYTES, MAX_RULES, check_limit
+from nsdt.limits import (
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    MAX_MODEL_BYTES,
+    MAX_RULES,
+    MAX_WEIGHT,
+    check_limit,
+)
+from nsdt.objectives import LOSSES, for_classes
 from nsdt.rules.migration import from_version_1
 from nsdt.rules.reference import ScoreBins
 from nsdt.rules.refit import Refitting
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import PerOutput, Rule
 from nsdt.tabular.columns import Column
 
 FORMAT = "nsdt-rules"
@@ -21,13 +30,14 @@ FORMAT_VERSION = 2
 
 Label = bool | int | float | str
 
-_KINDS = {"numeric": ("bins", "ramp", "missing"), "categorical": ("levels", "set")}
+_KINDS = {"numeric": ("bins", "ramp", "missing", "special"), "categorical": ("levels", "set")}
 _CLASS_OF_KIND = {
     "bins": "BinTable",
     "ramp": "Ramp",
     "levels": "LevelTable",
     "set": "LevelSet",
     "missing": "MissingTest",
+    "special": "SpecialTest",
 }
 
 
@@ -39,11 +49,12 @@ class _Header(BaseModel):
 class _Contents(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    objective: Literal["logistic"]
+    objective: Literal["logistic", "softmax", "squared_error", "poisson", "gamma"]
     target: str
     target_missing_codes: tuple[str, ...] = ()
-    labels: tuple[Label, Label]
-    intercept: float = Field(gt=-1e12, lt=1e12)
+    labels: tuple[Label, ...] = Field(max_length=MAX_CLASSES)
+    exposure: str | None = None
+    intercept: PerOutput
     refitting: Refitting = Field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()
     notes: dict[str, Any]
@@ -54,10 +65,27 @@ class _Contents(BaseModel):
 
     @field_validator("labels")
     @classmethod
-    def _two_labels(cls, labels: tuple[Label, Label]) -> tuple[Label, Label]:
-        if labels[0] == labels[1] or type(labels[0]) is not type(labels[1]):
+    def _distinct_labels(cls, labels: tuple[Label, ...], info: ValidationInfo) -> tuple[Label, ...]:
+        if len(set(labels)) < len(labels) or len(set(map(type, labels))) > 1:
             raise ValueError("the labels must be different values of one type")
+        name = info.data.get("objective")
+        is_for_classes = len(labels) > 1 and for_classes(len(labels)).name == name
+        if not (is_for_classes or (name in LOSSES and not labels)):
+            raise ValueError("logistic needs two labels, softmax more, and other objectives none")
         return labels
+
+    @field_validator("intercept")
+    @classmethod
+    def _sound_intercept(cls, intercept: PerOutput, info: ValidationInfo) -> PerOutput:
+        _check_per_output(intercept, info)
+        return intercept
+
+    @field_validator("refitting")
+    @classmethod
+    def _weight_per_class(cls, refitting: Refitting, info: ValidationInfo) -> Refitting:
+        if len(refitting.class_weights) not in (0, len(info.data.get("labels", ()))):
+            raise ValueError("class_weights needs one weight per label")
+        return refitting
 
     @field_validator("columns")
     @classmethod
@@ -83,15 +111,27 @@ class _Contents(BaseModel):
 
     @field_validator("rules")
     @classmethod
-    def _sound_statistics(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    def _sound_numbers(cls, rules: tuple[Rule, ...], info: ValidationInfo) -> tuple[Rule, ...]:
         for number, rule in enumerate(rules, start=1):
+            _check_per_output(rule.weight, info)
+            if rule.mean_target is not None:
+                _check_per_output(rule.mean_target, info)
             shares = (rule.support, rule.positive_rate or 0, rule.mean_output)
-            if not (all(0 <= share <= 1 for share in shares) and 0 <= rule.importance < 1e12):
+            if not (all(0 <= share <= 1 for share in shares) and 0 <= rule.importance < MAX_WEIGHT):
                 raise ValueError(f"rule {number} has statistics out of their range")
         return rules
 
 
+def _check_per_output(value: PerOutput, info: ValidationInfo) -> None:
+    n_labels = len(info.data.get("labels", ()))
+    if np.shape(value) != ((n_labels,) if n_labels > 2 else ()):
+        raise ValueError("give one number, or one per label if there are more than two labels")
+    if not (np.abs(value) < MAX_WEIGHT).all():
+        raise ValueError(f"give numbers within ±{MAX_WEIGHT:g}")
+
+
 def write(path: str | os.PathLike[str], fields: dict[str, Any]) -> None:
+    fields = fields | {"objective": fields["objective"].name}
     try:
         contents = _Contents.model_construct(**fields).model_dump(mode="json", warnings=False)
         for rule in contents["rules"]:
@@ -129,9 +169,11 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         except (AttributeError, KeyError, TypeError):
             raise _invalid(path, "its target, columns or notes are malformed") from None
     try:
-        return dict(_Contents.model_validate(document))
+        fields = dict(_Contents.model_validate(document))
     except ValidationError as error:
         raise _invalid(path, _first_fault(error, document)) from None
+    objective = LOSSES.get(fields["objective"]) or for_classes(len(fields["labels"]))
+    return fields | {"objective": objective}
 
 
 def _invalid(path: Path, fault: str) -> InputError:

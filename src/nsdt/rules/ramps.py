@@ -14,7 +14,10 @@ from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
 
 @dataclass(frozen=True)
 class Ramp:
-    """Truth runs in a straight line between `low` and `high`: up if above, down if below."""
+    """Truth runs in a straight line between `low` and `high`: up if above, down if below.
+
+    It is 0 for the column's special values.
+    """
 
     column: NumericColumn
     operator: Literal["above", "below"]
@@ -37,6 +40,8 @@ class Ramp:
             rise = rise / (self.high - self.low) if self.high > self.low else np.sign(rise)
         truths = rise.clip(0, 1, out=rise)
         truths[np.isnan(values)] = self.missing
+        for code in self.column.special:
+            truths[values == code] = 0
         return truths
 
     def with_usual_for_missing(self) -> Self:
@@ -132,7 +137,7 @@ class MissingTest:
     @cached_property
     def table(self) -> Floats:
         """One truth per code of the column."""
-        return np.array([*[1.0 - self.missing] * self.column.n_bins, self.missing])
+        return np.array([*[1.0 - self.missing] * (self.column.n_codes - 1), self.missing])
 
     def truth(self, values: NDArray[Any]) -> Floats:
         return np.where(np.isnan(values), self.missing, 1.0 - self.missing)
@@ -148,7 +153,43 @@ class MissingTest:
         return self.reading
 
 
-Exact = Ramp | LevelSet | MissingTest
+@dataclass(frozen=True)
+class SpecialTest:
+    """True for one of a numeric column's special values, and false for anything else."""
+
+    column: NumericColumn
+    value: float
+    kind: Literal["special"] = "special"
+    operator: ClassVar[str] = "is"
+    missing: ClassVar[float] = 0.0
+    decoded: ClassVar[None] = None
+    valid: ClassVar[None] = None
+    softness: ClassVar[str] = ""
+
+    def __post_init__(self) -> None:
+        if self.value not in self.column.special:
+            raise ValueError(f"{self.value} is not a special value of {self.column.name!r}")
+
+    @cached_property
+    def table(self) -> Floats:
+        """One truth per code of the column."""
+        return self.truth(np.array([*[np.nan] * self.column.n_bins, *self.column.special, np.nan]))
+
+    def truth(self, values: NDArray[Any]) -> Floats:
+        return (values == self.value).astype(np.float64)
+
+    def crisp(self) -> Self:
+        return self
+
+    @property
+    def reading(self) -> str:
+        return f"{quoted(self.column.name)} is {self.column.format(self.value)}"
+
+    def __str__(self) -> str:
+        return self.reading
+
+
+Exact = Ramp | LevelSet | MissingTest | SpecialTest
 
 
 def _missing_text(missing: float, usual_truth: float) -> str:

@@ -2,44 +2,77 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
+from nsdt.limits import MAX_WEIGHT
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.text import quoted
-from nsdt.tabular.columns import Column
+from nsdt.tabular.columns import Column, Floats
+
+# A float if the model has one output, and otherwise a tuple of them.
+if TYPE_CHECKING:  # so that a program for one output need not narrow the type at each use
+    PerOutput = Any
+else:
+    PerOutput = float | tuple[float, ...]
 
 IDLE_TRUTH = 0.98  # conditions that are never less true than this share one printed line
 
 
 @dataclass(frozen=True)
 class Rule:
-    """It adds `weight` times the product of its conditions' truths to the log-odds.
+    """It adds `weight` times the product of its conditions' truths to the model's score.
 
+    With three or more classes, `weight` has one entry per class.
     The other fields describe the training rows, and play no part in prediction.
     """
 
-    weight: float
+    weight: PerOutput
     conditions: tuple[Condition, ...]
     support: float = 0.0  # the share of rows where every condition's truth is above 0.5
-    positive_rate: float | None = None  # among those rows, if there are any
+    positive_rate: float | None = None  # of two classes, among those rows, if there are any
     importance: float = 0.0  # the standard deviation of the rule's contribution
     mean_output: float = 0.0  # the mean product of truths
+    mean_target: PerOutput | None = None  # among those rows: the amount, or each class's share
 
     def __post_init__(self) -> None:
-        if not self.conditions or not abs(self.weight) < 1e12:
-            raise ValueError("a rule needs a condition, and a weight between -1e12 and 1e12")
+        if not self.conditions or not (np.abs(self.weights) < MAX_WEIGHT).all():
+            raise ValueError(f"a rule needs a condition, and a weight within ±{MAX_WEIGHT:g}")
+
+    @property
+    def weights(self) -> Floats:
+        """The weight of each output, as an array."""
+        return np.atleast_1d(np.asarray(self.weight, dtype=np.float64))
 
     def crisp(self) -> Self:
         return replace(self, conditions=tuple(c.crisp() for c in self.conditions))
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
+        return self.text(" ".join(f"{weight:+.2f}" for weight in self.weights), rate)
+
+    def text(self, weight: str, outcome: str) -> str:
+        """Print the conditions, after the text of the weight and above that of the outcome."""
         active, idle = part_conditions(self)
         parts = [_bracketed(condition) for condition in active]
         parts += [f"{idle_text(idle)}  [truth above {IDLE_TRUTH}]"] if idle else []
         first, *others = parts
-        lines = [f"{self.weight:+7.2f}  {first}", *(f"    and  {other}" for other in others)]
-        return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{rate})"])
+        lines = (
+            [f"{weight:>7}  {first}"] if len(weight) <= 7 else [f"  {weight}", f"     if  {first}"]
+        )
+        lines += [f"    and  {other}" for other in others]
+        return "\n".join([*lines, f"         (covers {self.support:.1%} of rows{outcome})"])
+
+
+def per_output(values: Floats) -> PerOutput:
+    """Return an array of one value per output as a rule or a model stores it."""
+    return tuple(values.tolist()) if values.size > 1 else float(values.item())
+
+
+def weight_matrix(intercept: PerOutput, rules: Iterable[Rule]) -> Floats:
+    """Return the intercept above the rules' weights, as (1 + n_rules, n_outputs)."""
+    return np.array([np.atleast_1d(intercept), *(rule.weights for rule in rules)], dtype=float)
 
 
 def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:

@@ -6,20 +6,20 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.rules import model_file, updates
+from nsdt.errors import InputError
+from nsdt.objectives import Logistic, Objective
+from nsdt.rules import model_file, printing, updates
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.legend import legend
 from nsdt.rules.reference import ScoreBins, code_shares
 from nsdt.rules.refit import Refitting
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import PerOutput, Rule, weight_matrix
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.statistics import with_statistics
-from nsdt.rules.text import quoted
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
 from nsdt.wording import count_of
@@ -36,8 +36,10 @@ _STALE_NOTES = ("scores", "test_file", "training_shares")  # after new weights o
 class RuleSet:
     """A fitted rule model. It predicts, explains, prints and exports without torch.
 
-    The log-odds of ``labels[1]`` are `intercept` plus each rule's weight times its truth. Get one
-    from a fitted classifier's ``rules_``, or from `RuleSet.load`.
+    A row's score is `intercept` plus each rule's weight times its truth. For two classes, it is
+    the log-odds of ``labels[1]``. More classes have a score each, and share their rules. For an
+    amount, the score is the prediction, or its log under the Poisson and gamma losses. Get a
+    `RuleSet` from a fitted estimator's ``rules_``, or from `RuleSet.load`.
 
     Every method that takes `X` takes a pandas, Polars or Arrow table, a dict or an array. A table
     is matched by column name, and needs only the columns that the rules use. An array needs all
@@ -49,13 +51,17 @@ class RuleSet:
         The training columns, each with its bins or levels and the way it reads its cells.
     target : str
         The name of what is predicted.
-    labels : tuple of length 2
-        The negative label, then the positive one.
-    intercept : float
-        The log-odds of a row for which no rule is true.
+    labels : tuple
+        The classes; of two, the positive one is second. It is empty for an amount.
+    intercept : float, or tuple with one per class if there are more than two
+        The score of a row for which no rule is true.
+    objective : Objective
+        Its ``name`` is "logistic", "softmax", "squared_error", "poisson" or "gamma".
+    exposure : str or None
+        If the model was fitted with exposure, its name. Predictions are then per unit of it.
     rules : tuple
-        The most important first. Each has `weight`, `conditions`, `support`, `positive_rate` and
-        `importance`. The last three are measured on at most 20,000 training rows.
+        The most important first. Each has `weight`, `conditions`, `support`, `importance`, and
+        `positive_rate` or `mean_target`, which are measured on at most 20,000 training rows.
     notes : dict
         How the model was made. Nothing here bears on a score or a reason.
 
@@ -76,17 +82,18 @@ class RuleSet:
 
     columns: tuple[Column, ...]
     target: str
-    labels: tuple[model_file.Label, model_file.Label]
-    intercept: float
+    labels: tuple[model_file.Label, ...]
+    intercept: PerOutput
     rules: tuple[Rule, ...]
     notes: dict[str, Any] = field(default_factory=dict)
-    objective: Literal["logistic"] = "logistic"
+    objective: Objective = field(default_factory=Logistic)
     target_missing_codes: tuple[str, ...] = ()
     refitting: Refitting = field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()  # one for each output, or none if they are not known
+    exposure: str | None = None
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of the positive label.
+        """Return each row's score: for two classes, the log-odds of the positive one.
 
         Parameters
         ----------
@@ -94,9 +101,11 @@ class RuleSet:
 
         Returns
         -------
-        ndarray of shape (n_rows,)
+        ndarray of shape (n_rows,), or (n_rows, n_classes) for more than two classes
         """
         frame = self._frame(X)
+        if isinstance(self.intercept, tuple):
+            return self._scorer.weighted_sums(frame, self._weights).T
         return self._scorer.logits(frame, self.intercept, out=np.empty(len(frame)))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -108,21 +117,13 @@ class RuleSet:
 
         Returns
         -------
-        ndarray of shape (n_rows, 2)
+        ndarray of shape (n_rows, n_classes)
         """
-        frame = self._frame(X)
-        probabilities = np.empty((len(frame), 2))
-        first, second = probabilities.T
-        # A sigmoid in place, so that no working memory grows with the rows.
-        np.negative(self._scorer.logits(frame, self.intercept, out=second), out=second)
-        with np.errstate(over="ignore"):
-            np.exp(second, out=second)
-        np.reciprocal(np.add(second, 1, out=second), out=second)
-        np.subtract(1, second, out=first)
-        return probabilities
+        self._require_classes("predict_proba")
+        return self.objective.predictions(self.decision_function(X).T)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's likelier label.
+        """Return each row's likeliest label, or its amount per unit of exposure.
 
         Parameters
         ----------
@@ -132,10 +133,11 @@ class RuleSet:
         -------
         ndarray of shape (n_rows,)
         """
-        return np.array(self.labels)[self.predict_proba(X).argmax(axis=1)]
+        predictions = self.objective.predictions(self.decision_function(X).T)
+        return np.array(self.labels)[predictions.argmax(axis=1)] if self.labels else predictions
 
     def contributions(self, X: Any) -> pd.DataFrame:
-        """Return what each rule adds. A row's sum plus `intercept` is its log-odds.
+        """Return what each rule adds. A row's sum plus `intercept` is its score.
 
         Parameters
         ----------
@@ -144,16 +146,21 @@ class RuleSet:
         Returns
         -------
         DataFrame of shape (n_rows, n_rules)
-            Its columns are the numbers of the rules, from 1.
+            Its columns are the numbers of the rules, from 1. With more than two classes they are
+            pairs of a label and a rule, so ``contributions(X)[label]`` is that class's frame.
         """
         import pandas as pd
 
         frame = self._frame(X)
         values = np.empty((len(frame), len(self)), order="F")
-        for rows, indices, terms in self._scorer.contributions(frame):
-            values[rows, indices] = terms
+        for rows, indices, block in self._scorer.contributions(frame):
+            values[rows, indices] = block
         numbers = pd.RangeIndex(1, len(self) + 1, name="rule")
-        return pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
+        terms = pd.DataFrame(values, index=frame.index, columns=numbers, copy=False)
+        if not isinstance(self.intercept, tuple):
+            return terms
+        per_class = [terms * weights for weights in self._weights[1:].T]
+        return pd.concat(per_class, axis=1, keys=self.labels, names=["label", "rule"])
 
     def crisp(self) -> Self:
         """Return these rules read as true/false: a condition holds if its truth is above 0.5."""
@@ -161,6 +168,7 @@ class RuleSet:
 
     def agreement(self, X: Any) -> float:
         """Return the share of rows where the rules, read as true/false, predict as the model."""
+        self._require_classes("agreement")
         return float(np.mean(self.crisp().predict(X) == self.predict(X)))
 
     def validity(self) -> dict[str, float | None]:
@@ -176,13 +184,14 @@ class RuleSet:
         """Return one row per condition. Rules are numbered from 1, as they are printed."""
         import pandas as pd
 
+        outcome = "positive_rate" if len(self.labels) == 2 else "mean_target"
         rows = [
             {
                 "rule": number,
                 "weight": rule.weight,
                 "importance": rule.importance,
                 "support": rule.support,
-                "positive_rate": rule.positive_rate,
+                outcome: getattr(rule, outcome),
                 "feature": condition.column.name,
                 "kind": condition.kind,
                 "operator": condition.operator,
@@ -204,43 +213,51 @@ class RuleSet:
         max_rules : int, optional
             Show only this many.
         """
-        shown = self.rules[:max_rules]
-        outcome = f"{quoted(self.target)} = {quoted(str(self.labels[1]))}"
-        rest = "plus each weight times its truth" if self.rules else "as the model has no rules"
-        lines = [f"Log-odds of {outcome}: {self.intercept:+.2f}, {rest}."]
-        lines += [*legend(shown), *(f"\n{rule}" for rule in shown)]
-        if len(shown) < len(self):
-            lines.append(f"\n… and {count_of(len(self) - len(shown), 'more rule')}")
-        return "\n".join(lines)
+        return printing.describe(self, max_rules)
 
     def refit(
-        self, X: Any, y: Any, *, drop: Collection[int] = (), sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        drop: Collection[int] = (),
+        sample_weight: Any = None,
+        exposure: Any = None,
     ) -> Self:
         """Return these rules with their weights fitted again. The conditions stay as they are.
 
-        The class weights and monotonic constraints of the first fit still hold. Weights are
-        rounded to two decimals, and a rule whose weight becomes 0 is dropped.
+        The class weights and monotonic constraints of the first fit still hold. The new weights
+        fit `y`, even if the old ones followed a teacher. They are rounded as they print, and a rule
+        whose weight becomes 0 is dropped.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
         y : array-like of shape (n_rows,)
-            It must have both labels.
+            It must have all the labels, if the model has any.
         drop : collection of int
             Rules to leave out, by their printed numbers, which start at 1.
         sample_weight : array-like of shape (n_rows,), optional
             If the first fit had weights, leaving these out gives a warning.
+        exposure : array-like of shape (n_rows,), optional
+            Needed if the first fit had it.
 
         Returns
         -------
         RuleSet
         """
         kept = updates.without_rules(self.rules, drop)
-        rows = self._labelled(X, y, sample_weight)
+        rows = self._labelled(X, y, sample_weight, exposure)
         return self._updated(*updates.refitted(self.intercept, kept, rows), rows)
 
     def simplify(
-        self, X: Any, y: Any, max_total_conditions: int, *, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        max_total_conditions: int,
+        *,
+        sample_weight: Any = None,
+        exposure: Any = None,
     ) -> Self:
         """Return a model with fewer conditions, selected and weighted on these training rows.
 
@@ -248,17 +265,19 @@ class RuleSet:
         ----------
         X : table of shape (n_rows, n_columns)
         y : array-like of shape (n_rows,)
-            It must have both labels.
+            It must have all the labels, if the model has any.
         max_total_conditions : int
             The most conditions in all the rules together.
         sample_weight : array-like of shape (n_rows,), optional
             If the first fit had weights, leaving these out gives a warning.
+        exposure : array-like of shape (n_rows,), optional
+            Needed if the first fit had it.
 
         Returns
         -------
         RuleSet
         """
-        rows = self._labelled(X, y, sample_weight)
+        rows = self._labelled(X, y, sample_weight, exposure)
         smaller = updates.simplified(self.intercept, self.rules, rows, max_total_conditions)
         return self._updated(*smaller, rows)
 
@@ -307,21 +326,32 @@ class RuleSet:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.rules)
+        has_many_outputs = isinstance(self.intercept, tuple)
+        return Scorer.of_truths(self.rules) if has_many_outputs else Scorer(self.rules)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return weight_matrix(self.intercept, self.rules)
+
+    def _require_classes(self, method: str) -> None:
+        if not self.labels:
+            raise InputError(
+                f"{method} needs classes, and {self.target!r} is an amount; use predict"
+            )
 
     def _frame(self, X: Any) -> pd.DataFrame:
         names = [column.name for column in self.columns]
         return matching_frame(X, names, needed=self._scorer.columns)
 
-    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> updates.Labelled:
-        return updates.Labelled.check(self._frame(X), y, sample_weight, self.labels, self.refitting)
+    def _labelled(self, X: Any, y: Any, sample_weight: Any, exposure: Any) -> updates.Labelled:
+        return updates.Labelled.check(self, self._frame(X), y, sample_weight, exposure)
 
-    def _updated(self, intercept: float, rules: Sequence[Rule], rows: updates.Labelled) -> Self:
+    def _updated(self, intercept: PerOutput, rules: Sequence[Rule], rows: updates.Labelled) -> Self:
         notes = {key: note for key, note in self.notes.items() if key not in _STALE_NOTES}
         updated = replace(
             self, intercept=intercept, rules=tuple(rules), notes=notes, refitting=rows.refitting
         )
-        return described(updated, rows.frame, rows.is_positive)
+        return described(updated, rows.frame, rows.y, rows.exposure)
 
 
 def with_columns(model: Model, columns: Iterable[Column]) -> Model:
@@ -336,12 +366,15 @@ def with_columns(model: Model, columns: Iterable[Column]) -> Model:
     return replace(model, columns=tuple(by_name.values()), rules=tuple(map(linked, model.rules)))
 
 
-def described(model: Model, frame: pd.DataFrame, is_positive: NDArray[Any]) -> Model:
+def described(
+    model: Model, frame: pd.DataFrame, y: NDArray[Any], exposure: Floats | None = None
+) -> Model:
     """Return the model with all that it keeps of its training rows measured on these."""
     columns = [replace(column, shares=code_shares(column, frame)) for column in model.columns]
+    scores = model.decision_function(frame).reshape(len(frame), -1)
     measured = replace(
         model,
-        rules=with_statistics(model.rules, frame, is_positive),
-        score_bins=(ScoreBins.of(model.decision_function(frame)),),
+        rules=with_statistics(model.rules, frame, y, model.objective, exposure),
+        score_bins=tuple(map(ScoreBins.of, scores.T)),
     )
     return with_columns(measured, columns)

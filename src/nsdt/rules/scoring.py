@@ -23,7 +23,10 @@ FEW_ROWS = 128
 
 
 class Scorer:
-    """Scores rules without ramps by table lookups, and the others condition by condition."""
+    """Scores rules without ramps by table lookups, and the others condition by condition.
+
+    Its rules have one weight each. For many outputs, use `of_truths` and `weighted_sums`.
+    """
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.columns = used_columns(rules)
@@ -66,6 +69,21 @@ class Scorer:
             for width, total in by_width.items():
                 out[rows] += total @ np.ones(width)
         return out
+
+    def weighted_sums(self, frame: pd.DataFrame, weights: Floats) -> Floats:
+        """Return (n_outputs, n_rows) scores. `weights` is a `weight_matrix`."""
+        sums = np.tile(weights[0], (len(frame), 1))
+        for rows, indices, products in self.contributions(frame):
+            sums[rows] += products @ weights[1 + indices]
+        return sums.T
+
+    def outputs(self, frame: pd.DataFrame) -> NDArray[np.float32]:
+        """Return a row of ones above the contributions, as (1 + n_rules, n_rows)."""
+        n_rules = len(self.with_ramps) + len(self.without_ramps)
+        outputs = np.ones((1 + n_rules, len(frame)), dtype=np.float32)
+        for rows, indices, products in self.contributions(frame):
+            outputs[1 + indices, rows] = products.T
+        return outputs
 
     def _terms(self, chunk: pd.DataFrame) -> Iterator[Terms]:
         values = self._read(chunk)

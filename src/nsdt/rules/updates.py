@@ -11,13 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
+from nsdt.objectives import Objective
 from nsdt.rules.refit import Refitting, refit
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import PerOutput, Rule
+from nsdt.rules.targets import check_amounts, check_exposure, class_indices
 from nsdt.tabular.columns import Floats
 from nsdt.tabular.frames import check_sample_weight
 
 if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
+
+    from nsdt.rules.ruleset import RuleSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,29 +29,44 @@ class Labelled:
     """The rows whose weight is not 0, and the settings to fit them with."""
 
     frame: pd.DataFrame
-    is_positive: NDArray[np.bool_]
-    weight: Floats  # the sample weight times the class weight
+    y: NDArray[Any]  # the index of a class, or an amount per unit of exposure
+    weight: Floats  # the sample weight times the class weight or the exposure
+    exposure: Floats
+    objective: Objective
     refitting: Refitting
 
     @classmethod
     def check(
-        cls, frame: pd.DataFrame, y: Any, sample_weight: Any, labels: Sequence[Any], how: Refitting
+        cls, model: RuleSet, frame: pd.DataFrame, y: Any, sample_weight: Any, exposure: Any
     ) -> Self:
-        given, weight = np.asarray(y), check_sample_weight(sample_weight, len(frame))
-        is_kept = weight > 0
-        if given.shape != (len(frame),) or set(given[is_kept].tolist()) != set(labels):
-            raise InputError(f"refitting needs a label per row, and both of {list(labels)}")
+        how, weight = model.refitting, check_sample_weight(sample_weight, len(frame))
         if how.has_sample_weight and sample_weight is None:
             warnings.warn(
                 "the model was fitted with sample weights, and these rows have none, so its "
-                "probabilities will change; give sample_weight (--sample-weight in a command)",
+                "predictions will change; give sample_weight (--sample-weight in a command)",
                 stacklevel=4,
             )
-        if not is_kept.all():
-            frame, given, weight = frame[is_kept], given[is_kept], weight[is_kept]
-        is_positive = np.asarray(given == labels[1], dtype=bool)
-        how = how.model_copy(update={"has_sample_weight": bool(weight.min() < weight.max())})
-        return cls(frame, is_positive, weight * np.where(is_positive, how.class_ratio, 1.0), how)
+        if (exposure is None) != (model.exposure is None):
+            fitted, way_out = ("with", "give it") if model.exposure else ("without", "leave it out")
+            raise InputError(f"the model was fitted {fitted} exposure; {way_out} here too")
+        given, size = np.asarray(y), check_exposure(exposure, len(frame), model.objective)
+        if given.shape != (len(frame),):
+            raise InputError(f"refitting needs a label per row, but y has shape {given.shape}")
+        if not (is_kept := weight > 0).all():
+            frame, given, weight, size = (part[is_kept] for part in (frame, given, weight, size))
+        changes = {"has_sample_weight": bool(weight.min() < weight.max()), "has_teacher": False}
+        how = how.model_copy(update=changes)
+        if not model.labels:
+            rates = check_amounts(given, model.objective, "y") / size
+            return cls(frame, rates, weight * size, size, model.objective, how)
+        if set(given.tolist()) != set(model.labels):
+            every = "both" if len(model.labels) == 2 else "all"
+            raise InputError(
+                f"refitting needs a label per row, and {every} of {list(model.labels)}"
+            )
+        classes = class_indices(given, model.labels)
+        weight = weight * np.array(how.class_weights or [1.0] * len(model.labels))[classes]
+        return cls(frame, classes, weight, size, model.objective, how)
 
     def penalties(self) -> dict[str, Any]:
         how = self.refitting
@@ -62,20 +81,30 @@ def without_rules(rules: Sequence[Rule], numbers: Collection[int]) -> list[Rule]
     return [rule for number, rule in enumerate(rules, start=1) if number not in numbers]
 
 
-def refitted(intercept: float, rules: Sequence[Rule], rows: Labelled) -> tuple[float, list[Rule]]:
-    return refit(intercept, rules, rows.frame, rows.is_positive, rows.weight, **rows.penalties())
+def refitted(
+    intercept: PerOutput, rules: Sequence[Rule], rows: Labelled
+) -> tuple[PerOutput, list[Rule]]:
+    return refit(
+        intercept,
+        rules,
+        rows.frame,
+        rows.y,
+        rows.weight,
+        objective=rows.objective,
+        **rows.penalties(),
+    )
 
 
 def simplified(
-    intercept: float, rules: Sequence[Rule], rows: Labelled, max_total_conditions: int
-) -> tuple[float, list[Rule]]:
+    intercept: Any, rules: Sequence[Rule], rows: Labelled, max_total_conditions: int
+) -> tuple[PerOutput, list[Rule]]:
     from nsdt.rules.simplify import simplify
 
     return simplify(
         intercept,
         rules,
         rows.frame,
-        rows.is_positive,
+        rows.y,
         rows.weight,
         max_total_conditions=max_total_conditions,
         **rows.penalties(),

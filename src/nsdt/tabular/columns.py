@@ -37,7 +37,10 @@ _N_BLOCK_ROWS = 16_384  # their comparisons with all edges fit in the processor'
 
 @dataclass(frozen=True)
 class NumericColumn:
-    """Numbers, or dates as seconds since 1970. Its codes are the bins, then one for missing."""
+    """Numbers, or dates as seconds since 1970.
+
+    Its codes are the bins, then one for each `special` value, then one for missing.
+    """
 
     name: str
     edges: tuple[float, ...]
@@ -48,11 +51,14 @@ class NumericColumn:
     is_date: bool = False
     cell_format: CellFormat = field(default_factory=CellFormat)
     shares: tuple[float, ...] = field(default=(), compare=False)
+    special: tuple[float, ...] = ()  # values that are codes and not amounts, such as 96 or -9
     type: Literal["numeric"] = "numeric"
 
     def __post_init__(self) -> None:
         if self.n_bins > MAX_BINS or any(a >= b for a, b in pairwise(self.edges)):
             raise ValueError(f"{self.name!r} needs fewer than {MAX_BINS} edges, in rising order")
+        if len(set(self.special)) < len(self.special) or self.n_codes > 256:
+            raise ValueError(f"{self.name!r} has a repeated special value, or too many")
         self.check_range(self.low, *self.edges, self.high, self.usual)
         _check_shares(self)
 
@@ -66,7 +72,7 @@ class NumericColumn:
 
     @property
     def n_codes(self) -> int:
-        return self.n_bins + 1
+        return self.n_bins + len(self.special) + 1
 
     def read(self, cells: pd.Series) -> Floats:
         """Return the cells as floats, with NaN for missing ones. An unreadable one is an error."""
@@ -97,6 +103,14 @@ class NumericColumn:
         return not self.is_date and not self.cell_format.missing_codes
 
     def encode(self, values: NDArray[Any]) -> Codes:
+        codes = self._bins_then_missing(values)
+        if self.special:
+            codes[codes == self.n_bins] = self.n_codes - 1
+            for code, value in enumerate(self.special, start=self.n_bins):
+                codes[values == value] = code
+        return codes
+
+    def _bins_then_missing(self, values: NDArray[Any]) -> Codes:
         if len(values) < 1000 or self.n_bins > 64:
             return self._edges_then_inf.searchsorted(values).astype(np.uint8)
         # One vectorised comparison per edge beats a binary search per value several times over.

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,22 @@ BINNINGS = {"quantile": quantile_gaps, "equal_width": equal_width_gaps}
 
 
 def learn_columns(
-    frame: pd.DataFrame, *, n_bins: int = 1, binning: str = "quantile"
+    frame: pd.DataFrame,
+    *,
+    n_bins: int = 1,
+    binning: str = "quantile",
+    special: Mapping[str, Sequence[float]] | None = None,
 ) -> tuple[Column, ...]:
     """Learn from columns that have their final types, as `training_frame` gives them.
 
     Numbers, dates and durations are numeric; text, booleans and categories are categorical.
+    A numeric column's `special` values are left out of its bins and its range.
     """
-    return tuple(_learn_column(cells, n_bins, binning) for _, cells in frame.items())
+    codes = special or {}
+    return tuple(
+        _learn_column(cells, n_bins, binning, codes.get(str(name), ()))
+        for name, cells in frame.items()
+    )
 
 
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Codes:
@@ -40,16 +49,18 @@ def rows_to_learn_from(n_rows: int) -> int:
     return min(10, math.ceil(n_rows / 50))
 
 
-def _learn_column(cells: pd.Series, n_bins: int, binning: str) -> Column:
+def _learn_column(cells: pd.Series, n_bins: int, binning: str, special: Sequence[float]) -> Column:
     # An empty column has no type yet, and only a categorical one takes whatever comes later.
     if cells.dtype.kind in "iufmM" and cells.notna().any():
-        return _numeric_column(cells, cells.dtype.kind == "M", n_bins, binning)
+        return _numeric_column(cells, cells.dtype.kind == "M", n_bins, binning, special)
     return _categorical_column(cells)
 
 
-def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) -> NumericColumn:
+def _numeric_column(
+    cells: pd.Series, is_date: bool, n_bins: int, binning: str, special: Sequence[float]
+) -> NumericColumn:
     values = NumericColumn(str(cells.name), (), 0, 0, is_date=is_date).read(cells)
-    finite = np.sort(values[np.isfinite(values)])
+    finite = np.sort(values[np.isfinite(values) & ~np.isin(values, special)])
     finite = finite if finite.size else np.zeros(1)
     gaps = BINNINGS[binning](finite, n_bins) if n_bins > 1 else []
     edges = {below if is_date else round_edge(below, above) for below, above in gaps}
@@ -62,6 +73,7 @@ def _numeric_column(cells: pd.Series, is_date: bool, n_bins: int, binning: str) 
         usual=below if is_date else round_edge(below, above),
         missing_share=float(np.isnan(values).mean()),
         is_date=is_date,
+        special=tuple(special),
     )
 
 

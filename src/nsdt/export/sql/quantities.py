@@ -56,8 +56,8 @@ def read_quantity(column: NumericColumn, cell: str) -> str:
             meant = "NULL" if value in coded else number(max(min(value, _LARGEST), -_LARGEST))
             branches.append((one_of(word, map(string, spellings)), meant))
         rounded = [as_float32(code) for code in coded if as_float32(code) not in coded]
-        if rounded := [number(code) for code in rounded if math.isfinite(code)]:
-            is_code = one_of(f"CAST({cell} AS DOUBLE)", rounded)  # 99999999 is stored as 1e8
+        if listed := [number(code) for code in rounded if math.isfinite(code)]:
+            is_code = one_of(f"CAST({cell} AS DOUBLE)", listed)  # 99999999 is stored as 1e8
             branches.append((case([(type_is(cell, ["floa"]), is_code)], "FALSE"), "NULL"))
     # Text without a digit is missing, unless it could be in the digits of another script.
     is_ascii = f"unicode(ltrim({text}, '+-.(') || ' ') < 128"

@@ -110,6 +110,8 @@ def _truth(condition: Condition, x: str) -> str:
         branches, otherwise = _ramp(condition, x)
     elif condition.kind == "missing":
         branches, otherwise = [], number(1 - condition.missing)
+    elif condition.kind == "special":
+        branches, otherwise = [(f"{x} = {number(condition.value)}", "1e0")], "0e0"
     else:
         branches, otherwise = _levels(condition, x)
     return case([(f"{x} IS NULL", number(condition.missing)), *branches], otherwise)
@@ -131,6 +133,8 @@ def _ramp(ramp: Ramp, x: str) -> tuple[list[tuple[str, str]], str]:
         false, true, rise = f"{x} <= {low}", f"{x} >= {high}", f"{x} - {low}"
     else:
         false, true, rise = f"{x} >= {high}", f"{x} <= {low}", f"{high} - {x}"
+    if ramp.column.special:
+        false += f" OR {one_of(x, list(map(number, ramp.column.special)))}"
     if ramp.low == ramp.high:
         return [(false, "0e0")], "1e0"
     return [(false, "0e0"), (true, "1e0")], f"({rise}) / {width}"

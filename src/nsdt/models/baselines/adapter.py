@@ -119,7 +119,7 @@ class Adapter(Classifier):
             rows = Rows(rows.frame, rows.y, np.ones(len(rows)))
 
         self.estimator_ = self._fit(self._new_estimator(inputs.seed), rows, val)
-        return self._fitted(X, inputs)
+        return self._fitted(inputs)
 
     def _new_estimator(self, seed: int) -> Any:
         """Clone the estimator, and set the seed and `n_jobs` in it and in those nested in it."""

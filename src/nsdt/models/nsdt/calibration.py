@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from nsdt.models.inputs import Rows
+from nsdt.objectives import Logistic
 from nsdt.rules.rule import Rule
 from nsdt.rules.scoring import Scorer
-from nsdt.rules.weights import gradient_and_hessian, scale_to_effective_size
+from nsdt.rules.weights import scale_to_effective_size
 
 # Ridge penalties on the shift and on (scale − 1), so that a small validation set changes little.
 RIDGE = np.array([30.0, 10.0])
@@ -24,7 +25,9 @@ def calibrated(intercept: float, rules: Sequence[Rule], val: Rows) -> tuple[floa
     weight = scale_to_effective_size(val.weight)
     change = np.zeros(2)  # the shift, and scale − 1
     for _ in range(N_NEWTON_STEPS):
-        row_gradient, row_hessian = gradient_and_hessian(logits + change @ design, val.y, weight)
+        row_gradient, row_hessian = Logistic().gradient_and_hessian(
+            logits + change @ design, val.y, weight
+        )
         gradient = design @ row_gradient + RIDGE * change
         hessian = (design * row_hessian) @ design.T + np.diag(RIDGE)
         change -= np.linalg.solve(hessian, gradient).clip(-MAX_STEP, MAX_STEP)

@@ -15,8 +15,9 @@ from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import Graph, build_graph
 from nsdt.models.nsdt.regularizers import PHASED_IN, REGULARIZERS, Regularizer
 from nsdt.models.nsdt.tree import fit_cart, tree_paths
-from nsdt.models.rule_model import RuleClassifier, log_odds, tensors
+from nsdt.models.rule_model import RuleClassifier, log_odds
 from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
+from nsdt.models.tensors import tensors
 from nsdt.tabular.schema import BINNINGS, encode, learn_columns
 from nsdt.training.batches import Batches, ShuffledBatches
 from nsdt.training.module import Schedule

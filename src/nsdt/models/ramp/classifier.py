@@ -14,8 +14,9 @@ from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
 from nsdt.models.ramp.search import search
-from nsdt.models.rule_model import RuleClassifier, tensors
+from nsdt.models.rule_model import RuleClassifier
 from nsdt.models.settings import POSITIVE, Allowed, whole
+from nsdt.models.tensors import tensors
 from nsdt.rules.refit import refit
 from nsdt.rules.rule import Rule
 from nsdt.rules.weights import required_sign, scale_to_effective_size
@@ -161,6 +162,7 @@ class RampRulesClassifier(RuleClassifier):
             all_rows.frame,
             all_rows.y,
             all_rows.weight,
+            objective=inputs.objective,
             l2=l2,
             monotonic=monotonic,
         )

@@ -9,9 +9,8 @@ import numpy as np
 from nsdt.models.inputs import Rows
 from nsdt.models.ramp.binned import Array, Conditions, read_columns
 from nsdt.models.ramp.penalties import Penalties
+from nsdt.objectives import Logistic
 from nsdt.rules.weights import (
-    gradient_and_hessian,
-    log_loss,
     required_sign,
     scale_to_effective_size,
 )
@@ -33,7 +32,7 @@ class _ScoredRows:
         return np.array([c.truth(self.values[c.column.name]) for c in rule], dtype=np.float32)
 
     def loss(self, logit_change: Array | float = 0.0) -> float:
-        return log_loss(self.logits + logit_change, self.y, self.weight)
+        return Logistic().loss(self.logits + logit_change, self.y, self.weight)
 
 
 class _PrunedRule(NamedTuple):
@@ -88,7 +87,7 @@ def _prunings(
     """
     train_truths, val_truths = train.truths(rule), val.truths(rule)
     old_train, old_val = weight * train_truths.prod(axis=0), weight * val_truths.prod(axis=0)
-    gradient, hessian = gradient_and_hessian(train.logits, train.y, train.weight)
+    gradient, hessian = Logistic().gradient_and_hessian(train.logits, train.y, train.weight)
     target = hessian * old_train - gradient
     ridge = penalties.l2 / max(abs(weight), 1)
 

@@ -8,11 +8,10 @@ from nsdt.models.ramp.binned import Array, BinnedRows, Conditions
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.stepwise import Stepwise
+from nsdt.objectives import Logistic
 from nsdt.rules.weights import (
     equivalent_ridge,
     fit_weights,
-    gradient_and_hessian,
-    log_loss,
     required_sign,
 )
 
@@ -42,7 +41,7 @@ def search(
     models, val_losses, kept = [], [], 0
     for rules, weights in _rounds(proposer, max_rules):
         models.append((rules[1:], weights))
-        val_losses.append(log_loss(weights @ val.outputs(rules), val.y, val.weight))
+        val_losses.append(Logistic().loss(weights @ val.outputs(rules), val.y, val.weight))
         gains = val_losses[0] - np.array(val_losses)  # the first round has only the intercept
         if gains[-1] >= (1 - penalties.tolerance) * gains.max():
             kept = len(models) - 1
@@ -61,7 +60,14 @@ def _rounds(proposer: Proposer, max_rules: int) -> Iterator[tuple[list[Condition
     while True:
         signs = [required_sign(rule, proposer.monotonic) for rule in rules[1:]]
         weights = fit_weights(
-            outputs, train.y, train.weight, weights, l2=proposer.l2, signs=signs, tolerance=5.0
+            outputs,
+            train.y,
+            train.weight,
+            weights,
+            objective=Logistic(),
+            l2=proposer.l2,
+            signs=signs,
+            tolerance=5.0,
         )
         if len(rules) - 1 <= max_rules:
             yield rules, weights
@@ -90,7 +96,7 @@ def _improve(
     n_added = max(5, len(rules) // 4)
     contributions = weights.astype(np.float32)[:, None] * outputs  # (n_rules, n_rows)
     logits = contributions.sum(axis=0)
-    gradient, hessian = gradient_and_hessian(logits, train.y, train.weight)
+    gradient, hessian = Logistic().gradient_and_hessian(logits, train.y, train.weight)
     proposals = proposer.propose(
         rules,
         contributions,

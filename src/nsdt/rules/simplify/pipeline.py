@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
+from nsdt.objectives import Logistic
 from nsdt.rules.refit import refit
 from nsdt.rules.rule import Rule
 from nsdt.rules.simplify.merge import merge_duplicates
@@ -85,4 +86,13 @@ def simplify(
     shortened = [Rule(0.0, pool.conditions_of(term)) for term in selected]
     rows, row_weight = draw_rows(weight, MAX_REFIT_CELLS // (1 + len(shortened)))
     l2 *= scale_to_effective_size(row_weight).sum() / scale_to_effective_size(weight).sum()
-    return refit(0.0, shortened, frame.iloc[rows], y[rows], row_weight, l2=l2, monotonic=monotonic)
+    return refit(
+        0.0,
+        shortened,
+        frame.iloc[rows],
+        y[rows],
+        row_weight,
+        objective=Logistic(),
+        l2=l2,
+        monotonic=monotonic,
+    )

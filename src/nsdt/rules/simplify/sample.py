@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nsdt.objectives import Logistic
 from nsdt.rules.conditions import Condition
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.rules.scoring import Scorer
-from nsdt.rules.weights import gradient_and_hessian, scale_to_effective_size
+from nsdt.rules.weights import scale_to_effective_size
 from nsdt.tabular.columns import Floats
 
 if TYPE_CHECKING:  # loading a model does not wait for pandas
@@ -45,7 +46,7 @@ class Sample:
         rows, row_weight = draw_rows(weight, MAX_ROWS)
         frame, labels = frame.iloc[rows], y[rows].astype(float)
         logits = Scorer(rules).logits(frame, intercept, out=np.empty(len(rows)))
-        errors, _ = gradient_and_hessian(logits, labels, np.ones(len(rows)))
+        errors, _ = Logistic().gradient_and_hessian(logits, labels, np.ones(len(rows)))
         total_weight = float(scale_to_effective_size(weight).sum())
         return cls(
             values={name: column.read(frame[name]) for name, column in used_columns(rules).items()},

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from nsdt.objectives import Logistic
 from nsdt.rules.conditions import Condition, LevelTable
 from nsdt.rules.ramps import LevelSet
 from nsdt.rules.simplify.candidates import Candidates
 from nsdt.rules.simplify.pool import Pool, Term
 from nsdt.rules.simplify.sample import Array, Sample
 from nsdt.rules.simplify.stepwise import Stepwise
-from nsdt.rules.weights import fit_weights, gradient_and_hessian, log_loss, required_sign
+from nsdt.rules.weights import fit_weights, required_sign
 
 CONDITION_PENALTY = 1.0  # in log-likelihood, as in AIC
 LEVEL_PENALTY = 1e-5  # in mean loss per row, for each listed level: a long set is hard to read
@@ -37,7 +38,7 @@ def search(
     best: list[Term] = []
     best_loss = math.inf
     for size in _sizes(sum(map(len, terms)), budget):
-        gradient, hessian = gradient_and_hessian(logits, sample.target, sample.weight)
+        gradient, hessian = Logistic().gradient_and_hessian(logits, sample.target, sample.weight)
         options = candidates.allowed([*terms, *candidates.near(terms, gradient, hessian)])
         stepwise = Stepwise(
             candidates.outputs(options),
@@ -53,7 +54,7 @@ def search(
         selected = [options[i] for i in stepwise.select(current, size)]
         del stepwise  # frees the outputs before the next round makes its own
         terms, logits = _fit(selected, candidates, sample, l2)
-        loss = log_loss(logits, sample.target, sample.weight)
+        loss = Logistic().loss(logits, sample.target, sample.weight)
         loss += sum(_penalty(term, pool, sample) for term in terms)
         if sum(map(len, terms)) <= budget and loss < best_loss:
             best, best_loss = terms, loss
@@ -71,7 +72,7 @@ def penalized_loss(
     signs = [required_sign(pool.conditions_of(term), monotonic) for term in terms]
     logits = _weights(outputs, signs, sample, l2) @ outputs
     penalty = sum(_penalty(term, pool, sample) for term in terms)
-    return log_loss(logits, sample.target, sample.weight) + penalty
+    return Logistic().loss(logits, sample.target, sample.weight) + penalty
 
 
 def _sizes(start: int, budget: int) -> list[int]:
@@ -111,6 +112,13 @@ def _fit(
 def _weights(outputs: Array, signs: Sequence[int | None], sample: Sample, l2: float) -> Array:
     start = np.zeros(len(outputs))
     weights = fit_weights(
-        outputs, sample.target, sample.weight, start, l2=l2, signs=signs, tolerance=0.1
+        outputs,
+        sample.target,
+        sample.weight,
+        start,
+        objective=Logistic(),
+        l2=l2,
+        signs=signs,
+        tolerance=0.1,
     )
     return weights.astype(np.float32)
