@@ -1,12 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from nsdt.errors import InputError
+from nsdt.io.chunks import read_scoring
 from nsdt.io.reader import read_training
+from nsdt.tabular.schema import encode, learn_columns
 
 NAN, INF = np.nan, np.inf
 SCATTERED = np.random.default_rng(0).permutation(90_000)[:60] + 10_000
+AWKWARD_CELLS = [
+    "1", "1.0", "007", "01234", "1.234", "1,234", "2,5", "$5", "5%", "1e999", "", "NA", "None",
+    "none", "-", "TRUE", "false", "a", "A", "13/01/70", "01/13/2024", "2024-02-31", "0001-01-01",
+    "9999-12-31 23:59:59.999999", "1234567890123456781",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize(
@@ -185,3 +196,65 @@ def test_many_levels_and_many_columns(write):
     wide = pd.DataFrame(np.arange(4 * 2001).reshape(4, -1) / 2).add_prefix("c")
     X = read_training(write(wide.to_csv(index=False)), "c0").X
     pd.testing.assert_frame_equal(X, wide.drop(columns="c0"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"), [(["$67,349", "$0"], [67349, 0]), (["£1,200", "-£15"], [1200, -15])]
+)
+def test_the_comma_of_a_price_groups_thousands(read_column, cells, expected):
+    table = read_column(cells)
+    assert (table.X["x"].tolist(), table.cell_formats["x"].decimal) == (expected, ".")
+
+
+@pytest.mark.parametrize("other", ["none of them", "1,2,3", "3"])
+def test_a_level_with_a_comma_does_not_settle_the_decimal_mark(write, other):
+    rows = f'"1,2",1.234,0\n"{other}",2.000,1\n"2,3",7,1\n' * 4
+    table = read_training(write("boxes,x,y\n" + rows), "y")
+    assert table.X["x"][0] == 1.234
+    is_noted = (
+        "'x' is read with a decimal point and 'boxes' with a decimal comma" in table.notices[0]
+    )
+    assert is_noted == (other == "3")  # which leaves `boxes` looking like numbers
+
+
+def test_codes_too_long_for_a_float_are_levels(read_column):
+    codes = ["1234567890123456781", "1234567890123456782"]
+    assert read_column(codes * 10).X["x"].cat.categories.tolist() == codes
+
+
+def test_two_digit_years_in_the_future_get_a_warning(read_column):
+    table = read_column(["15JAN70", "15/01/70", "15JAN68"])
+    assert table.X["x"].dt.year.tolist() == [1970, 1970, 2068]
+    (notice,) = table.notices
+    assert "'15JAN68' on line 4, which is read as 2068-01-15, in the future" in notice
+    assert not read_column(["15JAN70", "15JAN2068"]).notices
+
+
+@pytest.mark.parametrize(
+    ("cells", "used", "unused"),
+    [
+        (["-999.0", "5"], "-999", "-99"),
+        (["9.999", "0,5"], "9.999", "9,5"),
+        (["31/12/1900", "01/02/2024"], "1900-12-31", "31/12/1999"),
+        (["Unknown", "a", "a"], "unknown", "unknwon"),
+    ],
+)
+def test_a_code_that_matches_no_cell_gets_a_warning(read_column, cells, used, unused):
+    table = read_column(cells, missing={"x": (used, unused)})
+    assert table.X["x"].isna().sum() == 1
+    assert table.notices == [f"the --missing code {unused!r} matches no cell of column 'x'"]
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(AWKWARD_CELLS), min_size=1, max_size=4), st.sampled_from(",;"))
+def test_any_column_is_refused_or_reads_the_same_at_prediction(write, cells, sep):
+    rows = [f'{i % 3}{sep}{i % 2}{sep}"{cell}"' for i, cell in enumerate(cells * 3)]
+    path = write("\n".join([sep.join(["other", "y", "x"]), *rows]))
+    try:
+        table = read_training(path, "y")
+    except InputError:
+        return
+    formats = table.cell_formats
+    columns = [replace(c, cell_format=formats[c.name]) for c in learn_columns(table.X, n_bins=9)]
+    (chunk,) = read_scoring(path, columns)
+    np.testing.assert_array_equal(encode(chunk.X, columns), encode(table.X, columns))

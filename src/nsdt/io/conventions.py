@@ -12,6 +12,7 @@ from nsdt.tabular.quantities import ambiguous_number_message, find_ambiguous_num
 
 _N_TOP_ROWS = 1000
 _N_VOTES = 50
+_FEW_LEVELS = 10
 _PAST_TWELVE = r"(?:1[3-9]|[23]\d)"
 
 
@@ -25,13 +26,19 @@ class DecimalMarks:
     def survey(self, columns: Iterable[pd.Series]) -> None:
         """Look at the top of every numeric column, since one can settle the mark of another."""
         for cells in columns:
-            self._look(cells.iloc[:_N_TOP_ROWS])
+            if mark := self._shown.get(cells.name) or _shown_decimal(cells.iloc[:_N_TOP_ROWS]):
+                self._shown[cells.name] = mark
+
+    def may_be_levels(self, cells: pd.Series) -> bool:
+        """Whether a few repeated values such as "1,2" may be the ticked boxes of a form."""
+        top = cells.iloc[:_N_TOP_ROWS]
+        has_few = top.nunique() <= min(_FEW_LEVELS, len(top) / 2)
+        return has_few and self._separator != ";" and _shown_decimal(top) == ","
 
     def of(self, cells: pd.Series) -> DecimalMark | None:
         """Return a numeric column's mark, or None if the file has no number that has one."""
-        self._look(cells)
-        if cells.name in self._shown:
-            return self._shown[cells.name]
+        if own := self._shown.get(cells.name) or _shown_decimal(cells):
+            return own
         elsewhere = set(self._shown.values())
         if len(elsewhere) == 1:
             return elsewhere.pop()
@@ -46,15 +53,18 @@ class DecimalMarks:
                 return "."
         raise InputError(ambiguous_number_message(cells, position))
 
-    def _look(self, cells: pd.Series) -> None:
-        if cells.name in self._shown or cells.dtype.kind != "O":
-            return
-        text = text_of(cells)
-        marked = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
-        clear = marked[~marked.str.fullmatch(AMBIGUOUS) & marked.str.contains(r"\d")]
-        votes = Counter("".join(parse_number(cell).by_decimal) for cell in clear[:_N_VOTES])
-        if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
-            self._shown[cells.name] = "." if votes["."] >= votes[","] else ","
+
+def _shown_decimal(cells: pd.Series) -> DecimalMark | None:
+    """Return the mark of most of the numbers that can have only one, such as 2,5."""
+    if cells.dtype.kind != "O":
+        return None
+    text = text_of(cells)
+    marked = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
+    clear = marked[~marked.str.fullmatch(AMBIGUOUS) & marked.str.contains(r"\d")]
+    votes = Counter("".join(parse_number(cell).by_decimal) for cell in clear[:_N_VOTES])
+    if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
+        return "." if votes["."] >= votes[","] else ","
+    return None
 
 
 def shown_day_first(cells: pd.Series) -> bool | None:

@@ -93,6 +93,7 @@ def read_training(
     columns = [taken[index] for index in sorted(taken)]
     for index, column in enumerate(columns):
         notices += [*column.notices, *_unmatched(column, codes[index])]
+    notices += _mixed_decimal_marks(columns)
     X, y = _features(columns, path), y.reset_index(drop=True)
     return TrainingTable(X, y, columns, notices, Fingerprint().add(X, y))
 
@@ -104,7 +105,8 @@ def _decide_all(
     options: ReadOptions,
 ) -> dict[int, FileColumn]:
     # Only columns that are plainly numbers have a say: the level "1,2" is no decimal.
-    marks.survey(c.present for c in candidates.values() if c.kind == "number" and c.is_uniform)
+    numbers = [c.present for c in candidates.values() if c.kind == "number" and c.is_uniform]
+    marks.survey(cells for cells in numbers if not marks.may_be_levels(cells))
     return {
         index: (as_numbers if index in numeric else decide)(candidate, marks, options)
         for index, candidate in candidates.items()
@@ -137,6 +139,16 @@ def _unmatched(column: FileColumn, codes: Iterable[str]) -> list[str]:
     return unmatched_code_warnings(
         column.name, codes, column.matched_codes, cell_format, is_date=column.kind == "date"
     )
+
+
+def _mixed_decimal_marks(columns: list[FileColumn]) -> list[str]:
+    name_with = {column.cell_format.decimal: column.name for column in reversed(columns)}
+    if "." not in name_with or "," not in name_with:
+        return []
+    return [
+        f"column {name_with['.']!r} is read with a decimal point and {name_with[',']!r} with a "
+        "decimal comma; if that is wrong, give --decimal or --categorical"
+    ]
 
 
 def _features(columns: list[FileColumn], path: Path) -> pd.DataFrame:
