@@ -31,7 +31,7 @@ if TYPE_CHECKING:  # loading a model does not import pandas
 Codes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 
-_DATE_RANGE = (-62_135_596_800, 253_402_300_799)  # the years 1 to 9999
+_DATE_RANGE = (-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, whose end rounds up
 _N_BLOCK_ROWS = 16_384  # their comparisons with all edges fit in the processor's cache
 
 
@@ -159,6 +159,9 @@ class CategoricalColumn:
     def read(self, cells: pd.Series) -> Codes:
         """Return the cells as codes."""
         indices, values = distinct_values(cells)
+        if len(indices) < len(values):  # a few rows of a column with many categories
+            codes = [self.n_codes - 1 if i < 0 else self._code(values[i]) for i in indices.tolist()]
+            return np.array(codes, np.uint8)
         known = self._code_of_text
         codes = [known[v] if type(v) is str and v in known else self._code(v) for v in values]
         return np.array([*codes, self.n_codes - 1], np.uint8).take(indices)

@@ -76,7 +76,9 @@ def format_date(seconds: float) -> str:
     >>> format_date(86_400), format_date(90.5)
     ('1970-01-02', '1970-01-01 00:01:30.500000')
     """
-    return (EPOCH + timedelta(seconds=seconds)).isoformat(sep=" ").removesuffix(" 00:00:00")
+    # As a float, the last microsecond of 9999, which databases use for "never", is in 10000.
+    moment = EPOCH + min(timedelta(seconds=seconds), datetime.max - EPOCH)
+    return moment.isoformat(sep=" ").removesuffix(" 00:00:00")
 
 
 def _date_parts(text: str) -> dict[str, str] | None:

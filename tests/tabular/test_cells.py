@@ -1,0 +1,134 @@
+"""How the cells of a frame are read in Python, at fit and at prediction."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from nsdt.errors import InputError
+from nsdt.tabular.column_types import training_frame
+from nsdt.tabular.copies import draw_rows, find_originals
+from nsdt.tabular.schema import learn_columns
+from tests.explain import churn
+
+NAN = np.nan
+
+
+def trained(cells, dtype=None):
+    """Return the column that these training cells give, and the cells with their final type."""
+    frame = training_frame(pd.DataFrame({"x": pd.Series(cells, dtype=dtype)}))
+    return learn_columns(frame, n_bins=4)[0], frame["x"]
+
+
+def levels_of(column, cells, dtype=None):
+    names = [*column.levels, "other", "missing"]
+    return [names[code] for code in column.read(pd.Series(cells, dtype=dtype))]
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pa.table, dict])
+def test_a_table_keeps_its_names_and_needs_only_the_used_columns(make):
+    cells = {"plan": ["basic", "pro"], "debt": [0.25, 1.0], "age": [30, None]}
+    frame = training_frame(make(cells))
+    assert [(c.name, c.type) for c in learn_columns(frame)] == [
+        ("plan", "categorical"), ("debt", "numeric"), ("age", "numeric"),
+    ]  # fmt: skip
+    assert churn.model().decision_function(make(cells)).tolist() == [2.5, -2]
+    with pytest.raises(InputError, match="lacks 'age'"):
+        churn.model().predict(make({"plan": ["pro"], "debt": [1.0]}))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [Decimal("1.50"), 0, Decimal("NaN"), Decimal("2E+1")],  # as after fillna(0)
+        ["1.5", "0", " ", "20"],
+        ["1.5", 0, "n/a", 20.0],
+        ["$1.50", "$0", "-", "\uff12\uff10"],
+    ],
+)
+def test_numbers_among_objects_or_blanks_are_numbers(cells):
+    column, typed = trained(cells)
+    np.testing.assert_array_equal(typed, [1.5, 0, NAN, 20])
+    np.testing.assert_array_equal(column.read(pd.Series(cells)), typed)
+
+
+@pytest.mark.parametrize(
+    ("form", "extra", "kind"),
+    [
+        ("{}.5", [], "numbers"),
+        ("{}.5", ["refused"], "numbers"),
+        ("{},5", [""], "numbers"),
+        ("2024-01-{:02}", [], "dates"),
+    ],
+)
+def test_numbers_or_dates_that_stay_text_get_a_warning(form, extra, kind):
+    with pytest.warns(UserWarning, match=f"column 'x' holds {kind} as text"):
+        column, _ = trained([*map(form.format, range(1, 21)), *extra])
+    assert column.type == "categorical"
+
+
+@pytest.mark.parametrize(
+    "training",
+    [[False, True], [False, True, None], [0, True, False], ["no", "yes"], ["N", "Y"], ["f", "t"]],
+)
+def test_a_flag_is_the_same_in_every_spelling(training):
+    column, _ = trained(training)
+    for cells in ([0, 1], [0.0, 1.0], [False, True], ["FALSE", "true"], ["No", "Yes"], ["0", "1"]):
+        assert levels_of(column, cells) == list(column.levels)
+
+
+def test_a_flag_that_was_trained_as_numbers_takes_booleans():
+    column, _ = trained([0, 1])
+    for cells in ([False, True, None], ["FALSE", "true", ""]):
+        np.testing.assert_array_equal(column.read(pd.Series(cells)), [0, 1, NAN])
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "str", object, "int64[pyarrow]"])
+def test_codes_too_long_for_a_float_are_levels(dtype):
+    codes = [1234567890123456781, 1234567890123456782]
+    column, _ = trained(codes * 10, dtype)
+    assert levels_of(column, codes, dtype) == list(map(str, codes))
+
+
+def test_a_word_for_missing_that_was_a_rare_level_stays_a_level():
+    column, _ = trained(["RENT", "OWN"] * 100 + ["NONE"])
+    assert levels_of(column, ["NONE", "none", "nil", ""]) == ["other"] * 2 + ["missing"] * 2
+
+
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, {1}, np.arange(2)])
+def test_a_column_of_lists_is_named(cell):
+    with pytest.raises(InputError, match="column 'x' holds lists"):
+        trained([cell, cell])
+    for name in ("plan", "age"):
+        row = {"plan": ["pro"], "debt": [1.0], "age": [30], name: [cell]}
+        with pytest.raises(InputError, match=f"column '{name}' holds lists"):
+            churn.model().predict(row)
+
+
+@pytest.mark.parametrize("cells", [[45316], [45316.5], ["45316"], [1_706_140_800]])
+def test_a_serial_number_is_no_date(cells):
+    column, _ = trained(pd.to_datetime(["2024-01-01", "2024-02-01"]))
+    with pytest.raises(InputError, match=r"column 'x' has .*serial number"):
+        column.read(pd.Series(cells, name="x"))
+
+
+def test_the_last_moment_of_9999_can_be_trained_on():
+    column, _ = trained(["2024-01-01", "9999-12-31 23:59:59.999999"], "datetime64[us]")
+    assert column.format(column.high).startswith("9999-12-31 23:59:59")
+
+
+def test_copies_of_a_row_are_drawn_together():
+    rng = np.random.default_rng(0)
+    source = rng.permutation(np.repeat(np.arange(200), 8))
+    X, y = pd.DataFrame(rng.normal(size=(200, 3))[source]), source % 2
+    is_drawn = draw_rows(y, find_originals(X, y), lambda n: n // 5, seed=0)
+    assert is_drawn.sum() == 40 * 8
+    assert set(source[is_drawn]).isdisjoint(source[~is_drawn])
+
+
+def test_rows_that_are_equal_by_chance_are_no_copies():
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 5, (2000, 3)))
+    assert find_originals(X, (X[0] > 2).to_numpy()).tolist() == list(range(2000))
