@@ -7,10 +7,10 @@ theme:
   features: [content.code.copy, navigation.sections, navigation.footer]
 
 nav:
-  - index.md
+  - Overview: index.md
   - install.md
   - Reproduce the paper:
-      - paper/reproduce.md
+      - Run it: paper/reproduce.md
       - paper/findings.md
       - Published results: published/REPORT.md
       - paper/verdicts.md
@@ -64,11 +64,12 @@ plugins:
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: ["!^_", "!^check_settings$"]
             inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_root_toc_entry: false
             show_source: false

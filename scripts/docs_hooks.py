@@ -35,7 +35,7 @@ def command_help() -> str:
     texts = {}
     for name, command in group.commands.items():
         command.rich_markup_mode = None  # plain text, without colours or boxes
-        context = command.context_class(command, info_name=f"nsdt {name}", terminal_width=88)
+        context = command.context_class(command, info_name=f"nsdt {name}", terminal_width=76)
         texts[f"nsdt {name}"] = command.get_help(context)
     experiment = [sys.executable, "-c", "from nsdt.experiments.app import main; main()", "--help"]
     texts["nsdt-experiment"] = subprocess.check_output(experiment, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""A quick first cut, which judges each rule on its own and so scales to any number of rules."""
+"""A quick first cut, which evaluates each rule on its own and so scales to any number of rules."""
 
 import heapq
 from typing import NamedTuple

@@ -49,7 +49,7 @@ class Stepwise:
         return kept
 
     def select(self, selected: list[int], budget: int) -> list[int]:
-        """Shrink the selection to the budget, then improve it for as long as a move pays."""
+        """Shrink the selection to the budget, then improve it while a move lowers the loss."""
         visited = set()
         while True:
             gains, growth = self.moves(selected)
