@@ -1,11 +1,13 @@
 """The feature noise of the paper's robustness test (section 4.4)."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics.cluster import contingency_matrix
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.errors import InputError
@@ -91,7 +93,14 @@ def _spearman(column: pd.Series, y: NDArray[np.int64]) -> float | None:
 
 
 def _phik(column: pd.Series, y: NDArray[np.int64]) -> float | None:
+    codes = column.cat.codes.to_numpy()
+    known = codes >= 0
+    counts = contingency_matrix(codes[known], y[known])  # (levels, classes)
+    return _phik_of_counts(tuple(map(tuple, counts))) if min(counts.shape) > 1 else None
+
+
+@lru_cache(maxsize=4096)  # it is slow, and every model of a sweep meets the same patterns
+def _phik_of_counts(counts: tuple[tuple[int, ...], ...]) -> float:
     from phik.phik import phik_from_hist2d
 
-    counts = pd.crosstab(column, y).to_numpy()  # (levels, classes)
-    return float(phik_from_hist2d(counts)) if min(counts.shape) > 1 else None
+    return float(phik_from_hist2d(np.array(counts)))
