@@ -1,5 +1,5 @@
 n_trials: 16
-train_share: 0.25  # of the training rows; then two trials are repeated on all of them
+train_share: 0.1  # of the training rows; then two trials are repeated on all of them
 space:
   n_layers: [1, 2, 3]
   d_token: [24, 40, 56]
