@@ -40,28 +40,29 @@ class Scores:
     brier: float
 
 
-def score(y: NDArray[Any], probability: Floats, threshold: float = 0.5) -> Scores:
+def score(
+    y: NDArray[Any], probability: Floats, threshold: float = 0.5, weight: Floats | None = None
+) -> Scores:
     """Score probabilities of label 1. A row counts as positive above `threshold`.
 
     >>> score(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8])).auc
     0.75
     """
     actual, predicted = np.asarray(y, dtype=bool), probability > threshold
-    recall, specificity = _share(predicted[actual]), _share(~predicted[~actual])
+    recall, specificity = _share(predicted, actual, weight), _share(~predicted, ~actual, weight)
     balanced = None if recall is None or specificity is None else (recall + specificity) / 2
-    false_rate, true_rate = roc_curve(actual, probability)
     likelihood = np.where(actual, probability, 1 - probability)
     return Scores(
         n_rows=len(actual),
-        positive_rate=float(actual.mean()),
-        mean_probability=float(probability.mean()),
-        auc=None if balanced is None else float(np.trapezoid(true_rate, false_rate)),
+        positive_rate=_mean(actual, weight),
+        mean_probability=_mean(probability, weight),
+        auc=None if balanced is None else _auc(actual, probability, weight),
         balanced_accuracy=balanced,
-        accuracy=float((predicted == actual).mean()),
-        precision=_share(actual[predicted]),
+        accuracy=_mean(predicted == actual, weight),
+        precision=_share(actual, predicted, weight),
         recall=recall,
-        log_loss=float(-np.log(likelihood.clip(1e-15)).mean()),
-        brier=float(((1 - likelihood) ** 2).mean()),
+        log_loss=-_mean(np.log(likelihood.clip(1e-15)), weight),
+        brier=_mean((1 - likelihood) ** 2, weight),
     )
 
 
@@ -76,17 +77,20 @@ class ClassScores:
     log_loss: float
 
 
-def score_classes(y: NDArray[Any], probabilities: Floats) -> ClassScores:
+def score_classes(
+    y: NDArray[Any], probabilities: Floats, weight: Floats | None = None
+) -> ClassScores:
     """Score (n_rows, n_classes) probabilities against the indices of the classes."""
-    is_right, present = probabilities.argmax(axis=1) == y, np.unique(y)
-    curves = [roc_curve(y == label, probabilities[:, label]) for label in present]
-    areas = [np.trapezoid(true_rate, false_rate) for false_rate, true_rate in curves]
+    is_right = probabilities.argmax(axis=1) == y
+    shares = {label: _share(is_right, y == label, weight) for label in np.unique(y)}
+    recalls = {label: share for label, share in shares.items() if share is not None}
+    areas = [_auc(y == label, probabilities[:, label], weight) for label in recalls]
     return ClassScores(
         n_rows=len(y),
-        accuracy=float(is_right.mean()),
-        balanced_accuracy=float(np.mean([is_right[y == label].mean() for label in present])),
-        auc=float(np.mean(areas)) if len(present) > 1 else None,
-        log_loss=float(-np.log(probabilities[np.arange(len(y)), y].clip(1e-15)).mean()),
+        accuracy=_mean(is_right, weight),
+        balanced_accuracy=float(np.mean(list(recalls.values()))),
+        auc=float(np.mean(areas)) if len(areas) > 1 else None,
+        log_loss=-_mean(np.log(probabilities[np.arange(len(y)), y].clip(1e-15)), weight),
     )
 
 
@@ -110,7 +114,7 @@ def score_amounts(
     weight: Floats | None = None,
 ) -> AmountScores:
     def mean(values: Floats) -> float:
-        return float(np.average(values, weights=weight))
+        return _mean(values, weight)
 
     def explained(errors: Callable[[Floats, Floats], Floats]) -> float | None:
         if np.ptp(y) == 0:
@@ -128,12 +132,18 @@ def score_amounts(
     )
 
 
-def roc_curve(y: NDArray[Any], probability: Floats) -> tuple[Floats, Floats]:
+AnyScores = Scores | ClassScores | AmountScores
+
+
+def roc_curve(
+    y: NDArray[Any], probability: Floats, weight: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Return false and true positive rates from (0, 0) on, one point per distinct probability."""
     _, rank = np.unique(-probability, return_inverse=True)
-    positives = np.bincount(rank + 1, weights=y).cumsum()
-    negatives = np.bincount(rank + 1).cumsum() - positives
-    return negatives / max(negatives[-1], 1), positives / max(positives[-1], 1)
+    size = np.ones(len(y)) if weight is None else weight
+    positives = np.bincount(rank + 1, weights=size * y).cumsum()
+    negatives = np.bincount(rank + 1, weights=size - size * y).cumsum()
+    return negatives / (negatives[-1] or 1), positives / (positives[-1] or 1)
 
 
 def confusion(y: NDArray[Any], predicted: NDArray[Any], n_classes: int = 2) -> NDArray[np.intp]:
@@ -142,5 +152,17 @@ def confusion(y: NDArray[Any], predicted: NDArray[Any], n_classes: int = 2) -> N
     return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
 
 
-def _share(holds: NDArray[np.bool_]) -> float | None:
-    return float(holds.mean()) if holds.size else None
+def _auc(y: NDArray[Any], probability: Floats, weight: Floats | None) -> float:
+    false_rate, true_rate = roc_curve(y, probability, weight)
+    return float(np.trapezoid(true_rate, false_rate))
+
+
+def _mean(values: NDArray[Any], weight: Floats | None) -> float:
+    return float(np.average(values, weights=weight))
+
+
+def _share(
+    holds: NDArray[np.bool_], among: NDArray[np.bool_], weight: Floats | None
+) -> float | None:
+    size = np.ones(int(among.sum())) if weight is None else weight[among]
+    return _mean(holds[among], size) if size.any() else None

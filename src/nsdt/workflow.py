@@ -22,7 +22,6 @@ from nsdt.io.options import ReadOptions
 from nsdt.io.reader import TrainingTable, read_training
 from nsdt.metrics import Scores, score
 from nsdt.rules.ruleset import RuleSet, with_columns
-from nsdt.tabular.columns import NumericColumn
 from nsdt.tabular.copies import find_originals
 from nsdt.tabular.names import find_name
 from nsdt.tabular.schema import learn_columns
@@ -154,7 +153,7 @@ def fit_file(
         X_test, y_test = X[~is_training], y[~is_training]
     else:
         is_training = np.ones(len(y), dtype=bool)
-        X_train, y_train, X_test, y_test = X, y, test_file.X, test_file.y
+        X_train, y_train, X_test, y_test = X, y, test_file.X, test_file.actual.y.astype(bool)
     if before_training:
         before_training(Prepared(table, labels, y, is_training, list(found)))
 
@@ -252,25 +251,18 @@ def _update(
     **arguments: Any,
 ) -> Outcome:
     reading = in_model_names(rules, reading or ReadOptions())
-    table = read_labelled(rules, path, reading, _weight_column(rules, weight_name))
-    weight = None if weight_name is None else table.X[weight_name]
-    y = np.array(rules.labels)[table.y.astype(int)]
+    table = read_labelled(rules, path, reading, sample_weight=weight_name)
+    actual = table.actual
+    y = np.array(rules.labels)[actual.y] if rules.labels else actual.y
+    arguments |= {"sample_weight": actual.sample_weight, "exposure": actual.exposure}
     with warnings.catch_warnings(record=True, action="always") as caught:
-        new = method(_with_codes(rules, reading), table.X, y, sample_weight=weight, **arguments)
+        new = method(_with_codes(rules, reading), table.X, y, **arguments)
     notes = {"file": path.name, "fingerprint": table.fingerprint, "n_training_rows": len(y)}
     if reading.missing:
         codes = ReadOptions(missing=_missing_codes(new)).to_dict()
         notes["reading"] = new.notes.get("reading", {}) | codes
     found = table.reading_warnings(rules) + [str(warning.message) for warning in caught]
     return Outcome(replace(new, notes=new.notes | notes), {}, found)
-
-
-def _weight_column(rules: RuleSet, name: str | None) -> list[NumericColumn]:
-    if name is None:
-        return []
-    if name in {column.name for column in rules.columns}:
-        raise InputError(f"{name!r} is a feature, so it cannot be --sample-weight; copy the column")
-    return [NumericColumn(name, (), 0, 0)]
 
 
 def _with_codes(rules: RuleSet, reading: ReadOptions) -> RuleSet:

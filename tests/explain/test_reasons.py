@@ -8,7 +8,7 @@ import pytest
 from nsdt import RuleSet
 from nsdt.datasets import planted
 from nsdt.explain.reasons import (
-    average_logit,
+    average_scores,
     feature_effects,
     top_reasons,
 )
@@ -43,7 +43,7 @@ def test_effects_sum_to_the_distance_from_the_training_average(has_shares):
     model = churn.model(*rules)
     model = described(model, ROWS, np.zeros(4)) if has_shares else model
     logits = model.decision_function(ROWS)
-    assert average_logit(model) == pytest.approx(logits.mean())
+    assert average_scores(model) == pytest.approx([logits.mean()])
     np.testing.assert_allclose(feature_effects(model, ROWS).sum(axis=1), logits - logits.mean())
 
 

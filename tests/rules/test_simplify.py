@@ -56,6 +56,7 @@ def simplified(model, frame, budget, *, y=None, weight=None, monotonic=None):
         frame,
         labels_from(model, frame) if y is None else y,
         np.ones(len(frame)) if weight is None else weight,
+        objective=model.objective,
         max_total_conditions=budget,
         l2=1.0,
         monotonic=monotonic or {},
@@ -258,8 +259,8 @@ def test_each_move_gains_what_a_new_least_squares_fit_gains():
         sizes=[1] * 5,
         penalties=[0] * 5,
         signs=[0] * 5,
-        logits=np.zeros(200),
-        gradient=gradient,
+        scores=np.zeros((1, 200)),
+        gradient=gradient[None],
         hessian=hessian,
         l2=0,
     )

@@ -26,7 +26,7 @@ def export(
         Path | None, typer.Option(help="The file to write.", show_default="standard output")
     ] = None,
 ) -> None:
-    """Write a SQL SELECT that gives the model's probabilities in SQLite or DuckDB."""
+    """Write a SQL SELECT that gives the model's predictions in SQLite or DuckDB."""
     from nsdt.export.sql.caveats import caveats
     from nsdt.rules.rule import used_columns
     from nsdt.rules.ruleset import RuleSet

@@ -9,7 +9,7 @@ import typer
 
 from nsdt.cli import options
 from nsdt.cli.options import NewModelFile, TableFile, check_out, read_options
-from nsdt.cli.printing import outcome, print_rules, print_scores, print_table, say, warn
+from nsdt.cli.printing import print_rules, print_scores, print_table, say, warn
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 from nsdt.wording import count_of
@@ -82,6 +82,7 @@ def fit(
     missing: options.Missing = None,
 ) -> None:
     """Learn rules from a table, score them on held-out rows, and save them."""
+    from nsdt.explain.words import outcome
     from nsdt.workflow import fit_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
@@ -126,7 +127,7 @@ def fit(
     result.rules.save(out)
     scored = f"rows of {test.name}" if test else "held-out rows"
     say(f"\nScores on {result.scores[model].n_rows:,} {scored}:")
-    print_scores(result.scores)
+    print_scores(result.rules.objective, result.scores)
     say()
     print_rules(result.rules, _N_RULES_SHOWN)
     warn(result.warnings[len(already_shown) :])

@@ -11,10 +11,11 @@ from nsdt.errors import InputError
 
 if TYPE_CHECKING:
     from nsdt.io.options import ReadOptions
+    from nsdt.rules.ruleset import RuleSet
 
 
-def _check_threshold(value: float) -> float:
-    if not 0 <= value <= 1:
+def _check_threshold(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
         raise InputError(f"--threshold must be a probability from 0 to 1, not {value}")
     return value
 
@@ -29,9 +30,12 @@ TableFile = Annotated[
 ]
 NewModelFile = Annotated[Path, typer.Option(help="The model file to write.")]
 Threshold = Annotated[
-    float,
+    float | None,
     typer.Option(
-        metavar="P", callback=_check_threshold, help="Predict the positive label above this."
+        metavar="P",
+        callback=_check_threshold,
+        help="Of two classes, predict the positive one above this.",
+        show_default="0.5",
     ),
 ]
 SampleWeight = Annotated[
@@ -61,14 +65,28 @@ def read_options(
 ) -> "ReadOptions":
     from nsdt.io.options import ReadOptions
 
+    codes = values_by_column(missing, "--missing", "age=-1,999")
+    return ReadOptions(separator, decimal, encoding, header_line, sheet, day_first, missing=codes)
+
+
+def values_by_column(
+    entries: list[str] | None, flag: str, example: str
+) -> dict[str, tuple[str, ...]]:
     codes: dict[str, tuple[str, ...]] = {}
-    for entry in missing or ():
+    for entry in entries or ():
         column, _, listed = entry.rpartition("=")
         values = [value.strip() for value in listed.split(",") if value.strip()]
         if not column or not values:
-            raise InputError(f"--missing takes COLUMN=VALUES, such as age=-1,999, not {entry!r}")
+            raise InputError(f"{flag} takes COLUMN=VALUES, such as {example}, not {entry!r}")
         codes[column] = (*codes.get(column, ()), *values)
-    return ReadOptions(separator, decimal, encoding, header_line, sheet, day_first, missing=codes)
+    return codes
+
+
+def threshold_for(rules: "RuleSet", given: float | None) -> float:
+    if given is not None and len(rules.labels) != 2:
+        has = f"has {len(rules.labels)}" if rules.labels else "is an amount"
+        raise InputError(f"--threshold needs two classes, and {rules.target!r} {has}; leave it out")
+    return 0.5 if given is None else given
 
 
 def check_out(out: Path, *inputs: Path | None) -> None:

@@ -1,13 +1,19 @@
 """nsdt predict: score a file, a chunk at a time."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nsdt.cli import options
 from nsdt.cli.options import ModelFile, TableFile, Threshold, check_out, read_options
-from nsdt.cli.printing import outcome, say, warn
+from nsdt.cli.printing import say, warn
+
+if TYPE_CHECKING:
+    from nsdt.explain.predictions import Written
+    from nsdt.rules.ruleset import RuleSet
+
+_N_LABELS_SHOWN = 5
 
 
 def predict(
@@ -21,7 +27,7 @@ def predict(
     reasons: Annotated[
         int, typer.Option(min=0, metavar="N", help="Add each row's N strongest features.")
     ] = 0,
-    threshold: Threshold = 0.5,
+    threshold: Threshold = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
@@ -30,7 +36,7 @@ def predict(
     day_first: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Write each row's prediction and probabilities, in the file's order."""
+    """Write each row's prediction, and any classes' probabilities, in the file's order."""
     from nsdt.explain.inputs import read_chunks
     from nsdt.explain.predictions import write_predictions
     from nsdt.rules.ruleset import RuleSet
@@ -38,10 +44,28 @@ def predict(
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     check_out(out, model, file)
     rules = RuleSet.load(model)
+    threshold = options.threshold_for(rules, threshold)
     chunks = read_chunks(rules, file, reading, keep or ())
     written = write_predictions(out, rules, chunks, threshold=threshold, n_reasons=reasons)
-    say(
-        f"Wrote {out}: {written.n_rows:,} rows, {written.n_positive / written.n_rows:.1%} "
-        f"predicted {outcome(rules)}"
-    )
+    say(f"Wrote {out}: {written.n_rows:,} rows, {_summary(rules, written)}")
+    if rules.exposure is not None:
+        say(f"`prediction` is a rate. Multiply it by {rules.exposure!r} for a row's own total.")
     warn(written.warnings)
+
+
+def _summary(rules: "RuleSet", written: "Written") -> str:
+    from nsdt.explain.words import outcome
+    from nsdt.rules.printing import amount_text
+    from nsdt.rules.text import quoted
+
+    counts, n_rows = written.label_counts, written.n_rows
+    match rules.objective.task:
+        case "binary":
+            return f"{counts[rules.labels[1]] / n_rows:.1%} predicted {outcome(rules)}"
+        case "multiclass":
+            commonest = counts.most_common(_N_LABELS_SHOWN)
+            shares = [f"{quoted(str(label))} in {n / n_rows:.1%}" for label, n in commonest]
+            more = ", …" if len(counts) > len(commonest) else ""
+            return f"with {outcome(rules)} predicted as {', '.join(shares)}{more}"
+        case "regression":
+            return f"predicting {outcome(rules)}, with a mean of {amount_text(written.total / n_rows)}"

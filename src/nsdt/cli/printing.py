@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from nsdt.metrics import Scores
+    from nsdt.metrics import AnyScores
+    from nsdt.objectives import Objective
     from nsdt.rules.ruleset import RuleSet
 
 _UNLIMITED = 10_000  # piped text is not wrapped
@@ -53,25 +54,28 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: 
     typer.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def print_scores(by_model: Mapping[str, "Scores"]) -> None:
-    from nsdt.metrics import TITLES
+def print_scores(objective: "Objective", by_model: Mapping[str, "AnyScores"]) -> None:
+    from nsdt.explain.scores import score_text, score_titles
 
-    titles = {**TITLES, "mean_probability": "mean probability"}
-    rows = []
-    for key, title in titles.items():
-        values = [getattr(scores, key) for scores in by_model.values()]
-        rows.append([title, *("undefined" if v is None else f"{v:.3f}" for v in values)])
+    rows = [
+        [title, *(score_text(scores, key) for scores in by_model.values())]
+        for key, title in score_titles(objective, with_means=True).items()
+    ]
     print_table(["", *by_model], rows, align="l" + "r" * len(by_model))
 
 
 def print_rules(rules: "RuleSet", top: int | None) -> None:
     """Print the model's own text, with each rule's number and importance above it."""
+    from nsdt.explain.words import score_decimals
+    from nsdt.rules.printing import rule_text
+
+    decimals = score_decimals(rules, 3)
     introduction = rules.describe(top).partition("\n\n")[0]
     say(introduction.replace("\n", " "))
     for number, rule in enumerate(rules.rules[:top], start=1):
         say()
-        say(f"Rule {number}, importance {rule.importance:.3f}")
-        for line in str(rule).splitlines():
+        say(f"Rule {number}, importance {rule.importance:.{decimals}f}")
+        for line in rule_text(rules, rule).splitlines():
             if len(line) > _width() and line.endswith("]") and "  [" in line:
                 reading, _, softness = line.rpartition("  [")
                 say(reading, indent=_RULE_INDENT)
@@ -80,13 +84,6 @@ def print_rules(rules: "RuleSet", top: int | None) -> None:
     if top is not None and top < len(rules):
         say()
         say(f"… and {len(rules) - top} more, which `nsdt rules` lists.")
-
-
-def outcome(rules: "RuleSet") -> str:
-    """Name the label that probabilities and rules speak of, such as `Churn = Yes`."""
-    from nsdt.rules.text import quoted
-
-    return f"{quoted(rules.target)} = {quoted(str(rules.labels[1]))}"
 
 
 def _width() -> int:

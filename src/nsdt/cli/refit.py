@@ -14,7 +14,7 @@ from nsdt.cli.options import (
     check_out,
     read_options,
 )
-from nsdt.cli.printing import outcome, say, warn
+from nsdt.cli.printing import say, warn
 from nsdt.wording import count_of
 
 if TYPE_CHECKING:
@@ -49,6 +49,11 @@ def refit(
         rules, file, drop=drop_rule or (), sample_weight=sample_weight, reading=reading
     )
     _save(result, out, file)
+    if rules.refitting.has_teacher:
+        say(
+            "The old weights followed a teacher's predictions. A plain refit goes back to the "
+            f"labels, so these follow {rules.target!r} itself, and may score differently."
+        )
 
 
 def simplify(
@@ -82,6 +87,8 @@ def simplify(
 
 
 def _save(result: "Outcome", out: Path, file: Path) -> None:
+    from nsdt.explain.words import outcome
+
     rules = result.rules
     rules.save(out)
     warn(result.warnings)

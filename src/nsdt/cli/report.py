@@ -20,7 +20,7 @@ def report(
         typer.Option(
             metavar="N",
             help="The row to explain; the first under the header is 1.",
-            show_default="the highest probability",
+            show_default="the highest probability or amount",
         ),
     ] = None,
     separator: options.Separator = None,

@@ -14,7 +14,7 @@ def rules(
         int | None, typer.Option(min=1, metavar="N", help="List only the N most important.")
     ] = None,
 ) -> None:
-    """List a model's rules by importance, with weight, support and positive rate."""
+    """List a model's rules by importance, with weight, support and outcome."""
     from nsdt.rules.ruleset import RuleSet
 
     print_rules(RuleSet.load(model), top)

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from nsdt.rules.conditions import Condition
-from nsdt.rules.rule import Rule, idle_text, part_conditions, used_columns
+from nsdt.rules.rule import idle_text, part_conditions, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.cells import cell_text
 from nsdt.tabular.columns import Column
+
+N_LIKELIEST = 4
 
 
 @dataclass(frozen=True)
@@ -24,15 +26,15 @@ class Check:
 @dataclass(frozen=True)
 class Step:
     number: int  # the rule's position in the model, from 1
-    rule: Rule
+    weight: float  # for the explained output
     checks: tuple[Check, ...]
 
     @property
     def contribution(self) -> float:
-        return self.rule.weight * prod(check.truth for check in self.checks)
+        return self.weight * prod(check.truth for check in self.checks)
 
 
-def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
+def steps(rules: RuleSet, row: pd.DataFrame, output: int) -> list[Step]:
     """Return a step per rule for a frame of one row, the largest contribution first."""
     columns = used_columns(rules)
     values = {name: column.read(row[name]) for name, column in columns.items()}
@@ -46,8 +48,15 @@ def steps(rules: RuleSet, row: pd.DataFrame) -> list[Step]:
     for number, rule in enumerate(rules, start=1):
         active, idle = part_conditions(rule)
         folded = [Check(idle_text(idle), "", prod(check(c).truth for c in idle))] if idle else []
-        found.append(Step(number, rule, (*map(check, active), *folded)))
+        found.append(Step(number, float(rule.weights[output]), (*map(check, active), *folded)))
     return sorted(found, key=lambda step: -abs(step.contribution))
+
+
+def likeliest(rules: RuleSet, row: pd.DataFrame) -> list[tuple[str, float]]:
+    """Of many classes, return the likeliest for a frame of one row, with their probabilities."""
+    probabilities = rules.predict_proba(row)[0]
+    order = np.argsort(-rules.decision_function(row)[0], kind="stable")[:N_LIKELIEST]
+    return [(quoted(str(rules.labels[k])), float(probabilities[k])) for k in order]
 
 
 def value_text(column: Column, cell: pd.Series) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.explain.drift import Drift
+from nsdt.explain.scores import Actual
+from nsdt.io.amounts import checked_amounts, checked_exposure, checked_weights
 from nsdt.io.chunks import Chunk, Target, read_scoring
 from nsdt.io.options import ReadOptions
 from nsdt.rules.rule import used_columns
 from nsdt.rules.ruleset import RuleSet
+from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.cells import cell_text
-from nsdt.tabular.columns import Column
+from nsdt.tabular.columns import Column, NumericColumn
 from nsdt.tabular.frames import quote_all
 from nsdt.tabular.names import find_name
 from nsdt.wording import count_of
@@ -42,11 +46,11 @@ class FileWarnings:
 
 @dataclass(frozen=True, eq=False)
 class LabelledFile:
-    """The rows of a file that have a label."""
+    """The rows of a file that have a label or an amount."""
 
     chunks: list[Chunk]
     X: pd.DataFrame
-    y: NDArray[np.bool_]  # true for the positive label
+    actual: Actual
     target: str
 
     @property
@@ -99,27 +103,67 @@ def read_row(
 
 
 def read_labelled(
-    rules: RuleSet, path: Path, options: ReadOptions, also: Sequence[Column] = ()
+    rules: RuleSet,
+    path: Path,
+    options: ReadOptions,
+    also: Sequence[Column] = (),
+    sample_weight: str | None = None,
 ) -> LabelledFile:
-    """Read the rows that have a label, with the columns that the rules use and those in `also`."""
+    """Read the rows that have a target, with the columns that the rules use and those in `also`.
+
+    The file needs the model's exposure, if it has one, and the column `sample_weight`, if named.
+    """
+    features = {column.name: column for column in rules.columns}
+    if sample_weight in features:
+        raise InputError(
+            f"{sample_weight!r} is a feature, so it cannot be --sample-weight; copy the column"
+        )
+    sizes = [name for name in (rules.exposure, sample_weight) if name is not None]
     needed = used_columns(rules) | {column.name: column for column in also}
+    needed |= {name: features.get(name) or _number_column(rules, name) for name in sizes}
     # The fingerprint covers every training column, so the unused ones are read if they are there.
     unused = [column for column in rules.columns if column.name not in needed]
-    target = Target(rules.target, rules.labels, rules.target_missing_codes)
+    target = Target(
+        rules.target,
+        rules.labels,
+        rules.target_missing_codes,
+        amounts=target_column(rules),
+        not_features=[name for name in sizes if name not in features],
+    )
     options = in_model_names(rules, options)
     chunks = list(read_scoring(path, [*needed.values()], options, target=target, optional=unused))
-    y = np.concatenate([_is_positive(chunk.y, rules, path) for chunk in chunks])
-    if y.size == 0:
-        raise InputError(f"the target {rules.target!r} is empty in every row of {path.name}")
     X = pd.concat([chunk.X for chunk in chunks], join="inner")
-    return LabelledFile(chunks, X, y, rules.target)
+    if len(X) == 0:
+        raise InputError(f"the target {rules.target!r} is empty in every row of {path.name}")
+
+    lines = chunks[0].lines.append([chunk.lines for chunk in chunks[1:]])
+    if rules.labels:
+        y = np.concatenate([_class_indices(chunk.y, rules, path) for chunk in chunks])
+    else:
+        y = checked_amounts(pd.concat([c.y for c in chunks]).set_axis(lines), rules.objective)
+    actual = Actual(
+        y,
+        None if rules.exposure is None else checked_exposure(X[rules.exposure].set_axis(lines)),
+        None if sample_weight is None else checked_weights(X[sample_weight].set_axis(lines)),
+    )
+    return LabelledFile(chunks, X, actual, rules.target)
 
 
-def _is_positive(y: pd.Series, rules: RuleSet, path: Path) -> NDArray[np.bool_]:
+def target_column(rules: RuleSet) -> NumericColumn | None:
+    """Return a column that reads the model's target as training did, if it is an amount."""
+    return None if rules.labels else _number_column(rules, rules.target, rules.target_missing_codes)
+
+
+def _number_column(rules: RuleSet, name: str, missing_codes: tuple[str, ...] = ()) -> NumericColumn:
+    return NumericColumn(name, (), 0, 0, cell_format=CellFormat(missing_codes, rules.target_decimal))
+
+
+def _class_indices(y: pd.Series, rules: RuleSet, path: Path) -> NDArray[Any]:
     names, known = y.astype("str"), [cell_text(label) for label in rules.labels]
     if unknown := [name for name in names.unique() if name not in known]:
+        listed = f"{known[0]!r} and {known[1]!r}" if len(known) == 2 else quote_all(known)
         raise InputError(
             f"{y.name!r} in {path.name} has {quote_all(unknown, most=4)}, and the model knows only "
-            f"{known[0]!r} and {known[1]!r}; spell the labels as in training"
+            f"{listed}; spell the labels as in training, or leave such rows out with --missing"
         )
-    return np.asarray(names == known[1])
+    return np.asarray(pd.Index(known).get_indexer(names), dtype=np.uint8)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.explain.inputs import FileWarnings
 from nsdt.explain.reasons import top_reasons
+from nsdt.explain.scores import predicted_classes
 from nsdt.io.chunks import Chunk
 from nsdt.io.spreadsheet import as_text
 from nsdt.rules.ruleset import RuleSet
@@ -25,7 +27,8 @@ from nsdt.tabular.frames import quote_all
 @dataclass
 class Written:
     n_rows: int = 0
-    n_positive: int = 0
+    label_counts: Counter[Any] = field(default_factory=Counter)  # if the model has classes
+    total: float = 0.0  # of the predictions, if they are amounts
     warnings: list[str] = field(default_factory=list)
 
 
@@ -42,7 +45,10 @@ def write_predictions(
         frame = _prediction_frame(rules, chunk, threshold, n_reasons)
         warnings.add(chunk)
         written.n_rows += len(frame)
-        written.n_positive += int((frame["prediction"] == rules.labels[1]).sum())
+        if rules.labels:
+            written.label_counts.update(frame["prediction"].value_counts().to_dict())
+        else:
+            written.total += float(frame["prediction"].sum())
         return frame
 
     frames = map(scored, chunks)
@@ -61,9 +67,13 @@ def _prediction_frame(
     rules: RuleSet, chunk: Chunk, threshold: float, n_reasons: int
 ) -> pd.DataFrame:
     """Return the kept columns, `prediction`, `p_<label>` for each label, and the reasons."""
-    probabilities = rules.predict_proba(chunk.X)
-    scored = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in rules.labels])
-    scored.insert(0, "prediction", np.array(rules.labels).take(probabilities[:, 1] > threshold))
+    if rules.labels:
+        probabilities = rules.predict_proba(chunk.X)
+        scored = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in rules.labels])
+        predicted = predicted_classes(probabilities, threshold)
+        scored.insert(0, "prediction", np.array(rules.labels).take(predicted))
+    else:
+        scored = pd.DataFrame({"prediction": rules.predict(chunk.X)})
     parts = [chunk.kept, scored, *([top_reasons(rules, chunk.X, n_reasons)] if n_reasons else [])]
     frame = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:

@@ -1,4 +1,7 @@
-"""How far each feature pushes a row's log-odds from the training average."""
+"""How far each feature pushes a row's score from the training average.
+
+Of many classes, the score is that of the row's predicted class.
+"""
 
 from typing import Any
 
@@ -6,20 +9,28 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.rules.rule import Rule, used_columns
+from nsdt.rules.rule import Rule, used_columns, weight_matrix
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import CHUNK_ROWS
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
 
 
-def average_logit(rules: RuleSet) -> float:
-    """Return the mean log-odds of the training rows."""
-    return rules.intercept + sum(rule.weight * rule.mean_output for rule in rules)
+def average_scores(rules: RuleSet) -> Floats:
+    """Return each output's mean score on the training rows."""
+    intercept = weight_matrix(rules.intercept, ())[0]
+    return intercept + sum(rule.weights * rule.mean_output for rule in rules)
+
+
+def explained_outputs(rules: RuleSet, frame: pd.DataFrame) -> NDArray[np.intp]:
+    """Return the output that explains each row: the only one, or the predicted class."""
+    if rules.objective.n_outputs == 1:
+        return np.zeros(len(frame), dtype=np.intp)
+    return rules.decision_function(frame).argmax(axis=1)
 
 
 def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
-    """Return a rows × features frame. A row's sum plus `average_logit` is its log-odds.
+    """Return a rows × features frame. A row's sum plus its output's average is its score.
 
     Each rule's contribution goes to the rule's features by their Shapley values, as
     docs/own-table/review.md sets out. Features that no rule uses have no column.
@@ -33,6 +44,7 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
         np.array([shares[name] @ truths for name, truths in _truths(rule, samples).items()])
         for rule in rules
     ]
+    outputs = explained_outputs(rules, frame)
     effects = np.zeros((len(columns), len(frame)))
     for start in range(0, len(frame), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
@@ -40,11 +52,13 @@ def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
         for rule, mean in zip(rules, means, strict=True):
             truths = _truths(rule, values)
             parts = _shapley_values(np.array([*truths.values()]), mean[:, None])
-            effects[[indices[name] for name in truths], rows] += rule.weight * parts
+            effects[[indices[name] for name in truths], rows] += rule.weights[outputs[rows]] * parts
     # With correlated features, the mean of a product is not the product of the means.
-    gap = sum(r.weight * (m.prod() - r.mean_output) for r, m in zip(rules, means, strict=True))
+    gaps = np.zeros(rules.objective.n_outputs)
+    for rule, mean in zip(rules, means, strict=True):
+        gaps += rule.weights * (mean.prod() - rule.mean_output)
     sizes = np.abs(effects) + np.finfo(float).tiny
-    effects += gap * (sizes / sizes.sum(axis=0))
+    effects += gaps[outputs] * (sizes / sizes.sum(axis=0))
     return pd.DataFrame(effects.T, index=frame.index, columns=list(indices))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
+from nsdt.io.amounts import present_amounts
 from nsdt.io.conventions import DecimalMarks, shown_day_first
 from nsdt.io.fingerprint import Fingerprint
 from nsdt.io.formats import open_source
@@ -33,6 +34,7 @@ class Chunk:
     X: pd.DataFrame  # under the model's names
     kept: pd.DataFrame  # as the file has them
     y: pd.Series | None
+    lines: pd.Index  # each row's line or row in the file
     unreadable: dict[str, int]  # cells made missing, for the columns that have any
     n_unlabelled: int  # rows left out because the named target is missing
     notices: list[str]
@@ -45,6 +47,8 @@ class Target:
     name: str
     labels: Sequence[Any] = ()  # a label that matches one of these is spelled as it is
     missing_codes: Collection[str] = ()
+    amounts: NumericColumn | None = None  # reads the target, if it has no labels
+    not_features: Sequence[str] = ()  # such as the exposure, which the fingerprint leaves out
 
 
 def read_scoring(
@@ -73,21 +77,24 @@ def read_scoring(
             rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
             n_rows, y = n_rows + len(raw), None
             if target:
-                y = reader.labels(raw[target_index].rename(target.name), target)
+                read_target = reader.amounts if target.amounts else reader.labels
+                y = read_target(raw[target_index].rename(target.name), target)
                 raw = raw.loc[y.index]
             index = pd.Index(rows[raw.index].to_numpy())
             read = reader.read({name: raw[i].rename(name) for name, i in indices.items()}, needed)
             X = pd.DataFrame({name: c.array for name, c in read.cells.items()}, index=index)
             kept = {name: _of_one_type(raw[i]).array for name, i in kept_indices.items()}
+            features = X.drop(columns=list(target.not_features)) if target else X
             yield Chunk(
                 X=X,
                 kept=pd.DataFrame(kept, index=index),
                 y=None if y is None else y.set_axis(index),
+                lines=raw.index,
                 unreadable=read.unreadable,
                 n_unlabelled=len(rows) - len(raw),
                 notices=source.take_notices() + read.notices,
                 unmatched_codes=reader.unmatched_codes(),
-                fingerprint=None if y is None else fingerprint.add(X, y),
+                fingerprint=None if y is None else fingerprint.add(features, y),
             )
 
 
@@ -148,6 +155,14 @@ class _CellReader:
         self._matched[target.name] |= matched_codes(cells, given)
         known = [cell_text(label) for label in target.labels]
         return read_labels(cells, [*target.missing_codes, *given], known)
+
+    def amounts(self, cells: pd.Series, target: Target) -> pd.Series:
+        assert target.amounts is not None
+        column = self._columns.setdefault(target.name, with_options(target.amounts, self._options))
+        assert column.type == "numeric"
+        parsed = self._parse(column, from_arrow(cells))
+        self._matched[target.name] |= parsed.matched_codes
+        return present_amounts(cells, parsed)
 
     def read(self, raw: dict[str, pd.Series], needed: Collection[str]) -> _Read:
         numbers = [cells for name, cells in raw.items() if _is_number(self._columns[name])]

@@ -21,7 +21,7 @@ class Fingerprint:
 
     def add(self, X: pd.DataFrame, y: pd.Series) -> str:
         """Add these rows, and return the fingerprint of all the rows so far."""
-        rows = _mix(_level_hashes(y))
+        rows = _mix(_cell_hashes(y) if y.dtype.kind == "f" else _level_hashes(y))
         for name, cells in X.items():
             rows += _mix(_cell_hashes(cells) ^ np.uint64(_hash(name_key(name))))
         self._sum = (self._sum + int(_mix(rows).sum())) % 2**64

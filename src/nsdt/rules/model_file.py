@@ -23,6 +23,7 @@ from nsdt.rules.migration import from_version_1
 from nsdt.rules.reference import ScoreBins
 from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule
+from nsdt.tabular.cell_format import DecimalMark
 from nsdt.tabular.columns import Column
 
 FORMAT = "nsdt-rules"
@@ -52,6 +53,7 @@ class _Contents(BaseModel):
     objective: Literal["logistic", "softmax", "squared_error", "poisson", "gamma"]
     target: str
     target_missing_codes: tuple[str, ...] = ()
+    target_decimal: DecimalMark | None = None
     labels: tuple[Label, ...] = Field(max_length=MAX_CLASSES)
     exposure: str | None = None
     intercept: PerOutput

@@ -20,6 +20,7 @@ from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule, weight_matrix
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.statistics import with_statistics
+from nsdt.tabular.cell_format import DecimalMark
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
 from nsdt.wording import count_of
@@ -91,6 +92,7 @@ class RuleSet:
     refitting: Refitting = field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()  # one for each output, or none if they are not known
     exposure: str | None = None
+    target_decimal: DecimalMark | None = None  # of a file's amounts, exposure and row weights
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's score: for two classes, the log-odds of the positive one.

@@ -96,7 +96,7 @@ def refitted(
 
 
 def simplified(
-    intercept: Any, rules: Sequence[Rule], rows: Labelled, max_total_conditions: int
+    intercept: PerOutput, rules: Sequence[Rule], rows: Labelled, max_total_conditions: int
 ) -> tuple[PerOutput, list[Rule]]:
     from nsdt.rules.simplify import simplify
 
@@ -106,6 +106,7 @@ def simplified(
         rows.frame,
         rows.y,
         rows.weight,
+        objective=rows.objective,
         max_total_conditions=max_total_conditions,
         **rows.penalties(),
     )

@@ -32,7 +32,7 @@ def test_the_waterfall_ends_at_the_rows_log_odds():
 
 def test_the_default_row_is_the_likeliest_and_a_bad_row_is_refused():
     rules = random_rules(X)
-    assert build_page(rules, X, Y).decision.probability == pytest.approx(
+    assert build_page(rules, X, Y).decision.prediction == pytest.approx(
         rules.predict_proba(X)[:, 1].max()
     )
     for row in (0, 301):

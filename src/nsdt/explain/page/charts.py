@@ -50,6 +50,7 @@ class LevelBars:
 def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]) -> Histogram:
     """Span the middle 98% of the values, and every place where a condition turns."""
     values = column.read(cells)
+    values = values[~np.isin(values, column.special)]  # they are codes, not places on the axis
     finite = np.sort(values[np.isfinite(values)])
     shown = finite if len(finite) else np.array([column.low, column.high])
     turns = [mark for condition in uses for mark in _turning_points(condition)]
@@ -84,22 +85,46 @@ def level_bars(column: CategoricalColumn, cells: pd.Series) -> LevelBars:
 
 
 def roc_points(y: NDArray[Any], probability: Floats) -> str:
-    rates = np.column_stack(roc_curve(y, probability))
-    _, firsts = np.unique(rates.round(3), axis=0, return_index=True)
-    return points(*rates[np.sort(firsts)].T)
+    return _thinned(np.column_stack(roc_curve(y, probability)))
 
 
-def calibration(y: NDArray[Any], probability: Floats) -> list[tuple[float, float, int]]:
-    """Return the mean probability, positive rate and size of up to ten like-sized groups.
+def concentration_points(y: Floats, predictions: Floats, weight: Floats) -> str:
+    """Draw the share of the total of `y` against that of the weight, highest predictions first."""
+    _, rank = np.unique(-predictions, return_inverse=True)
+    sums = np.column_stack([np.bincount(rank + 1, part).cumsum() for part in (weight, weight * y)])
+    return _thinned(sums / sums[-1])
+
+
+def calibration(
+    y: NDArray[Any], predictions: Floats, weight: Floats | None = None
+) -> list[tuple[float, float, int]]:
+    """Return the mean prediction, mean of `y` and size of up to ten like-sized groups.
 
     >>> calibration(np.array([0, 1] * 20 + [1] * 40), np.array([0.25] * 40 + [0.75] * 40))
     [(0.25, 0.5, 40), (0.75, 1.0, 40)]
     """
     n_groups = int(np.clip(len(y) // 20, 1, 10))
-    edges = np.quantile(probability, np.arange(1, n_groups) / n_groups)
-    group = edges.searchsorted(probability)  # equal probabilities stay together
+    edges = np.quantile(predictions, np.arange(1, n_groups) / n_groups)
+    group = edges.searchsorted(predictions)  # equal predictions stay together
     members = [group == number for number in np.unique(group)]
-    return [(float(probability[m].mean()), float(y[m].mean()), int(m.sum())) for m in members]
+
+    def mean(values: NDArray[Any], rows: NDArray[np.bool_]) -> float:
+        return float(np.average(values[rows], weights=None if weight is None else weight[rows]))
+
+    return [(mean(predictions, m), mean(y, m), int(m.sum())) for m in members]
+
+
+def round_ticks(low: float, high: float) -> list[float]:
+    """Return a few evenly spaced round numbers that span the range.
+
+    >>> round_ticks(0.3, 17), round_ticks(5, 5)
+    ([0.0, 5.0, 10.0, 15.0, 20.0], [2.0, 4.0, 6.0, 8.0])
+    """
+    if high - low <= 1e-9 * abs(high):
+        low, high = low - (abs(low) / 2 or 1), high + (abs(high) / 2 or 1)
+    step, decimals = _round_step((high - low) / 4)
+    multiples = range(math.floor(low / step), math.ceil(high / step) + 1)
+    return [round(multiple * step, decimals) for multiple in multiples]
 
 
 def points(x: Floats, y: Floats) -> str:
@@ -112,6 +137,18 @@ def points(x: Floats, y: Floats) -> str:
     needed = np.ones(len(x), dtype=bool)
     needed[1:-1] = (y[1:-1] != y[:-2]) | (y[1:-1] != y[2:])
     return " ".join(f"{a:g},{b:g}" for a, b in zip(x[needed], y[needed], strict=True))
+
+
+def _thinned(shares: Floats) -> str:
+    """Write (n_points, 2) shares as a line, without points that would be drawn in one place."""
+    _, firsts = np.unique(shares.round(3), axis=0, return_index=True)
+    return points(*shares[np.sort(firsts)].T)
+
+
+def _round_step(at_least: float) -> tuple[float, int]:
+    """Return 1, 2 or 5 times a power of ten, and its number of decimals."""
+    power = math.floor(math.log10(at_least))
+    return next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= at_least), -power
 
 
 def _turning_points(condition: Condition) -> list[float]:
@@ -134,10 +171,9 @@ def _ticks(column: NumericColumn, low: float, high: float) -> list[tuple[float, 
         width = len("2024-03-01" if high - low > 86_400 else "2024-03-01 09:30")
         return [(0, column.format(low)[:width]), (100, column.format(high)[:width])]
     if 1e-12 < high - low < 1e12 and high - low > 1e-6 * abs(high):
-        power = math.floor(math.log10((high - low) / 5))
-        step = next(m * 10.0**power for m in (1, 2, 5, 10) if m * 10.0**power >= (high - low) / 5)
+        step, decimals = _round_step((high - low) / 5)
         multiples = range(math.ceil(low / step), math.floor(high / step) + 1)
-        values = [round(multiple * step, -power) for multiple in multiples]
+        values = [round(multiple * step, decimals) for multiple in multiples]
         ticks = [(100 * (x - low) / (high - low), column.format(x)) for x in values]
         if len(ticks) > 1:
             return ticks[:: 1 + (sum(len(label) for _, label in ticks) > 22 and len(ticks) > 2)]

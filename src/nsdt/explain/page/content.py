@@ -1,5 +1,6 @@
 """The HTML report: `build_page` computes everything, and `render` only lays it out."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,49 +13,30 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from nsdt.errors import InputError
-from nsdt.explain.decision import Check, steps, value_text
 from nsdt.explain.page import charts
-from nsdt.explain.reasons import average_logit, feature_effects
-from nsdt.metrics import TITLES, Scores, score
+from nsdt.explain.page.quality import Quality, quality
+from nsdt.explain.page.waterfall import Decision, decision
+from nsdt.explain.reasons import feature_effects
+from nsdt.explain.scores import (
+    SCORES_OF_TASK,
+    Actual,
+    predicted_classes,
+    predictions_of,
+    score_text,
+    score_titles,
+)
+from nsdt.explain.words import outcome, score_decimals, score_word
+from nsdt.metrics import AnyScores
+from nsdt.objectives import MAX_LOG_MEAN
 from nsdt.rules.legend import legend
+from nsdt.rules.printing import amount_text
 from nsdt.rules.rule import idle_text, part_conditions, used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
+from nsdt.tabular.columns import Floats
 from nsdt.tabular.frames import matching_frame
-from nsdt.wording import count_of
 
 MAX_IMPORTANCE_ROWS = 2_000
-N_STEPS = 8
-N_REASONS = 5
-
-
-@dataclass(frozen=True)
-class Quality:
-    model: Scores
-    crisp: Scores  # of the rules read as true/false
-    roc: str
-    calibration: list[tuple[float, float, int]]
-
-
-@dataclass(frozen=True)
-class Bar:
-    """One step of the waterfall, from `start` to `end` in log-odds."""
-
-    title: str
-    start: float
-    end: float
-    rule_number: int | None = None
-    checks: tuple[Check, ...] = ()
-
-
-@dataclass(frozen=True)
-class Decision:
-    row: int
-    bars: list[Bar]
-    probability: float
-    actual: str | None
-    average_logit: float
-    reasons: list[tuple[str, str, float]]  # feature, value, effect
 
 
 @dataclass(frozen=True)
@@ -64,11 +46,12 @@ class Page:
     notices: Sequence[str]
     n_rows: int
     quality: Quality | None  # None without labels
-    held_out: dict[str, Scores]  # as `nsdt fit` noted them
+    held_out: dict[str, AnyScores]  # as `nsdt fit` noted them
     importance: dict[str, float]
     features: dict[str, charts.Histogram | charts.LevelBars]
     decision: Decision
-    agreement: float
+    agreement: float | None  # of the predicted classes, when the rules are read as true/false
+    crisp_change: float  # the mean absolute change of the predictions when they are read so
     validity: dict[str, float | None]
 
 
@@ -77,13 +60,14 @@ def build_page(
     X: Any,
     y: NDArray[Any] | None,
     *,
+    exposure: Floats | None = None,
     row: int | None = None,
     source: str = "",
     notices: Sequence[str] = (),
 ) -> Page:
-    """`y` is 1 for the second label, 0 for the first, and NaN where a row has none.
+    """`y` is the index of each row's label, or its amount, and NaN where a row has none.
 
-    `row` counts from 1; without it, the row with the highest probability is explained.
+    `row` counts from 1; without it, the row with the highest probability or amount is explained.
     """
     frame = matching_frame(X, [column.name for column in rules.columns], needed=used_columns(rules))
     if len(frame) == 0:
@@ -91,27 +75,31 @@ def build_page(
     if row is not None and not 1 <= row <= len(frame):
         raise InputError(f"there is no row {row}; choose one from 1 to {len(frame)}")
     y = np.full(len(frame), np.nan) if y is None else np.asarray(y, dtype=float)
-    probability = rules.predict_proba(frame)[:, 1]
-    crisp = rules.crisp().predict_proba(frame)[:, 1]
+    known, actual = ~np.isnan(y), Actual(y, exposure)
+    labelled = Actual(y[known].astype(np.intp)) if rules.labels else actual.take(known)
+    predictions, crisp = predictions_of(rules, frame), predictions_of(rules.crisp(), frame)
     sample = frame.sample(min(len(frame), MAX_IMPORTANCE_ROWS), random_state=0)
     importance = feature_effects(rules, sample).abs().mean().sort_values(ascending=False)
-    position = int(probability.argmax()) if row is None else row - 1
+    highest = int(rules.objective.targets_from(predictions).max(axis=0).argmax())
+    position = highest if row is None else row - 1
     return Page(
         rules=rules,
         source=source,
         notices=notices,
         n_rows=len(frame),
-        quality=_quality(y, probability, crisp),
+        quality=quality(rules, labelled, predictions[known], crisp[known]) if known.any() else None,
         held_out=_held_out(rules),
         importance=importance.to_dict(),
         features=_features(rules, frame),
-        decision=_decision(rules, frame.iloc[[position]], position + 1, y[position]),
-        agreement=float(np.mean((probability > 0.5) == (crisp > 0.5))),
+        decision=decision(rules, frame.iloc[[position]], position + 1, actual.rates[position]),
+        agreement=_agreement(predictions, crisp) if rules.labels else None,
+        crisp_change=float(np.abs(predictions - crisp).mean()),
         validity=rules.validity(),
     )
 
 
 def render(page: Page) -> str:
+    rules, decimals = page.rules, score_decimals(page.rules, 2)
     environment = Environment(
         loader=PackageLoader("nsdt.explain.page"),
         autoescape=True,
@@ -122,36 +110,36 @@ def render(page: Page) -> str:
     environment.filters.update(
         name=lambda value: quoted(str(value)),
         count="{:,}".format,
-        signed=lambda value: f"{value:+z.2f}".replace("-", "−"),
+        signed=lambda value: f"{value:+z.{decimals}f}".replace("-", "−"),
+        size=lambda value, extra=0: f"{value:.{score_decimals(rules, 2 + extra)}f}",
+        factor=lambda value: f"×{amount_text(math.exp(min(value, MAX_LOG_MEAN)), 3)}",
+        amount=lambda value: "–" if value is None else amount_text(value),
         percent=lambda share: "–" if share is None else f"{share:.1%}",
-        score=lambda value: "–" if value is None else f"{value:.3f}",
+        score=lambda scores, key: score_text(scores, key, "–"),
     )
     environment.globals.update(
         zip=zip,
         legend=legend,
-        score_titles=TITLES,
         part_conditions=part_conditions,
         idle_text=idle_text,
+        task=rules.objective.task,
+        link=rules.objective.link_name,
+        outcome=outcome(rules),
+        score_word=score_word(rules),
+        score_titles=score_titles(rules.objective),
     )
     return environment.get_template("page.html").render(vars(page))
 
 
-def _quality(y: NDArray[Any], probability: NDArray[Any], crisp: NDArray[Any]) -> Quality | None:
-    known = ~np.isnan(y)
-    if not known.any():
-        return None
-    y, probability = y[known], probability[known]
-    return Quality(
-        model=score(y, probability),
-        crisp=score(y, crisp[known]),
-        roc=charts.roc_points(y, probability),
-        calibration=charts.calibration(y, probability),
-    )
+def _agreement(probabilities: Floats, crisp: Floats) -> float:
+    return float(np.mean(predicted_classes(probabilities) == predicted_classes(crisp)))
 
 
-def _held_out(rules: RuleSet) -> dict[str, Scores]:
+def _held_out(rules: RuleSet) -> dict[str, AnyScores]:
+    adapter = TypeAdapter(SCORES_OF_TASK[rules.objective.task])
     try:
-        return TypeAdapter(dict[str, Scores]).validate_python(rules.notes.get("scores", {}))
+        noted = TypeAdapter(dict[str, Any]).validate_python(rules.notes.get("scores", {}))
+        return {name: adapter.validate_python(scores) for name, scores in noted.items()}
     except ValidationError:  # notes are free-form
         return {}
 
@@ -170,27 +158,3 @@ def _features(
         for column in rules.columns
         if column.name in uses
     }
-
-
-def _decision(rules: RuleSet, row: pd.DataFrame, number: int, label: float) -> Decision:
-    every_step = steps(rules, row)
-    shown = [step for step in every_step[:N_STEPS] if abs(step.contribution) >= 0.005]
-    bars = [Bar("Intercept", 0.0, rules.intercept)]
-    for step in shown:
-        start = bars[-1].end
-        title = f"Rule {step.number}"
-        bars.append(Bar(title, start, start + step.contribution, step.number, step.checks))
-    if rest := every_step[len(shown) :]:
-        start, title = bars[-1].end, count_of(len(rest), "other rule")
-        bars.append(Bar(title, start, start + sum(step.contribution for step in rest)))
-
-    columns = {column.name: column for column in rules.columns}
-    effects = sorted(feature_effects(rules, row).iloc[0].items(), key=lambda pair: -abs(pair[1]))
-    return Decision(
-        row=number,
-        bars=bars,
-        probability=float(rules.predict_proba(row)[0, 1]),
-        actual=None if np.isnan(label) else str(rules.labels[int(label)]),
-        average_logit=average_logit(rules),
-        reasons=[(n, value_text(columns[n], row[n]), effect) for n, effect in effects[:N_REASONS]],
-    )

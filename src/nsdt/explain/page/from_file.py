@@ -18,9 +18,12 @@ def page_for_file(rules: RuleSet, path: Path, options: ReadOptions, row: int | N
     try:
         table = read_labelled(rules, path, options)
     except InputError as error:  # all but the target has been read already
-        y = None
+        y = exposure = None
         notices = [*FileWarnings(rules, chunks).messages(), f"the report has no scores: {error}"]
     else:
-        y = pd.Series(table.y, table.X.index, dtype=float).reindex(X.index).to_numpy()
+        y, exposure = (
+            None if part is None else pd.Series(part, table.X.index, float).reindex(X.index).values
+            for part in (table.actual.y, table.actual.exposure)
+        )
         notices = table.warnings(rules)
-    return build_page(rules, X, y, row=row, source=path.name, notices=notices)
+    return build_page(rules, X, y, exposure=exposure, row=row, source=path.name, notices=notices)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from nsdt.errors import InputError
 from nsdt.export.sql.caveats import caveats
 from nsdt.export.sql.levels import cell_as_key, cell_as_text, read_level
+from nsdt.export.sql.links import linked
 from nsdt.export.sql.quantities import read_quantity
-from nsdt.export.sql.text import case, chain, identifier, literal, number, one_of, string
+from nsdt.export.sql.text import case, chain, identifier, number, one_of, string
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.ramps import LevelSet, Ramp
-from nsdt.rules.rule import Rule, used_columns
+from nsdt.rules.rule import Rule, used_columns, weight_matrix
 from nsdt.tabular.frames import quote_all
 
 if TYPE_CHECKING:
@@ -47,23 +48,19 @@ def select(model: "RuleSet", table: str, keep: Sequence[str]) -> str:
             text, key = f"text_{alias}", f"key_{alias}"
             cells += [f"{cell_as_text(column, cell)} AS {text}", f"{cell_as_key(cell)} AS {key}"]
             inputs.append(f"{read_level(column, text, key)} AS {alias}")
-    terms = [_term(n, rule, aliases) for n, rule in enumerate(model.rules, start=1)]
-    log_odds = chain([number(model.intercept), *terms], "\n    + ")
-    scores = [*kept.values(), f"{log_odds}\n    AS log_odds"]
+    link = linked(model.objective, model.labels)
+    computed = _scores(model, link.scores, aliases) | link.steps
+    later = {step: [*kept.values(), *columns] for step, columns in computed.items()}
 
     # Materialized, each step is computed once a row; inlined, it would be at every mention.
     prefix = "model_" if table.lower().split(".")[-1].startswith("nsdt_") else "nsdt_"
     source, steps = ".".join(map(identifier, table.split("."))) + " AS t", []
-    for step, columns in {"cells": cells, "inputs": inputs, "scores": scores}.items():
+    for step, columns in {"cells": cells, "inputs": inputs, **later}.items():
         listed = ",\n    ".join(columns or ["1 AS one"])
         steps.append(_STEP.format(name=prefix + step, columns=listed, source=source))
         source = prefix + step
 
-    first, second = map(literal, model.labels)
-    half = "0.5e0 * tanh(log_odds / 2)"  # a sigmoid that cannot overflow
-    values = [case([(f"0.5e0 + {half} > 0.5e0", second)], first)]
-    values += [f"0.5e0 - {half}", f"0.5e0 + {half}"]
-    outputs = [*zip(kept.values(), keep, strict=True), *zip(values, results, strict=True)]
+    outputs = [*zip(kept.values(), keep, strict=True), *zip(link.results, results, strict=True)]
     lines = [
         "WITH",
         *(f"-- {caveat}" for caveat in caveats(used.values())),
@@ -93,9 +90,29 @@ def _alias(position: int, name: str) -> str:
     return "_".join([f"x{position}", *re.findall("[a-z0-9]+", name.lower())])[:24]
 
 
-def _term(rule_number: int, rule: Rule, aliases: dict[str, str]) -> str:
+def _scores(model: "RuleSet", names: list[str], aliases: dict[str, str]) -> dict[str, list[str]]:
+    """Return the steps that give each output's score under its name."""
+    numbered = list(enumerate(model.rules, start=1))
+    if len(names) == 1:
+        terms = [_term(n, rule.weight, rule, aliases) for n, rule in numbered]
+        return {"scores": [_sum(model.intercept, terms, names[0])]}
+    # Classes share their rules, so each rule's truth is computed once.
+    truths = [f"{_term(n, 1, rule, aliases)}\n    AS rule_{n}" for n, rule in numbered]
+    per_class = weight_matrix(model.intercept, model.rules).T.tolist()
+    sums = []
+    for name, (intercept, *weights) in zip(names, per_class, strict=True):
+        terms = [f"{number(w)} * rule_{n}" for n, w in enumerate(weights, start=1) if w != 0]
+        sums.append(_sum(intercept, terms, name))
+    return {"truths": truths, "scores": sums}
+
+
+def _sum(intercept: float, terms: list[str], name: str) -> str:
+    return chain([number(intercept), *terms], "\n    + ") + f"\n    AS {name}"
+
+
+def _term(rule_number: int, weight: float, rule: Rule, aliases: dict[str, str]) -> str:
     # A condition's text escapes line breaks, so no name can end its comment.
-    factors = [f"-- rule {rule_number}\n      {number(rule.weight)}"]
+    factors = [f"-- rule {rule_number}\n      {number(weight)}"]
     factors += [
         f"-- {condition.reading}\n        {_truth(condition, aliases[condition.column.name])}"
         for condition in rule.conditions

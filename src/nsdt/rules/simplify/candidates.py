@@ -87,9 +87,9 @@ class Candidates:
         hessian, gradient = hessian * output**2, gradient * output
         total = hessian.sum() + 1e-9
         overlap = truths @ hessian
-        slope = truths @ gradient - overlap * gradient.sum() / total
+        slopes = [truths @ g - overlap * g.sum() / total for g in gradient]  # one per output
         variance = truths**2 @ hessian - overlap**2 / total
-        gains = slope**2 / (np.maximum(variance, 0) + 1e-3 * total)
+        gains = np.square(slopes).sum(axis=0) / (np.maximum(variance, 0) + 1e-3 * total)
         best: dict[str, int] = {}
         for i in np.argsort(-gains, kind="stable"):
             number = self.numbers[rows[i]]

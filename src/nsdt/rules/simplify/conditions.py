@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
+from nsdt.rules.ramps import LevelSet, MissingTest, Ramp, SpecialTest
 from nsdt.rules.rule import Rule
 from nsdt.tabular.columns import Floats
 
@@ -52,6 +52,13 @@ def stretched(
     return with_table(condition, table, next(nodes)), high
 
 
+def has_negation(condition: Condition) -> bool:
+    """No one condition is true for all but a special value, and every ramp is 0 for them."""
+    if isinstance(condition, Ramp):
+        return not condition.column.special
+    return not isinstance(condition, SpecialTest)
+
+
 def negated(condition: Condition, values: NDArray[Any], nodes: Iterator[int]) -> Condition:
     """Return a condition of the same kind whose truth on `values` is 1 less this one's."""
     if isinstance(condition, BinTable):
@@ -66,7 +73,7 @@ def negated(condition: Condition, values: NDArray[Any], nodes: Iterator[int]) ->
         return replace(
             condition, operator="not in" if is_in else "in", missing=1 - condition.missing
         )
-    assert isinstance(condition, Ramp)
+    assert isinstance(condition, Ramp) and has_negation(condition)
     return _negated_ramp(condition, values)
 
 

@@ -3,18 +3,21 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.ramps import LevelSet
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import PerOutput, Rule, per_output
 from nsdt.rules.simplify.conditions import unused_nodes, with_table
+from nsdt.tabular.columns import Floats
 
 
-def merge_duplicates(intercept: float, rules: Sequence[Rule]) -> tuple[float, list[Rule]]:
+def merge_duplicates(intercept: PerOutput, rules: Sequence[Rule]) -> tuple[PerOutput, list[Rule]]:
     """Return the same model with no constant condition and no two rules alike."""
     nodes = unused_nodes(rules)
     merged: dict[frozenset[Hashable], Rule] = {}
     for rule in rules:
-        weight, conditions = rule.weight, []
+        weight, conditions = rule.weights, []
         for condition in _merge_conditions(rule.conditions, nodes):
             if condition.kind != "ramp" and condition.table.min() == condition.table.max():
                 weight *= float(condition.table[0])
@@ -29,8 +32,8 @@ def merge_duplicates(intercept: float, rules: Sequence[Rule]) -> tuple[float, li
         if key in merged:
             merged[key] = replace(merged[key], weight=_add(merged[key].weight, weight))
         else:
-            merged[key] = Rule(weight, tuple(conditions))
-    return intercept, [rule for rule in merged.values() if rule.weight != 0]
+            merged[key] = Rule(per_output(weight), tuple(conditions))
+    return intercept, [rule for rule in merged.values() if rule.weights.any()]
 
 
 def _merge_conditions(conditions: Sequence[Condition], nodes: Iterator[int]) -> list[Condition]:
@@ -46,6 +49,8 @@ def _merge_conditions(conditions: Sequence[Condition], nodes: Iterator[int]) -> 
             group = (name, condition.operator)
         elif condition.kind == "ramp":
             group = position
+        elif condition.kind == "special":
+            group = (name, condition.value)
         earlier = merged.get(group)
         if earlier is None:
             merged[group] = condition
@@ -70,5 +75,6 @@ def _key(condition: Condition) -> Hashable:
     return condition.column.name, condition.table.tobytes()
 
 
-def _add(first: float, second: float) -> float:
-    return float(f"{first + second:.15g}")  # 0.1 + 0.2 must be 0.3, as it prints
+def _add(first: PerOutput, second: Floats) -> PerOutput:
+    sums = [float(f"{total:.15g}") for total in first + second]  # 0.1 + 0.2 must print as 0.3
+    return per_output(np.array(sums))

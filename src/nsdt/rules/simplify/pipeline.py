@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.objectives import Logistic
+from nsdt.objectives import Objective
 from nsdt.rules.refit import refit
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import PerOutput, Rule, per_output
 from nsdt.rules.simplify.merge import merge_duplicates
 from nsdt.rules.simplify.pool import Pool
 from nsdt.rules.simplify.prune import prune
@@ -29,16 +30,17 @@ MAX_REFIT_CELLS = 30_000_000  # rules × rows
 
 
 def simplify(
-    intercept: float,
+    intercept: PerOutput,
     rules: Sequence[Rule],
     frame: pd.DataFrame,
     y: NDArray[Any],
     weight: Floats,
     *,
+    objective: Objective,
     max_total_conditions: int,
     l2: float,
     monotonic: Mapping[str, int],
-) -> tuple[float, list[Rule]]:
+) -> tuple[PerOutput, list[Rule]]:
     """Return the intercept and rules of a model with at most `max_total_conditions` conditions.
 
     Each new rule is a part of one of `rules`, in which a condition may be negated. A model that is
@@ -52,15 +54,17 @@ def simplify(
     frame : DataFrame of shape (n_rows, n_columns)
         Training rows.
     y : ndarray of shape (n_rows,)
-        Their labels, 0 or 1.
+        The indices of their classes, or their amounts per unit of exposure.
     weight : ndarray of shape (n_rows,)
-        Their class weights times their sample weights.
+        Their sample weights times their class weights or exposure.
+    objective : Objective
+        The model's.
     max_total_conditions : int
         The budget. A condition counts once for each rule that has it.
     l2 : float
         The penalty on the rules' weights, as in `refit`.
     monotonic : mapping of str to int
-        1 for a column that may only raise the log-odds, -1 for one that may only lower them.
+        1 for a column that may only raise the score, -1 for one that may only lower it.
     """
     budget = max_total_conditions
     if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
@@ -70,7 +74,7 @@ def simplify(
     if is_small_enough:
         return intercept, rules
 
-    sample = Sample.draw(intercept, rules, frame, y, weight)
+    sample = Sample.draw(intercept, rules, frame, y, weight, objective)
     pool = Pool(rules, sample)
     start = prune(pool, sample, min(START_FACTOR * budget, MAX_SEARCH_CONDITIONS))
     search_budget = min(budget, MAX_SEARCH_CONDITIONS)
@@ -83,16 +87,17 @@ def simplify(
         )
 
     # The weights start at 0, where Newton's method is safe whatever the rules are.
-    shortened = [Rule(0.0, pool.conditions_of(term)) for term in selected]
+    zero = per_output(np.zeros(objective.n_outputs))
+    shortened = [Rule(zero, pool.conditions_of(term)) for term in selected]
     rows, row_weight = draw_rows(weight, MAX_REFIT_CELLS // (1 + len(shortened)))
     l2 *= scale_to_effective_size(row_weight).sum() / scale_to_effective_size(weight).sum()
     return refit(
-        0.0,
+        zero,
         shortened,
         frame.iloc[rows],
         y[rows],
         row_weight,
-        objective=Logistic(),
+        objective=objective,
         l2=l2,
         monotonic=monotonic,
     )

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from nsdt.rules.conditions import Condition
 from nsdt.rules.rule import Rule
-from nsdt.rules.simplify.conditions import negated, stretched, unused_nodes
+from nsdt.rules.simplify.conditions import has_negation, negated, stretched, unused_nodes
 from nsdt.rules.simplify.sample import Sample
+from nsdt.tabular.columns import Floats
 
 Term = tuple[int, ...]  # a rule without its weight: the numbers of its conditions, in rising order
 
@@ -26,6 +27,7 @@ class Pool:
     """Drops the conditions that are constant on the sample, and merges near-duplicates.
 
     Of near-duplicates, the one in the earliest rule is kept. Models list important rules first.
+    A condition without a negation has a stand-in that covers no row, so no readable rule has it.
     """
 
     def __init__(self, rules: Sequence[Rule], sample: Sample) -> None:
@@ -39,16 +41,16 @@ class Pool:
             for condition in rule.conditions:
                 uses[condition.column.name].append((rule_number, condition))
         members: list[set[int]] = [set() for _ in rules]
-        weights = [rule.weight for rule in rules]
+        weights = [rule.weights for rule in rules]
         for column_uses in uses.values():
             for rule_number, number, factor in self._add_column(column_uses):
                 weights[rule_number] *= factor
                 if number is not None:
                     members[rule_number].add(number)
 
-        self.rules: dict[Term, float] = {}  # with their weights
+        self.rules: dict[Term, Floats] = {}  # with their weights
         for numbers, weight in zip(members, weights, strict=True):
-            if numbers and weight != 0:
+            if numbers and weight.any():
                 term = self._without_repeats(numbers)
                 self.rules[term] = self.rules.get(term, 0.0) + weight
 
@@ -78,6 +80,8 @@ class Pool:
             truth /= np.linalg.norm(truth)
             n_distinct = (len(self.conditions) - first) // 2
             correlations = standardized[:n_distinct] @ truth
+            can_negate = [has_negation(c) for c in self.conditions[first::2][:MAX_COMPARED]]
+            correlations = np.where(can_negate, correlations, correlations.clip(min=0))
             if n_distinct > 0 and np.abs(correlations).max() >= NEAR_DUPLICATE:
                 nearest = int(np.abs(correlations).argmax())
                 number = first + 2 * nearest
@@ -86,7 +90,11 @@ class Pool:
             else:
                 number = len(self.conditions)
                 self._append(condition)
-                self._append(negated(condition, values, self._nodes))
+                if has_negation(condition):
+                    self._append(negated(condition, values, self._nodes))
+                else:
+                    self._append(condition)
+                    self._covered[-1][:] = 0
                 if n_distinct < MAX_COMPARED:
                     standardized[n_distinct] = truth
             yield rule_number, number, factor

@@ -22,10 +22,10 @@ def prune(pool: Pool, sample: Sample, budget: int) -> list[Term]:
     share = (row_weight / row_weight.sum()).astype(np.float32)
     values = {name: column_values[rows] for name, column_values in sample.values.items()}
     paths = []
-    for term, weight in pool.rules.items():
+    for term, weights in pool.rules.items():
         conditions = pool.conditions_of(term)
         truths = np.array([c.truth(values[c.column.name]) for c in conditions], dtype=np.float32)
-        paths.append(_shortening_path(term, weight, truths, share))
+        paths.append(_shortening_path(term, float(weights @ weights), truths, share))
 
     size = sum(len(term) for term in pool.rules)
     steps = [(*_cheapest_step(path), number) for number, path in enumerate(paths)]
@@ -45,7 +45,7 @@ def prune(pool: Pool, sample: Sample, budget: int) -> list[Term]:
     return list(kept)
 
 
-def _shortening_path(term: Term, weight: float, truths: Array, share: Array) -> list[_Shortened]:
+def _shortening_path(term: Term, squared_weight: float, truths: Array, share: Array) -> list[_Shortened]:
     """Return the rule, then the rule with one condition fewer each time, down to none."""
     whole = truths.prod(axis=0)
     whole -= whole @ share
@@ -57,8 +57,8 @@ def _shortening_path(term: Term, weight: float, truths: Array, share: Array) -> 
         explained = (outputs @ (whole * share)) ** 2 / (outputs**2 @ share + 1e-12)
         dropped = int(explained.argmax())
         term, truths = term[:dropped] + term[dropped + 1 :], np.delete(truths, dropped, axis=0)
-        path.append(_Shortened(term, weight**2 * (variance - float(explained[dropped]))))
-    return [*path, _Shortened((), weight**2 * variance)]
+        path.append(_Shortened(term, squared_weight * (variance - float(explained[dropped]))))
+    return [*path, _Shortened((), squared_weight * variance)]
 
 
 def _products_leaving_one_out(truths: Array) -> Array:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.objectives import Logistic
+from nsdt.objectives import Objective
 from nsdt.rules.conditions import Condition
-from nsdt.rules.rule import Rule, used_columns
+from nsdt.rules.rule import PerOutput, Rule, used_columns, weight_matrix
 from nsdt.rules.scoring import Scorer
 from nsdt.rules.weights import scale_to_effective_size
 from nsdt.tabular.columns import Floats
@@ -30,30 +30,56 @@ MODEL_SHARE = 0.75
 @dataclass(frozen=True)
 class Sample:
     values: dict[str, NDArray[Any]]  # by column name, as `column.read` gives them
-    target: Array
-    weight: Array
+    objective: Objective
+    targets: Array  # (n_outputs, n_rows), standardized
+    weight: Array  # over the dispersion, so that a penalty means the same for every objective
     total_weight: float  # the effective number of rows of the whole table
 
     @classmethod
     def draw(
         cls,
-        intercept: float,
+        intercept: PerOutput,
         rules: Sequence[Rule],
         frame: pd.DataFrame,
         y: NDArray[Any],
         weight: Floats,
+        objective: Objective,
     ) -> Self:
         rows, row_weight = draw_rows(weight, MAX_ROWS)
-        frame, labels = frame.iloc[rows], y[rows].astype(float)
-        logits = Scorer(rules).logits(frame, intercept, out=np.empty(len(rows)))
-        errors, _ = Logistic().gradient_and_hessian(logits, labels, np.ones(len(rows)))
+        frame, actual = frame.iloc[rows], objective.targets(y[rows])
+        if objective.n_outputs == 1:
+            scores = Scorer(rules).logits(frame, intercept, out=np.empty(len(rows)))[None]
+        else:
+            scores = Scorer.of_truths(rules).weighted_sums(frame, weight_matrix(intercept, rules))
         total_weight = float(scale_to_effective_size(weight).sum())
+        row_weight = row_weight / row_weight.sum() * total_weight
+        smoothed = actual + MODEL_SHARE * (objective.inverse_link(scores) - actual)
+        targets, scale = objective.standardize(smoothed, row_weight)
+        # The noise is that of the actual targets, in the mean row of the whole table.
+        dispersion = objective.dispersion(
+            (scores - scale.offset) / scale.unit,
+            objective.inverse_link((objective.link(actual) - scale.offset) / scale.unit),
+            row_weight * len(rows) / len(weight),
+        )
         return cls(
             values={name: column.read(frame[name]) for name, column in used_columns(rules).items()},
-            target=(labels + MODEL_SHARE * errors).astype(np.float32),
-            weight=(row_weight / row_weight.sum() * total_weight).astype(np.float32),
+            objective=objective,
+            targets=targets.astype(np.float32),
+            weight=(row_weight / dispersion).astype(np.float32),
             total_weight=total_weight,
         )
+
+    def loss(self, scores: Array) -> float:
+        return self.objective.loss(scores, self.targets, self.weight)
+
+    def gradient_and_hessian(self, scores: Array) -> tuple[Array, Array]:
+        """Return the (n_outputs, n_rows) gradient, and one Hessian per row for all the outputs.
+
+        With one output it is exact. With more, it bounds the row's Hessian in every direction, so
+        all the classes can share one Gram matrix.
+        """
+        gradient, diagonal = self.objective.gradient_and_hessian(scores, self.targets, self.weight)
+        return gradient, np.minimum(diagonal.sum(axis=0), 2 * diagonal.max(axis=0))
 
     def truth(self, condition: Condition) -> Array:
         return condition.truth(self.values[condition.column.name]).astype(np.float32)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nsdt.objectives import Logistic
 from nsdt.rules.conditions import Condition, LevelTable
 from nsdt.rules.ramps import LevelSet
 from nsdt.rules.simplify.candidates import Candidates
@@ -34,18 +33,18 @@ def search(
 ) -> list[Term]:
     """Return the rules with the least penalized loss among those met that fit the budget."""
     candidates = Candidates(start, pool, sample, monotonic)
-    terms, logits = _fit(candidates.allowed(start), candidates, sample, l2)
+    terms, scores = _fit(candidates.allowed(start), candidates, sample, l2)
     best: list[Term] = []
     best_loss = math.inf
     for size in _sizes(sum(map(len, terms)), budget):
-        gradient, hessian = Logistic().gradient_and_hessian(logits, sample.target, sample.weight)
+        gradient, hessian = sample.gradient_and_hessian(scores)
         options = candidates.allowed([*terms, *candidates.near(terms, gradient, hessian)])
         stepwise = Stepwise(
             candidates.outputs(options),
             sizes=[len(term) for term in options],
             penalties=[_penalty(term, pool, sample) for term in options],
             signs=[candidates.sign(term) or 0 for term in options],
-            logits=logits,
+            scores=scores,
             gradient=gradient,
             hessian=hessian,
             l2=l2,
@@ -53,8 +52,8 @@ def search(
         current = stepwise.without_similar(list(range(len(terms))))
         selected = [options[i] for i in stepwise.select(current, size)]
         del stepwise  # frees the outputs before the next round makes its own
-        terms, logits = _fit(selected, candidates, sample, l2)
-        loss = Logistic().loss(logits, sample.target, sample.weight)
+        terms, scores = _fit(selected, candidates, sample, l2)
+        loss = sample.loss(scores)
         loss += sum(_penalty(term, pool, sample) for term in terms)
         if sum(map(len, terms)) <= budget and loss < best_loss:
             best, best_loss = terms, loss
@@ -70,9 +69,9 @@ def penalized_loss(
         for condition in pool.conditions_of(term):
             output *= sample.truth(condition)
     signs = [required_sign(pool.conditions_of(term), monotonic) for term in terms]
-    logits = _weights(outputs, signs, sample, l2) @ outputs
+    scores = _weights(outputs, signs, sample, l2).T @ outputs
     penalty = sum(_penalty(term, pool, sample) for term in terms)
-    return Logistic().loss(logits, sample.target, sample.weight) + penalty
+    return sample.loss(scores) + penalty
 
 
 def _sizes(start: int, budget: int) -> list[int]:
@@ -102,21 +101,21 @@ def _n_listed_levels(condition: Condition) -> int:
 def _fit(
     terms: list[Term], candidates: Candidates, sample: Sample, l2: float
 ) -> tuple[list[Term], Array]:
-    """Fit the weights. Return the terms whose weight is not 0, and the log-odds."""
+    """Fit the weights. Return the terms whose weight is not 0, and the scores."""
     outputs = candidates.outputs([(), *terms])
     weights = _weights(outputs, [candidates.sign(term) for term in terms], sample, l2)
-    kept = [term for term, weight in zip(terms, weights[1:], strict=True) if weight != 0]
-    return kept, weights @ outputs
+    kept = [term for term, weight in zip(terms, weights[1:], strict=True) if weight.any()]
+    return kept, weights.T @ outputs
 
 
 def _weights(outputs: Array, signs: Sequence[int | None], sample: Sample, l2: float) -> Array:
-    start = np.zeros(len(outputs))
+    start = np.zeros((len(outputs), sample.objective.n_outputs))
     weights = fit_weights(
         outputs,
-        sample.target,
+        sample.targets,
         sample.weight,
         start,
-        objective=Logistic(),
+        objective=sample.objective,
         l2=l2,
         signs=signs,
         tolerance=0.1,

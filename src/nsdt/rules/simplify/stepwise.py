@@ -15,7 +15,7 @@ MIN_UNEXPLAINED = 0.03  # the share of a rule's variance that the other rules mu
 class Stepwise:
     """Adds, drops or swaps one rule at a time, allowing for how all the other weights adjust.
 
-    The approximation is the weighted ridge regression of one Newton step from `logits`.
+    The approximation is the weighted ridge regression of one Newton step from `scores`.
     """
 
     def __init__(
@@ -25,15 +25,15 @@ class Stepwise:
         sizes: list[int],  # in conditions
         penalties: list[float],  # added to the loss for each selected rule
         signs: list[int],  # that the weights need, or 0
-        logits: Array,
-        gradient: Array,
-        hessian: Array,
+        scores: Array,  # (n_outputs, n_rows)
+        gradient: Array,  # (n_outputs, n_rows)
+        hessian: Array,  # (n_rows,), for every output
         l2: float,
     ) -> None:
         self.sizes, self.signs = np.array(sizes, dtype=int), np.array(signs, dtype=int)
         self.penalties = np.array(penalties)
         outputs -= (outputs @ hessian / hessian.sum())[:, None]  # in place of an intercept
-        self.moments = (outputs @ (hessian * logits - gradient)).astype(float)
+        self.moments = [(outputs @ part).astype(float) for part in hessian * scores - gradient]
         outputs *= np.sqrt(hessian)
         self.variance = np.einsum("ij,ij->i", outputs, outputs).astype(float) + 1e-9
         self.ridge = l2 + 1e-4 * self.variance  # the second part covers float32's rounding
@@ -78,26 +78,31 @@ class Stepwise:
         """
         cross = self._gram(selected)  # (n_selected, n_rules)
         inverse = np.linalg.inv(cross[:, selected] + np.diag(self.ridge[selected]))
-        weights = inverse @ self.moments[selected]
         loadings = inverse @ cross  # of every rule, regressed on the selected ones
         # A new rule's weight would be its covariance with the residual over its unexplained
         # variance. Removing a selected rule changes both, by the formula for a partitioned inverse.
-        covariance = self.moments - weights @ cross
         unexplained = self.variance - (loadings * cross).sum(axis=0)
         pivots = inverse.diagonal()[:, None]
-        covariance = np.vstack([covariance + loadings * weights[:, None] / pivots, covariance])
         unexplained = np.vstack([unexplained + loadings**2 / pivots, unexplained])
 
         is_similar = self._is_similar(selected)
         n_similar = is_similar.sum(axis=0)
         allowed = np.vstack([n_similar - is_similar, n_similar]) == 0
         allowed &= unexplained > MIN_UNEXPLAINED * self.variance
-        allowed &= covariance * self.signs >= 0
         allowed[:, selected] = False
 
-        addition = covariance**2 / (np.maximum(unexplained, 0) + self.ridge) / 2 - self.penalties
-        addition = np.pad(np.where(allowed, addition, -np.inf), [(0, 0), (0, 1)])
-        removal = np.append(self.penalties[selected] - weights**2 / inverse.diagonal() / 2, 0)
+        squared_covariances, squared_weights = np.zeros_like(unexplained), np.zeros(len(selected))
+        for moments in self.moments:  # one per output
+            weights = inverse @ moments[selected]
+            covariance = moments - weights @ cross
+            covariance = np.vstack([covariance + loadings * weights[:, None] / pivots, covariance])
+            allowed &= covariance * self.signs >= 0
+            squared_covariances += covariance**2
+            squared_weights += weights**2
+
+        addition = squared_covariances / (np.maximum(unexplained, 0) + self.ridge) / 2
+        addition = np.pad(np.where(allowed, addition - self.penalties, -np.inf), [(0, 0), (0, 1)])
+        removal = np.append(self.penalties[selected] - squared_weights / inverse.diagonal() / 2, 0)
         growth = np.append(self.sizes, 0) - np.append(self.sizes[selected], 0)[:, None]
         return addition + removal[:, None], growth
 
