@@ -61,7 +61,9 @@ def _print_prediction(rules: "RuleSet", cells: "pd.DataFrame", output: int, row:
             (_, first), *others = likeliest(rules, cells)
             rivals = ", ".join(f"{label} {probability:.4f}" for label, probability in others)
             say(f"{start} has probability {first:.4f}; next come {rivals}")
-            say("Below is the score of that class. The probabilities are the softmax of all scores.")
+            say(
+                "Below is the score of that class. The probabilities are the softmax of all scores."
+            )
         case "regression":
             say(f"{start} is predicted to be {amount_text(rules.predict(cells)[0], 5)}")
 

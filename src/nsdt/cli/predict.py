@@ -68,4 +68,6 @@ def _summary(rules: "RuleSet", written: "Written") -> str:
             more = ", …" if len(counts) > len(commonest) else ""
             return f"with {outcome(rules)} predicted as {', '.join(shares)}{more}"
         case "regression":
-            return f"predicting {outcome(rules)}, with a mean of {amount_text(written.total / n_rows)}"
+            return (
+                f"predicting {outcome(rules)}, with a mean of {amount_text(written.total / n_rows)}"
+            )

@@ -155,7 +155,9 @@ def target_column(rules: RuleSet) -> NumericColumn | None:
 
 
 def _number_column(rules: RuleSet, name: str, missing_codes: tuple[str, ...] = ()) -> NumericColumn:
-    return NumericColumn(name, (), 0, 0, cell_format=CellFormat(missing_codes, rules.target_decimal))
+    return NumericColumn(
+        name, (), 0, 0, cell_format=CellFormat(missing_codes, rules.target_decimal)
+    )
 
 
 def _class_indices(y: pd.Series, rules: RuleSet, path: Path) -> NDArray[Any]:

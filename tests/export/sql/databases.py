@@ -34,7 +34,12 @@ FAILURES = (sqlite3.Error, pd.errors.DatabaseError, duckdb.Error)
 def assert_agrees(run, rules, frame, stored=None):
     """The query on `stored` must give what the model gives on `frame`."""
     result = run(rules.to_sql("customers"), frame if stored is None else stored)
+    if not rules.labels:
+        assert result.columns.tolist() == ["prediction"]
+        np.testing.assert_allclose(result["prediction"], rules.predict(frame), 1e-9, 1e-12)
+        return
     expected = rules.predict_proba(frame)
     np.testing.assert_allclose(result.iloc[:, 1:].to_numpy(float), expected, rtol=0, atol=1e-9)
-    decided = np.abs(expected[:, 1] - 0.5) > 1e-9
+    second, first = np.sort(expected)[:, -2:].T
+    decided = first - second > 2e-9
     assert result["prediction"][decided].tolist() == rules.predict(frame)[decided].tolist()

@@ -76,7 +76,10 @@ def _binary_plots(actual: Actual, probability: Floats) -> list[Plot]:
     if actual.y.min() == actual.y.max():
         return [calibration]
     curve = charts.roc_points(actual.y, probability)
-    return [Plot("ROC curve", "false positive rate", "true positive rate", curve=curve), calibration]
+    return [
+        Plot("ROC curve", "false positive rate", "true positive rate", curve=curve),
+        calibration,
+    ]
 
 
 def _share_dots(actual: Actual, probability: Floats, word: str) -> list[tuple[float, float, str]]:
@@ -87,12 +90,14 @@ def _share_dots(actual: Actual, probability: Floats, word: str) -> list[tuple[fl
 
 
 def _concentration(actual: Actual, predictions: Floats) -> list[Plot]:
-    """Counts and skewed amounts are too noisy for a scatter plot; this shows how they are ranked."""
+    """Counts and skewed amounts are too noisy for a scatter plot, so show how they are ranked."""
     if not actual.y.any():
         return []
     weight = np.ones(len(predictions)) if actual.weight is None else actual.weight
     curve = charts.concentration_points(actual.rates, predictions, weight)
-    x_title = f"share of {'rows' if actual.exposure is None else 'exposure'}, highest predicted first"
+    x_title = (
+        f"share of {'rows' if actual.exposure is None else 'exposure'}, highest predicted first"
+    )
     return [Plot("Concentration curve", x_title, "share of the actual total", curve=curve)]
 
 

@@ -41,7 +41,9 @@ def _softmax(labels: list[str]) -> Link:
         (chain([f"{score} >= {later}" for later in scores[place:]], " AND "), score)
         for place, score in enumerate(scores[:-1], start=1)
     ]
-    by_label = [(f"{score} = top_score", label) for score, label in zip(scores, labels, strict=True)]
+    by_label = [
+        (f"{score} = top_score", label) for score, label in zip(scores, labels, strict=True)
+    ]
     steps = {
         "top": [*scores, f"{case(is_top, scores[-1], NEXT_LINE)} AS top_score"],
         "odds": [

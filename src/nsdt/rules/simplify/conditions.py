@@ -73,7 +73,7 @@ def negated(condition: Condition, values: NDArray[Any], nodes: Iterator[int]) ->
         return replace(
             condition, operator="not in" if is_in else "in", missing=1 - condition.missing
         )
-    assert isinstance(condition, Ramp) and has_negation(condition)
+    assert isinstance(condition, Ramp)
     return _negated_ramp(condition, values)
 
 

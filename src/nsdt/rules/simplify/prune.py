@@ -45,7 +45,9 @@ def prune(pool: Pool, sample: Sample, budget: int) -> list[Term]:
     return list(kept)
 
 
-def _shortening_path(term: Term, squared_weight: float, truths: Array, share: Array) -> list[_Shortened]:
+def _shortening_path(
+    term: Term, squared_weight: float, truths: Array, share: Array
+) -> list[_Shortened]:
     """Return the rule, then the rule with one condition fewer each time, down to none."""
     whole = truths.prod(axis=0)
     whole -= whole @ share
