@@ -43,7 +43,7 @@ def test_the_settings_become_fields(document, load):
     np.testing.assert_array_equal(column.read(pd.Series(["1.200", "-9"])), [1200, np.nan])
     assert list(column.shares) == document["notes"]["training_shares"][column.name]
     assert {c.cell_format.day_first for c in rules.columns if getattr(c, "is_date", 0)} == {True}
-    assert (rules.target_missing_codes, rules.refitting.class_ratio) == (("open",), 3)
+    assert (rules.target_missing_codes, rules.refitting.class_weights) == (("open",), (1, 3))
     assert rules.notes == document["notes"]
 
 

@@ -45,7 +45,8 @@ class Quality:
 
 
 def quality(rules: RuleSet, actual: Actual, predictions: Floats, crisp: Floats) -> Quality:
-    classes, matrix = [], []
+    classes: list[ClassSummary] = []
+    matrix: list[list[int]] = []
     match rules.objective.task:
         case "binary":
             plots = _binary_plots(actual, predictions[:, 1])

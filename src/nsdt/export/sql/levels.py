@@ -28,7 +28,8 @@ _ASCII_LOWER = str.maketrans(ascii_strings.ascii_uppercase, ascii_strings.ascii_
 def cell_as_text(column: CategoricalColumn, cell: str) -> str:
     """A float is compared as a number, because each database prints floats in its own way."""
     text = f"CAST({cell} AS TEXT)"
-    branches = [(one_of(text, ("'nan'", "'-nan'")), "NULL")]
+    # In DuckDB, a NULL has the type of its column.
+    branches = [(f"{cell} IS NULL OR " + one_of(text, ("'nan'", "'-nan'")), "NULL")]
     for value in dict.fromkeys(_floats_among([*column.levels, *column.matcher.by_key])):
         level = column.matcher.match(cell_text(value))
         if level is None or level in column.levels:
