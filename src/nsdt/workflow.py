@@ -21,7 +21,8 @@ from nsdt.io.labels import two_labels
 from nsdt.io.options import ReadOptions
 from nsdt.io.reader import TrainingTable, read_training
 from nsdt.metrics import Scores, score
-from nsdt.rules.ruleset import RuleSet, with_columns
+from nsdt.rules.description import with_columns
+from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.copies import find_originals
 from nsdt.tabular.names import find_name
 from nsdt.tabular.schema import learn_columns

@@ -12,9 +12,9 @@ from nsdt.explain.reasons import (
     feature_effects,
     top_reasons,
 )
+from nsdt.rules.description import described
 from nsdt.rules.ramps import LevelSet, Ramp
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import described
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.columns import NumericColumn
 from nsdt.tabular.schema import learn_columns

@@ -7,9 +7,10 @@ import pandas as pd
 
 from nsdt.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
 from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.description import described, with_columns
 from nsdt.rules.ramps import LevelSet, MissingTest, Ramp, SpecialTest
 from nsdt.rules.rule import Rule, per_output
-from nsdt.rules.ruleset import RuleSet, described, with_columns
+from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.frames import as_frame

@@ -9,7 +9,8 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_MODEL_BYTES, MAX_RULES
-from nsdt.rules.ruleset import RuleSet, described
+from nsdt.rules.description import described
+from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.cell_format import CellFormat
 from tests.rules.hand_built import customers, random_rules, with_formats
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.inputs import Inputs, Rows
+from nsdt.rules.description import described
 from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule
-from nsdt.rules.ruleset import RuleSet, described
+from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import Column, Floats
 
 MAX_STATISTICS_ROWS = 20_000

@@ -59,6 +59,7 @@ class _Contents(BaseModel):
     intercept: PerOutput
     refitting: Refitting = Field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()
+    n_reference_rows: int | None = Field(default=None, ge=1, le=2**53)
     notes: dict[str, Any]
     columns: tuple[Annotated[Column, Field(discriminator="type")], ...] = Field(
         min_length=1, max_length=MAX_COLUMNS

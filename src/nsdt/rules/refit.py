@@ -33,6 +33,7 @@ class Refitting(BaseModel):
     l2_per_row: float = Field(default=0.0, ge=0, allow_inf_nan=False)  # added to l2
     class_weights: tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...] = ()  # or equal
     monotonic: dict[str, Literal[-1, 1]] = {}
+    no_interaction: tuple[str, ...] = ()  # columns that share no rule with another
     has_sample_weight: bool = False  # then a refit without weights gets a warning
     has_teacher: bool = False  # the weights follow a teacher's predictions; a refit's follow y
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,11 @@ from nsdt.errors import InputError
 from nsdt.objectives import Logistic, Objective
 from nsdt.rules import model_file, printing, updates
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.reference import ScoreBins, code_shares
+from nsdt.rules.description import described
+from nsdt.rules.reference import ScoreBins
 from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule, weight_matrix
 from nsdt.rules.scoring import Scorer
-from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.cell_format import DecimalMark
 from nsdt.tabular.columns import Column, Floats
 from nsdt.tabular.frames import matching_frame
@@ -27,8 +27,6 @@ from nsdt.wording import count_of
 
 if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
-
-Model = TypeVar("Model", bound="RuleSet")
 
 _STALE_NOTES = ("scores", "test_file", "training_shares")  # after new weights on other rows
 
@@ -93,6 +91,7 @@ class RuleSet:
     score_bins: tuple[ScoreBins, ...] = ()  # one for each output, or none if they are not known
     exposure: str | None = None
     target_decimal: DecimalMark | None = None  # of a file's amounts, exposure and row weights
+    n_reference_rows: int | None = None  # on which the shares and statistics were measured
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's score: for two classes, the log-odds of the positive one.
@@ -354,29 +353,3 @@ class RuleSet:
             self, intercept=intercept, rules=tuple(rules), notes=notes, refitting=rows.refitting
         )
         return described(updated, rows.frame, rows.y, rows.exposure)
-
-
-def with_columns(model: Model, columns: Iterable[Column]) -> Model:
-    """Return the model with these columns in place of those of the same names."""
-    by_name = {column.name: column for column in (*model.columns, *columns)}
-
-    def linked(rule: Rule) -> Rule:
-        conditions: Sequence[Any] = rule.conditions
-        relinked = (replace(c, column=by_name[c.column.name]) for c in conditions)
-        return replace(rule, conditions=tuple(relinked))
-
-    return replace(model, columns=tuple(by_name.values()), rules=tuple(map(linked, model.rules)))
-
-
-def described(
-    model: Model, frame: pd.DataFrame, y: NDArray[Any], exposure: Floats | None = None
-) -> Model:
-    """Return the model with all that it keeps of its training rows measured on these."""
-    columns = [replace(column, shares=code_shares(column, frame)) for column in model.columns]
-    scores = model.decision_function(frame).reshape(len(frame), -1)
-    measured = replace(
-        model,
-        rules=with_statistics(model.rules, frame, y, model.objective, exposure),
-        score_bins=tuple(map(ScoreBins.of, scores.T)),
-    )
-    return with_columns(measured, columns)
