@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from numpy.typing import NDArray
 
 from nsdt.rules.reference import ScoreBins, code_shares
+from nsdt.rules.rule import Rule
 from nsdt.rules.statistics import with_statistics
 from nsdt.tabular.columns import Column, Floats
 
