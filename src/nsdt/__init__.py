@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nsdt.models.nsdt.classifier import GNSDTClassifier, NSDTClassifier
+    from nsdt.models.nsdt.regressor import GNSDTRegressor
     from nsdt.models.ramp.classifier import RampRulesClassifier
     from nsdt.rules.ruleset import RuleSet
 
-__all__ = ["GNSDTClassifier", "NSDTClassifier", "RampRulesClassifier", "RuleSet"]
+__all__ = ["GNSDTClassifier", "GNSDTRegressor", "NSDTClassifier", "RampRulesClassifier", "RuleSet"]
 
-# Imported on first use: the classifiers need torch, which takes seconds to load.
+# Imported on first use: the estimators need torch, which takes seconds to load.
 _HOMES = {
     "GNSDTClassifier": "nsdt.models.nsdt.classifier",
+    "GNSDTRegressor": "nsdt.models.nsdt.regressor",
     "NSDTClassifier": "nsdt.models.nsdt.classifier",
     "RampRulesClassifier": "nsdt.models.ramp.classifier",
     "RuleSet": "nsdt.rules.ruleset",

@@ -94,6 +94,10 @@ class Objective:
         """Return targets of about unit size, so that penalties mean the same in any currency."""
         return targets, Scale()
 
+    def on_scale(self, targets: Array, scale: Scale) -> Array:
+        """Standardize other rows' targets with the `scale` that `standardize` found."""
+        return targets
+
     def dispersion(self, scores: Array, targets: Array, weight: Array) -> float:
         """Return the deviance that fitting noise with one parameter is expected to save."""
         return 1.0
@@ -176,7 +180,7 @@ class Softmax(Objective):
         return weight * (p * (step - (p * step).sum(axis=0)) + MIN_HESSIAN * step)
 
     def metrics(self, y: Array, predictions: Array, weight: Array | None = None) -> Metrics:
-        return asdict(metrics.score_classes(y, predictions))
+        return asdict(metrics.score_classes(y.astype(np.intp), predictions))
 
 
 @dataclass(frozen=True)
@@ -237,6 +241,9 @@ class SquaredError(_Amounts):
         unit = deviation if np.ptp(targets) > 0 and deviation > 0 else abs(mean) * 1e-6 or 1.0
         return (targets - mean) / unit, Scale(mean, unit)
 
+    def on_scale(self, targets: Array, scale: Scale) -> Array:
+        return (targets - scale.offset) / scale.unit
+
 
 @dataclass(frozen=True)
 class _LogLink(_Amounts):
@@ -251,6 +258,9 @@ class _LogLink(_Amounts):
     def standardize(self, targets: Array, weight: Array) -> tuple[Array, Scale]:
         log_mean = float(self.constant(targets, weight)[0])
         return targets / math.exp(log_mean), Scale(log_mean)
+
+    def on_scale(self, targets: Array, scale: Scale) -> Array:
+        return targets / math.exp(scale.offset)
 
     @staticmethod
     def _exp(scores: Array) -> Array:

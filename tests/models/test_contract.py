@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -162,13 +161,19 @@ def test_integer_names_bare_arrays_and_awkward_text(model):
         same(model.fit(table, Y).predict_proba(table), expected)
 
 
-def test_targets_that_are_not_two_classes(model):
-    three = np.digitize(X["size"], [3, 6])
-    cases = {"continuous": X["size"], "only one class": Y * 0, "OneVsRestClassifier": three}
-    for message, y in cases.items():
+def test_three_classes(model):
+    if not model.__sklearn_tags__().classifier_tags.multi_class:
+        pytest.skip("it takes two classes")
+    y = np.array(["small", "medium", "large"])[np.digitize(X["size"], [3, 6])]
+    assert model.fit(X, y).score(X, y) > 0.8
+    same(model.predict_proba(X).sum(axis=1), 1)
+    assert model.predict_proba(X[:0]).shape == (0, 3)
+
+
+def test_targets_that_are_not_classes(model):
+    for message, y in {"continuous": X["size"], "only one class": Y * 0}.items():
         with pytest.raises(InputError, match=message):
             model.fit(X, y)
-    assert OneVsRestClassifier(model).fit(X, three).score(X, three) > 0.6
     assert model.fit(X, np.arange(300) == 0).predict_proba(X).shape == (300, 2)
 
 

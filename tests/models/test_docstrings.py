@@ -6,11 +6,13 @@ import re
 
 import pytest
 
-from nsdt.models.baselines.adapter import Adapter
+from nsdt import GNSDTRegressor
+from nsdt.models.baselines.adapter import Adapter, AdapterRegressor
 from nsdt.models.baselines.knn import NearestNeighbors
 from tests.models.neural import NEURAL_MODELS
 
 CLASSES = [*(model.func for model in NEURAL_MODELS.values()), Adapter, NearestNeighbors]
+CLASSES += [GNSDTRegressor, AdapterRegressor]
 
 
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)

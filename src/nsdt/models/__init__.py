@@ -1,1 +1,1 @@
-"""The paper's two models and their baselines, as scikit-learn classifiers."""
+"""The paper's two models and their baselines, as scikit-learn estimators."""

@@ -108,11 +108,6 @@ class Classifier(ClassifierMixin, TableEstimator):
             )
         return inputs
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
 
 class Regressor(RegressorMixin, TableEstimator):
     loss: str

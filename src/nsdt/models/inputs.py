@@ -1,6 +1,6 @@
 """Checking what `fit` was given, and turning it into training and validation rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_CLASSES, check_limit
-from nsdt.objectives import Objective, for_classes
+from nsdt.objectives import Objective, Scale, for_classes
 from nsdt.rules.targets import check_amounts, check_exposure, class_indices
 from nsdt.tabular.column_types import training_frame
 from nsdt.tabular.columns import Floats
@@ -60,6 +60,15 @@ class Inputs:
         if len(np.unique(self.rows.y[held_out])) < 2:  # there are too few rows to spare any
             return self.rows, self.rows
         return self.rows.take(~held_out), self.rows.take(held_out)
+
+    def standardized_split(self) -> tuple[Rows, Rows, Scale]:
+        """Return `split` with amounts of about unit size, and the scale that undoes that."""
+        rows, val = self.split()
+        y, scale = self.objective.standardize(rows.y, rows.weight)
+        scaled = replace(rows, y=y)
+        if val is rows:
+            return scaled, scaled, scale
+        return scaled, replace(val, y=self.objective.on_scale(val.y, scale)), scale
 
 
 def check_inputs(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
-from nsdt.models.inputs import Inputs, Rows
+from nsdt.models.inputs import Inputs
 from nsdt.rules.description import described
 from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule
@@ -82,8 +82,3 @@ class RuleClassifier(RuleEstimator, NeuralClassifier):
 class RuleRegressor(RuleEstimator, NeuralRegressor):
     def _predict(self, frame: pd.DataFrame) -> Floats:
         return self.rules_.predict(frame)
-
-
-def log_odds(rows: Rows) -> float:
-    negative, positive = np.bincount(rows.y, rows.weight, minlength=2)
-    return float(np.log(positive / negative))

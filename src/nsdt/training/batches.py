@@ -34,9 +34,9 @@ class ShuffledBatches(Batches):
 
     Without a `batch_size`, an epoch has 32 batches, of 64 to 4,096 rows each.
 
-    With `majority_ratio`, each epoch undersamples the majority class to that many rows per minority
-    row, and reweights them. The expected loss is the same, and on imbalanced data an epoch is
-    several times shorter.
+    With `majority_ratio`, each epoch undersamples the largest class to that many rows per row of
+    the others, and reweights them. The expected loss is the same, and on imbalanced data an epoch
+    is several times shorter.
     """
 
     def __init__(
@@ -51,7 +51,9 @@ class ShuffledBatches(Batches):
     ) -> None:
         super().__init__(inputs, y, weight, len(y))
         self.seed, self.epoch = seed, 0
-        self.minority, self.majority = sorted(((y == c).nonzero()[:, 0] for c in (0, 1)), key=len)
+        values, counts = y.unique(return_counts=True)
+        is_majority = y == values[counts == counts.max()][-1]
+        self.minority, self.majority = (~is_majority).nonzero()[:, 0], is_majority.nonzero()[:, 0]
         self.n_drawn = len(self.majority)
         if majority_ratio is not None:
             limit = max(MIN_MAJORITY_ROWS, int(majority_ratio * len(self.minority)))

@@ -8,12 +8,14 @@ from typing import Any
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.errors import InputError
-from nsdt.metrics import score
 from nsdt.training.devices import seed_device
+from nsdt.training.losses import MEAN_LOSSES
 from nsdt.training.network import Network
+
+# Those that do not depend on the unit of the target, which training has standardized.
+LOGGED_METRICS = ("auc", "balanced_accuracy", "r2", "deviance_explained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,16 +29,17 @@ class Schedule:
 
 
 class TrainingModule(LightningModule):
-    """Minimises weighted cross-entropy plus the network's penalties, and keeps the best epoch."""
+    """Minimises the network's weighted loss plus its penalties, and keeps the best epoch."""
 
     def __init__(self, network: Network, schedule: Schedule, seed: int) -> None:
         super().__init__()
         self.network, self.schedule, self.seed = network, schedule, seed
+        self.mean_loss = MEAN_LOSSES[network.objective.name]
         self.history: list[dict[str, float]] = []
         self.best_state: dict[str, Tensor] = {}
         self.best_epoch = -1  # until an epoch is kept
         self._batch_losses: dict[str, list[Tensor]] = defaultdict(list)
-        self._val_outputs: list[tuple[Tensor, Tensor]] = []  # each batch's labels and logits
+        self._val_outputs: list[list[Tensor]] = []  # each batch's targets, scores and weights
 
     @property
     def should_stop_early(self) -> bool:
@@ -63,8 +66,8 @@ class TrainingModule(LightningModule):
             for group in self.trainer.optimizers[0].param_groups:
                 group["lr"] = group["initial_lr"] * (1 + math.cos(math.pi * progress)) / 2
 
-        logits, penalties = self.network.training_output(inputs, self.global_step, progress)
-        loss = binary_cross_entropy_with_logits(logits, y, weight)
+        scores, penalties = self.network.training_output(inputs, self.global_step, progress)
+        loss = self.mean_loss(scores, y, weight)
         self._batch_losses["train_loss"].append(loss.detach())
         for name, penalty in penalties.items():
             self._batch_losses[f"penalty/{name}"].append(penalty.value.detach())
@@ -74,9 +77,9 @@ class TrainingModule(LightningModule):
 
     def validation_step(self, batch: list[Tensor], batch_index: int) -> None:
         *inputs, y, weight = batch
-        logits = self.network(*inputs)
-        self._batch_losses["val_loss"].append(binary_cross_entropy_with_logits(logits, y, weight))
-        self._val_outputs.append((y.cpu(), logits.cpu()))
+        scores = self.network(*inputs)
+        self._batch_losses["val_loss"].append(self.mean_loss(scores, y, weight))
+        self._val_outputs.append([y.cpu(), scores.cpu(), weight.cpu()])
 
     def on_validation_epoch_end(self) -> None:
         means = {name: torch.stack(v).mean().item() for name, v in self._batch_losses.items()}
@@ -101,13 +104,14 @@ class TrainingModule(LightningModule):
             self.trainer.should_stop = True
 
     def _validation_scores(self) -> dict[str, float]:
-        """Return the epoch's unweighted scores, or nothing if the validation set has one class."""
-        y, logits = map(torch.cat, zip(*self._val_outputs, strict=True))
+        """Return those of the epoch's metrics that are defined on the validation rows."""
+        parts = zip(*self._val_outputs, strict=True)
+        y, scores, weight = (torch.cat(part).double().numpy() for part in parts)
         self._val_outputs.clear()
-        scores = score(y.numpy(), logits.double().sigmoid().numpy())
-        if scores.auc is None or scores.balanced_accuracy is None:
-            return {}
-        return {"val_auc": scores.auc, "val_balanced_accuracy": scores.balanced_accuracy}
+        objective = self.network.objective
+        metrics = objective.metrics(y, objective.predictions(scores.T), weight)
+        logged = {f"val_{name}": metrics.get(name) for name in LOGGED_METRICS}
+        return {name: value for name, value in logged.items() if value is not None}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
+from nsdt.objectives import Logistic, Objective
+
 
 class Penalty(NamedTuple):
     """A term of the loss. Its value is logged before it is multiplied by its weight."""
@@ -13,12 +15,14 @@ class Penalty(NamedTuple):
 
 
 class Network(nn.Module):
-    """`forward(*inputs)` returns one logit per row."""
+    """`forward(*inputs)` returns scores of shape (n_rows,), or (n_rows, n_classes)."""
+
+    objective: Objective = Logistic()
 
     def training_output(
         self, inputs: list[Tensor], step: int, progress: float
     ) -> tuple[Tensor, dict[str, Penalty]]:
-        """Return the logits, and the terms to add to the loss. `progress` runs from 0 to 1."""
+        """Return the scores, and the terms to add to the loss. `progress` runs from 0 to 1."""
         return self(*inputs), {}
 
     def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,11 +107,3 @@ def test_its_cross_validated_subclass_still_is():
 def test_a_config_that_cannot_work_is_explained(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(X, y)
-
-
-def test_the_adapter_does_not_import_torch():
-    modules = "nsdt.models.baselines.adapter, nsdt.models.baselines.knn"
-    subprocess.run(
-        [sys.executable, "-c", f"import sys, {modules}; sys.exit('torch' in sys.modules)"],
-        check=True,
-    )

@@ -8,10 +8,11 @@ from nsdt.models.baselines.knn import NearestNeighbors
 
 
 @pytest.mark.parametrize("k", [1, 5, 40, 700])
-def test_votes_as_scikit_learn_does_on_oversampled_rows(k):
+@pytest.mark.parametrize("cuts", [[1.7], [-1, 1.7]])
+def test_votes_as_scikit_learn_does_on_oversampled_rows(k, cuts):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1303, 4))
-    y = X[:, 0] + rng.normal(size=len(X)) > 1.7
+    y = np.digitize(X[:, 0] + rng.normal(size=len(X)), cuts)
 
     def probabilities(search):
         model = Adapter(search, balancing="oversampling", class_weight="balanced", random_state=0)

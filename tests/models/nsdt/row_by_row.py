@@ -7,6 +7,7 @@ from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import build_graph
 from nsdt.models.nsdt.regularizers import REGULARIZERS
 from nsdt.models.nsdt.tree import fit_cart, tree_paths
+from nsdt.objectives import for_classes
 from nsdt.tabular.schema import encode, learn_columns
 
 
@@ -31,19 +32,28 @@ class Untrained:
 
     def __init__(self, X, y, *, generalized, max_leaves=12, d_embedding=8, d_hidden=16):
         weight = torch.ones(len(y)).double().numpy()
+        self.objective = objective = for_classes(int(y.max()) + 1)
         self.columns = learn_columns(X, n_bins=24)
         self.codes = encode(X, self.columns)
-        self.features = learn_features(self.columns, self.codes, y, weight)
+        self.features = learn_features(self.columns, self.codes, objective.targets(y), weight)
         self.cart = fit_cart(
-            self.features, self.codes, y, weight, max_leaves=max_leaves, min_leaf_rows=5, seed=0
+            self.features,
+            self.codes,
+            y,
+            weight,
+            objective=objective,
+            max_leaves=max_leaves,
+            min_leaf_rows=5,
+            seed=0,
         )
-        self.paths = tree_paths(self.cart)
+        self.paths = tree_paths(self.cart, objective)
         self.graph = build_graph(self.features, self.paths, generalized=generalized)
         used = [self.columns.index(feature.column) for feature in self.graph.features]
         self.tokens = torch.from_numpy(self.graph.tokens(self.codes[:, used]))
         torch.manual_seed(0)
         self.network = FuzzyRules(
             self.graph,
+            objective,
             d_embedding=d_embedding,
             d_hidden=d_hidden,
             dropout=0.0,

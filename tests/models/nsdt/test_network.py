@@ -44,12 +44,21 @@ def test_the_rule_set_equals_the_network(mixed, generalized):
     np.testing.assert_allclose(compiled.decision_function(mixed[0]), expected, atol=1e-5, rtol=0)
 
 
+def test_with_many_classes_the_rule_set_equals_the_network_too(mixed):
+    X, y = mixed
+    parts = scrambled((X, y + (X["age"] > 50).to_numpy()), generalized=True)
+    rules = tuple(compile_rules(parts.network, parts.graph))
+    compiled = RuleSet(parts.columns, "y", (0, 1, 2), tuple(parts.network.bias.tolist()), rules)
+    expected = parts.network(parts.tokens).detach()
+    np.testing.assert_allclose(compiled.decision_function(X), expected, atol=1e-5, rtol=0)
+
+
 def test_with_crisp_nodes_nsdt_predicts_what_its_cart_does(mixed):
     parts = Untrained(*mixed, generalized=False, max_leaves=40)
-    network, log_odds = parts.network, [path.log_odds for path in parts.paths]
-    initialize_from_tree(network, parts.graph, log_odds, prior=0.0, set_shift=2.0)
+    network, log_odds = parts.network, np.array([path.scores for path in parts.paths])
+    initialize_from_tree(network, parts.graph, log_odds, prior=np.zeros(1), set_shift=2.0)
     with torch.no_grad():
-        network.weights.copy_(torch.tensor(log_odds))
+        network.weights.copy_(torch.tensor(log_odds[:, 0]))
         for operator in network.operators.values():
             operator.output.weight[0, 8:] = 0
             operator.output.weight *= 1e4

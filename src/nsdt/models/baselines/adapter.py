@@ -1,19 +1,20 @@
-"""Encoding, class balancing and a validation set for any scikit-learn classifier."""
+"""Encoding, class balancing and a validation set for any scikit-learn estimator."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.utils.validation import has_fit_parameter
 
 from nsdt.errors import InputError
-from nsdt.models.base import Classifier
+from nsdt.models.base import Classifier, Regressor, TableEstimator
 from nsdt.models.baselines.features import Features
-from nsdt.models.inputs import Rows
+from nsdt.models.inputs import Inputs, Rows
 from nsdt.models.settings import Allowed, one_of, to_builtin
 from nsdt.tabular.columns import Floats
 from nsdt.training.lock import GLOBAL_STATE_LOCK
@@ -22,98 +23,22 @@ VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
 
 
-class Adapter(Classifier):
-    """Wraps a scikit-learn classifier so that it takes the same tables as the other models.
-
-    Parameters
-    ----------
-    estimator : classifier
-        Any scikit-learn classifier with `predict_proba`. It is cloned, not changed.
-    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
-        How the estimator gets categorical features: one-hot, as each level's log-odds in training,
-        or as pandas categories. The first two also quantile-transform numeric features to a normal
-        and flag missing values; "native" leaves them as NaN.
-    balancing : {"weights", "oversampling"}, default="weights"
-        How class and sample weights reach the estimator: as `sample_weight`, or as repeated rows.
-    validation : {"sklearn", "lightgbm", "ebm"}, default=None
-        The library whose convention the estimator's `fit` follows for a validation set. With None,
-        it gets none and trains on all rows.
-    class_weight : dict or "balanced", default=None
-        A weight per label.
-    random_state : int or RandomState, default=None
-        Seeds the validation split and oversampling. A seed derived from it replaces every
-        `random_state` in the estimator.
-    n_jobs : int, default=None
-        Unless it is None, it replaces every `n_jobs` in the estimator.
-
-    Attributes
-    ----------
-    estimator_ : classifier
-        The fitted clone.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> from sklearn.linear_model import LogisticRegression
-    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
-    >>> model = Adapter(LogisticRegression()).fit(X, X["plan"] == "trial")
-    >>> model.predict(pd.DataFrame({"age": 40, "plan": ["plus", "trial"]})).tolist()
-    [False, True]
-    """
+class _Wrapper(TableEstimator):
+    estimator: BaseEstimator
+    encoding: str
+    balancing: str
+    validation: str | None
+    n_jobs: int | None
 
     _allowed: ClassVar[dict[str, Allowed]] = {
-        "estimator": Allowed(
-            "a scikit-learn classifier with predict_proba",
-            lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
-        ),
         "encoding": one_of("one_hot", "ordered", "native"),
         "balancing": one_of("weights", "oversampling"),
         "validation": one_of(*VALIDATION_KEYWORDS).or_none(),
     }
 
-    def __init__(
-        self,
-        estimator: BaseEstimator,
-        *,
-        encoding: str = "one_hot",
-        balancing: str = "weights",
-        validation: str | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.encoding = encoding
-        self.balancing = balancing
-        self.validation = validation
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
-    ) -> Self:
-        """Encode the table and fit a clone of the estimator.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            The features, which may be numeric or categorical and have missing values.
-        y : array-like of shape (n_samples,)
-            The labels, of two classes.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
-        X_val, y_val : default=None
-            The validation set, used only if `validation` is set. Without it, 15% of the rows are
-            held out.
-
-        Returns
-        -------
-        self
-        """
-        inputs = self._check(X, y, sample_weight, X_val, y_val)
+    def _fit_clone(self, inputs: Inputs) -> Self:
         rows, val = inputs.split() if self.validation else (inputs.rows, None)
-        self._features = Features(rows)
+        self._features = Features(rows, inputs.objective)
         if self.balancing == "oversampling":
             rows = rows.take(oversample(rows.weight, inputs.seed))
             rows = Rows(rows.frame, rows.y, np.ones(len(rows)))
@@ -168,10 +93,188 @@ class Adapter(Classifier):
             return self._features.ordered(frame)
         return self._features.native(frame)
 
+
+class Adapter(_Wrapper, Classifier):
+    """Wraps a scikit-learn classifier so that it takes the same tables as the other models.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any scikit-learn classifier with `predict_proba`. It is cloned, not changed.
+    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
+        How the estimator gets categorical features: one-hot, as each level's log-odds in training,
+        or as pandas categories. The first two also quantile-transform numeric features to a normal
+        and flag missing values; "native" leaves them as NaN.
+    balancing : {"weights", "oversampling"}, default="weights"
+        How class and sample weights reach the estimator: as `sample_weight`, or as repeated rows.
+    validation : {"sklearn", "lightgbm", "ebm"}, default=None
+        The library whose convention the estimator's `fit` follows for a validation set. With None,
+        it gets none and trains on all rows.
+    class_weight : dict or "balanced", default=None
+        A weight per label.
+    random_state : int or RandomState, default=None
+        Seeds the validation split and oversampling. A seed derived from it replaces every
+        `random_state` in the estimator.
+    n_jobs : int, default=None
+        Unless it is None, it replaces every `n_jobs` in the estimator.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
+    >>> model = Adapter(LogisticRegression()).fit(X, X["plan"] == "trial")
+    >>> model.predict(pd.DataFrame({"age": 40, "plan": ["plus", "trial"]})).tolist()
+    [False, True]
+    """
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "estimator": Allowed(
+            "a scikit-learn classifier with predict_proba",
+            lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
+        ),
+        **_Wrapper._allowed,
+    }
+
+    def __init__(
+        self,
+        estimator: BaseEstimator,
+        *,
+        encoding: str = "one_hot",
+        balancing: str = "weights",
+        validation: str | None = None,
+        class_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.encoding = encoding
+        self.balancing = balancing
+        self.validation = validation
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Encode the table and fit a clone of the estimator.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            The features, which may be numeric or categorical and have missing values.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+        X_val, y_val : default=None
+            The validation set, used only if `validation` is set. Without it, 15% of the rows are
+            held out.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit_clone(self._check(X, y, sample_weight, X_val, y_val))
+
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
-            return np.empty((0, 2))
+            return np.empty((0, len(self.classes_)))
         return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+
+
+class AdapterRegressor(_Wrapper, Regressor):
+    """`Adapter` for a scikit-learn regressor.
+
+    With exposure, the estimator fits `y / exposure`, and the exposure is its sample weight.
+
+    Parameters
+    ----------
+    estimator : regressor
+        It is cloned, not changed.
+    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+        Decides which targets are accepted, and which entry of `by_loss` applies.
+    by_loss : dict, default=None
+        For each loss, the parameters that make the estimator minimize it, such as
+        `{"poisson": {"criterion": "poisson"}}`. Under a loss without an entry, it is left as it is.
+    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
+        As in `Adapter`; "ordered" gives each level's mean target.
+    balancing : {"weights", "oversampling"}, default="weights"
+        As in `Adapter`, for sample weights and exposure.
+    validation : {"sklearn", "lightgbm", "ebm"}, default=None
+        As in `Adapter`.
+    random_state : int or RandomState, default=None
+        As in `Adapter`.
+    n_jobs : int, default=None
+        As in `Adapter`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> X = pd.DataFrame({"plan": ["basic", "plus"] * 20})
+    >>> model = AdapterRegressor(DecisionTreeRegressor()).fit(X, [2, 6] * 20, exposure=[2] * 40)
+    >>> model.predict(X[:2]).tolist()
+    [1.0, 3.0]
+    """
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "estimator": Allowed(
+            "a scikit-learn regressor",
+            lambda value: isinstance(value, BaseEstimator) and is_regressor(value),
+        ),
+        **_Wrapper._allowed,
+    }
+
+    def __init__(
+        self,
+        estimator: BaseEstimator,
+        *,
+        loss: str = "squared_error",
+        by_loss: Mapping[str, Mapping[str, Any]] | None = None,
+        encoding: str = "one_hot",
+        balancing: str = "weights",
+        validation: str | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.loss = loss
+        self.by_loss = by_loss
+        self.encoding = encoding
+        self.balancing = balancing
+        self.validation = validation
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        exposure_val: Any = None,
+    ) -> Self:
+        """Encode the table and fit a clone. The arguments are those of `GNSDTRegressor.fit`."""
+        given = (X, y, sample_weight, X_val, y_val, exposure, exposure_val)
+        return self._fit_clone(self._check(*given))
+
+    def _new_estimator(self, seed: int) -> Any:
+        return super()._new_estimator(seed).set_params(**(self.by_loss or {}).get(self.loss, {}))
+
+    def _predict(self, frame: pd.DataFrame) -> Floats:
+        if len(frame) == 0:
+            return np.empty(0)
+        return np.asarray(self.estimator_.predict(self._encode(frame)), dtype=np.float64)
 
 
 def _deprecates_n_jobs(estimator: Any) -> bool:

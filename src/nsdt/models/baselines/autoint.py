@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads
-from nsdt.models.baselines.neural import NeuralBaseline
+from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
 from nsdt.models.settings import FRACTION, Allowed, whole
 from nsdt.training.network import Network
 
@@ -37,18 +37,47 @@ class InteractingLayer(nn.Module):
 class AutoInt(Network):
     """Interacting layers, and a linear head on the concatenated tokens."""
 
-    def __init__(self, tokens: Tokens, layers: list[InteractingLayer], d_token: int) -> None:
+    def __init__(
+        self, tokens: Tokens, layers: list[InteractingLayer], d_token: int, n_outputs: int
+    ) -> None:
         super().__init__()
         self.tokens = tokens
         self.layers = nn.Sequential(*layers)
-        self.head = nn.Linear(tokens.n_tokens * d_token, 1)
+        self.head = nn.Linear(tokens.n_tokens * d_token, n_outputs)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         x = self.layers(self.tokens(numbers, codes))  # (n_rows, n_tokens, d_token)
-        return self.head(x.flatten(1))[:, 0]
+        return self.head(x.flatten(1)).squeeze(1)
 
 
-class AutoIntClassifier(NeuralBaseline):
+class _AutoIntEstimator(NeuralBaseline):
+    n_layers: int
+    d_token: int
+    n_heads: int
+    attention_dropout: float
+    dropout: float
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_layers": whole(1),
+        "d_token": whole(1),
+        "n_heads": whole(1),
+        "attention_dropout": FRACTION,
+    }
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_heads(self.d_token, self.n_heads)
+
+    def _network(self, n_numbers: int, cardinalities: list[int], n_outputs: int = 1) -> Network:
+        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=False)
+        layers = [
+            InteractingLayer(self.d_token, self.n_heads, self.attention_dropout, self.dropout)
+            for _ in range(self.n_layers)
+        ]
+        return AutoInt(tokens, layers, self.d_token, n_outputs)
+
+
+class AutoIntClassifier(_AutoIntEstimator, BaselineClassifier):
     """AutoInt: self-attention among one token per feature, then a linear head on all tokens.
 
     Numeric features are quantile-transformed to a normal, and categorical ones embedded.
@@ -78,8 +107,8 @@ class AutoIntClassifier(NeuralBaseline):
     patience : int, default=16
         Stop after this many epochs without a lower validation loss.
     majority_ratio : float or None, default=1
-        Each epoch undersamples the majority class to this many rows per minority row, though not
-        below 4,096, and reweights them. None uses all rows.
+        Each epoch undersamples the largest class to this many rows per row of the others, though
+        not below 4,096, and reweights them. None uses all rows.
     class_weight : dict or "balanced", default=None
         A weight per label.
     random_state : int or RandomState, default=None
@@ -106,13 +135,6 @@ class AutoIntClassifier(NeuralBaseline):
     >>> model.predict([[10.0], [90.0]]).tolist()
     [False, True]
     """
-
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "n_layers": whole(1),
-        "d_token": whole(1),
-        "n_heads": whole(1),
-        "attention_dropout": FRACTION,
-    }
 
     def __init__(
         self,
@@ -151,14 +173,44 @@ class AutoIntClassifier(NeuralBaseline):
         self.accelerator = accelerator
         self.verbose = verbose
 
-    def check_settings(self) -> None:
-        super().check_settings()
-        check_heads(self.d_token, self.n_heads)
 
-    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
-        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=False)
-        layers = [
-            InteractingLayer(self.d_token, self.n_heads, self.attention_dropout, self.dropout)
-            for _ in range(self.n_layers)
-        ]
-        return AutoInt(tokens, layers, self.d_token)
+class AutoIntRegressor(_AutoIntEstimator, BaselineRegressor):
+    """`AutoIntClassifier` for amounts, with its arguments but those about classes.
+
+    `loss` is "squared_error", "poisson" or "gamma".
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_error",
+        n_layers: int = 2,
+        d_token: int = 56,
+        n_heads: int = 2,
+        attention_dropout: float = 0.0,
+        dropout: float = 0.0,
+        learning_rate: float = 4e-3,
+        weight_decay: float = 0.01,
+        cosine_decay: bool = True,
+        batch_size: int = 128,
+        max_epochs: int = 3,
+        patience: int = 16,
+        random_state: Any = None,
+        accelerator: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.n_layers = n_layers
+        self.d_token = d_token
+        self.n_heads = n_heads
+        self.attention_dropout = attention_dropout
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.cosine_decay = cosine_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.random_state = random_state
+        self.accelerator = accelerator
+        self.verbose = verbose

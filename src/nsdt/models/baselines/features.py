@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import logit, ndtri
+from scipy.special import ndtri
 
 from nsdt.models.inputs import Rows
+from nsdt.models.target_means import smoothed_means
+from nsdt.objectives import Logistic, Objective
 from nsdt.tabular.columns import CategoricalColumn, Codes, Floats, NumericColumn
 from nsdt.tabular.schema import learn_columns, rows_to_learn_from
 
 Matrix = NDArray[np.float32]
 
 N_QUANTILES = 1000
-PRIOR_ROWS = 20  # a level's target rate is smoothed as if by this many rows at the overall rate
+TWO_CLASSES = Logistic()
 
 
 class Numbers:
@@ -49,7 +51,9 @@ class Levels:
     most frequent level if training had too few such rows to learn from.
     """
 
-    def __init__(self, column: CategoricalColumn, rows: Rows) -> None:
+    def __init__(
+        self, column: CategoricalColumn, rows: Rows, targets: Floats, objective: Objective
+    ) -> None:
         self.column = column
         codes = column.read(rows.frame[column.name])
         counts = np.bincount(codes, minlength=column.n_codes)
@@ -58,10 +62,9 @@ class Levels:
         self.n_levels = int(kept.sum())
         self.lookup = np.where(kept, indices, indices[counts.argmax()]).astype(np.uint8)
 
-        levels, weight = self.lookup[codes], rows.weight / rows.weight.mean()
-        prior = np.average(rows.y, weights=weight)
-        positive, total = np.bincount(levels, weight * rows.y), np.bincount(levels, weight)
-        self.log_odds = logit((positive + PRIOR_ROWS * prior) / (total + PRIOR_ROWS)) - logit(prior)
+        means = smoothed_means(self.lookup[codes], self.n_levels, targets, rows.weight)
+        prior = objective.constant(targets, rows.weight)
+        self.scores = objective.link(means) - prior[:, None]  # (n_outputs, n_levels)
 
     def read(self, frame: pd.DataFrame) -> Codes:
         return self.lookup[self.column.read(frame[self.column.name])]
@@ -70,10 +73,13 @@ class Levels:
 class Features:
     """Encodes a frame for a baseline. Numeric columns come first in each encoding."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, objective: Objective = TWO_CLASSES) -> None:
         columns = learn_columns(rows.frame)
+        targets, _ = objective.standardize(objective.targets(rows.y), rows.weight)
         self.numbers = [Numbers(c, rows) for c in columns if isinstance(c, NumericColumn)]
-        self.levels = [Levels(c, rows) for c in columns if isinstance(c, CategoricalColumn)]
+        self.levels = [
+            Levels(c, rows, targets, objective) for c in columns if isinstance(c, CategoricalColumn)
+        ]
         self.cardinalities = [levels.n_levels for levels in self.levels]
 
     def normal(self, frame: pd.DataFrame) -> Matrix:
@@ -90,9 +96,12 @@ class Features:
         return np.hstack([self.normal(frame), *flags])
 
     def ordered(self, frame: pd.DataFrame) -> Matrix:
-        """Return `normal`, then each level's log-odds in training, so a split selects a set."""
-        log_odds = [levels.log_odds[levels.read(frame)] for levels in self.levels]
-        return _stack(self._normal(frame) + log_odds, len(frame), np.float32)
+        """Return `normal`, then each level's score in training, so that a split selects a set.
+
+        The score is the log-odds of two classes, or the mean amount. More classes have one each.
+        """
+        scores = [row for levels in self.levels for row in levels.scores[:, levels.read(frame)]]
+        return _stack(self._normal(frame) + scores, len(frame), np.float32)
 
     def native(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return numbers with their NaN and `category` columns, named x0, x1 and so on."""

@@ -8,7 +8,7 @@ from rtdl_revisiting_models import FTTransformerBackbone
 from torch import Tensor
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads, token_table
-from nsdt.models.baselines.neural import NeuralBaseline
+from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
 from nsdt.models.settings import FRACTION, POSITIVE, Allowed, whole
 from nsdt.training.network import Network
 
@@ -35,7 +35,7 @@ class FTTransformer(Network):
                 x, queries = x[:, :1], keys[:, :1]  # (n_rows, 1, d_token)
             x = x + self._attend(block.attention, queries, keys)
             x = x + block.ffn(block.ffn_normalization(x))
-        return self.backbone.output(x).flatten()
+        return self.backbone.output(x).flatten(1).squeeze(1)
 
     def _attend(self, layer: Any, queries: Tensor, keys: Tensor) -> Tensor:
         dropout = layer.dropout.p if self.training and layer.dropout else 0.0
@@ -49,7 +49,49 @@ class FTTransformer(Network):
         return [{"params": weights}, {"params": rest, "weight_decay": 0.0}]
 
 
-class FTTransformerClassifier(NeuralBaseline):
+class _FTTransformerEstimator(NeuralBaseline):
+    n_blocks: int
+    d_token: int
+    n_heads: int
+    ffn_factor: float
+    attention_dropout: float
+    dropout: float
+    max_column_epochs: int | None
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_blocks": whole(1),
+        "d_token": whole(1),
+        "n_heads": whole(1),
+        "ffn_factor": POSITIVE,
+        "attention_dropout": FRACTION,
+        "max_column_epochs": whole(1).or_none(),
+    }
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        check_heads(self.d_token, self.n_heads)
+
+    def _n_epochs(self, n_columns: int) -> int:
+        if self.max_column_epochs is None:
+            return self.max_epochs
+        return min(self.max_epochs, math.ceil(self.max_column_epochs / n_columns))
+
+    def _network(self, n_numbers: int, cardinalities: list[int], n_outputs: int = 1) -> Network:
+        backbone = FTTransformerBackbone(
+            d_out=n_outputs,
+            n_blocks=self.n_blocks,
+            d_block=self.d_token,
+            attention_n_heads=self.n_heads,
+            attention_dropout=self.attention_dropout,
+            ffn_d_hidden_multiplier=self.ffn_factor,
+            ffn_dropout=self.dropout,
+            residual_dropout=0.0,
+        )
+        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=True)
+        return FTTransformer(tokens, backbone, self.n_heads)
+
+
+class FTTransformerClassifier(_FTTransformerEstimator, BaselineClassifier):
     """FT-Transformer: a Transformer over one token per feature, and a [CLS] token for the head.
 
     Numeric features are quantile-transformed to a normal, and categorical ones embedded.
@@ -84,8 +126,8 @@ class FTTransformerClassifier(NeuralBaseline):
     patience : int, default=16
         Stop after this many epochs without a lower validation loss.
     majority_ratio : float or None, default=1
-        Each epoch undersamples the majority class to this many rows per minority row, though not
-        below 4,096, and reweights them. None uses all rows.
+        Each epoch undersamples the largest class to this many rows per row of the others, though
+        not below 4,096, and reweights them. None uses all rows.
     class_weight : dict or "balanced", default=None
         A weight per label.
     random_state : int or RandomState, default=None
@@ -112,15 +154,6 @@ class FTTransformerClassifier(NeuralBaseline):
     >>> model.predict([[10.0], [90.0]]).tolist()
     [False, True]
     """
-
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "n_blocks": whole(1),
-        "d_token": whole(1),
-        "n_heads": whole(1),
-        "ffn_factor": POSITIVE,
-        "attention_dropout": FRACTION,
-        "max_column_epochs": whole(1).or_none(),
-    }
 
     def __init__(
         self,
@@ -163,25 +196,48 @@ class FTTransformerClassifier(NeuralBaseline):
         self.accelerator = accelerator
         self.verbose = verbose
 
-    def check_settings(self) -> None:
-        super().check_settings()
-        check_heads(self.d_token, self.n_heads)
 
-    def _n_epochs(self, n_columns: int) -> int:
-        if self.max_column_epochs is None:
-            return self.max_epochs
-        return min(self.max_epochs, math.ceil(self.max_column_epochs / n_columns))
+class FTTransformerRegressor(_FTTransformerEstimator, BaselineRegressor):
+    """`FTTransformerClassifier` for amounts, with its arguments but those about classes.
 
-    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
-        backbone = FTTransformerBackbone(
-            d_out=1,
-            n_blocks=self.n_blocks,
-            d_block=self.d_token,
-            attention_n_heads=self.n_heads,
-            attention_dropout=self.attention_dropout,
-            ffn_d_hidden_multiplier=self.ffn_factor,
-            ffn_dropout=self.dropout,
-            residual_dropout=0.0,
-        )
-        tokens = Tokens(n_numbers, cardinalities, self.d_token, bias=True)
-        return FTTransformer(tokens, backbone, self.n_heads)
+    `loss` is "squared_error", "poisson" or "gamma".
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_error",
+        n_blocks: int = 2,
+        d_token: int = 32,
+        n_heads: int = 4,
+        ffn_factor: float = 1.5,
+        attention_dropout: float = 0.0,
+        dropout: float = 0.0,
+        learning_rate: float = 3e-3,
+        weight_decay: float = 0.01,
+        cosine_decay: bool = True,
+        batch_size: int = 128,
+        max_epochs: int = 10,
+        max_column_epochs: int | None = 280,
+        patience: int = 16,
+        random_state: Any = None,
+        accelerator: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.n_blocks = n_blocks
+        self.d_token = d_token
+        self.n_heads = n_heads
+        self.ffn_factor = ffn_factor
+        self.attention_dropout = attention_dropout
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.cosine_decay = cosine_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.max_column_epochs = max_column_epochs
+        self.patience = patience
+        self.random_state = random_state
+        self.accelerator = accelerator
+        self.verbose = verbose

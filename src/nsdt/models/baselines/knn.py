@@ -15,7 +15,7 @@ MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # in one chunk
 
 
 class NearestNeighbors(ClassifierMixin, BaseEstimator):
-    """The vote of `KNeighborsClassifier` for labels 0 and 1, by a faster exact search.
+    """The vote of `KNeighborsClassifier` by a faster exact search.
 
     A repeated row is stored once with its count, so oversampling does not slow the search. It
     expects a finite numeric matrix, such as `Adapter` makes.
@@ -37,13 +37,13 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         self.n_neighbors = n_neighbors
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
-        """Store the distinct rows of X, with their counts and their sums of y."""
+        """Store the distinct rows of X, with their counts in all and in each class."""
         check_settings(self.get_params(), {"n_neighbors": whole(1)})
         X = np.ascontiguousarray(X, dtype=np.float32)
         as_bytes = X.view(f"V{X[0].nbytes}")[:, 0]
         _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
-        self.counts_, self.positives_ = np.bincount(inverse), np.bincount(inverse, y)
-        self.classes_ = np.array([0, 1])
+        self.classes_, self.counts_ = np.unique(y), np.bincount(inverse)
+        self.class_counts_ = np.array([np.bincount(inverse, y == label) for label in self.classes_])
 
         # [q, 1] · [−2x, |x|²] is |q − x|² − |q|², which ranks rows as their distance from q does.
         points = np.column_stack([-2 * X[first], np.square(X[first]).sum(axis=1)])
@@ -55,7 +55,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Matrix) -> Floats:
-        """Return the (n_samples, 2) fractions of the votes for 0 and for 1."""
+        """Return the (n_samples, n_classes) fractions of the votes."""
         queries = np.column_stack([X, np.ones(len(X))]).astype(np.float32)
         n_points = self.points_.shape[1]
         n_queries = min(MAX_QUERIES, math.ceil(MAX_DISTANCES / n_points))
@@ -64,12 +64,11 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         for chunk in np.split(queries, range(n_queries, len(queries), n_queries)):
             np.matmul(chunk, self.points_, out=distances[: len(chunk)])
             shares.append(self._vote(self._nearest(distances[: len(chunk)])))
-        share = np.concatenate(shares)
-        return np.column_stack([1 - share, share])
+        return np.concatenate(shares)
 
-    def predict(self, X: Matrix) -> NDArray[np.intp]:
+    def predict(self, X: Matrix) -> NDArray[Any]:
         """Return the label with the most votes."""
-        return self.predict_proba(X).argmax(axis=1)
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def _nearest(self, distances: Matrix) -> NDArray[np.intp]:
         """Return each query's k nearest distinct rows, nearest first."""
@@ -89,7 +88,11 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         """Each distinct row gets one vote per copy, until k votes have been cast."""
         counts = self.counts_[nearest]
         votes = (int(self.n_neighbors) - (counts.cumsum(axis=1) - counts)).clip(0, counts)
-        return np.asarray((votes * self.positives_[nearest] / counts).sum(1) / votes.sum(1))
+        shares = np.column_stack(
+            [(votes * each[nearest] / counts).sum(1) / votes.sum(1) for each in self.class_counts_]
+        )
+        shares[:, 0] = (1 - shares[:, 1:].sum(axis=1)).clip(0)  # so that they sum to 1
+        return shares
 
 
 def _smallest(values: Matrix, k: int) -> NDArray[np.intp]:

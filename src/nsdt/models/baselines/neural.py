@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from nsdt.models.base import NeuralClassifier
+from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs, Rows
 from nsdt.tabular.columns import Floats
@@ -24,7 +23,7 @@ BLOCK_ROWS = 16
 PREDICTION_BATCH_SIZE = 128
 
 
-class NeuralBaseline(NeuralClassifier):
+class NeuralBaseline(EpochEstimator):
     """The base of the baselines whose network takes quantile-normalized numbers and level codes."""
 
     learning_rate: float
@@ -33,19 +32,21 @@ class NeuralBaseline(NeuralClassifier):
     batch_size: int
     max_epochs: int
     patience: int
-    majority_ratio: float | None
+    majority_ratio: float | None = None
 
-    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
+    def _network(self, n_numbers: int, cardinalities: list[int], n_outputs: int = 1) -> Network:
         raise NotImplementedError
 
     def _n_epochs(self, n_columns: int) -> int:
         return self.max_epochs
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        rows, val = inputs.split()
-        self._features = Features(rows)
+        rows, val, self._scale = inputs.standardized_split()
+        self._features = Features(rows, inputs.objective)
         tensors, y, weight = self._labelled(rows)
-        self.network_ = self._network(tensors[0].shape[1], self._features.cardinalities)
+        n_numbers, n_outputs = tensors[0].shape[1], inputs.objective.n_outputs
+        self.network_ = self._network(n_numbers, self._features.cardinalities, n_outputs)
+        self.network_.objective = inputs.objective
         batch_size = min(self.batch_size, max(MIN_BATCH_SIZE, len(rows) // MIN_STEPS_PER_EPOCH))
         batches = ShuffledBatches(
             tensors, y, weight, batch_size, seed=inputs.seed, majority_ratio=self.majority_ratio
@@ -64,9 +65,11 @@ class NeuralBaseline(NeuralClassifier):
 
     @torch.inference_mode()
     @default_precision_and_device()
-    def _predict_proba(self, frame: pd.DataFrame) -> Floats:
+    def _scores(self, frame: pd.DataFrame) -> Tensor:
+        """Return the (n_rows, n_outputs) scores."""
+        shape = len(frame), self.network_.objective.n_outputs
         if len(frame) == 0:
-            return np.empty((0, 2))
+            return torch.empty(shape, dtype=torch.float64)
         # Matrix kernels round the rows of a partial block differently. Repeating the last row up to
         # a whole block makes a row's score independent of its position.
         n_padded = math.ceil(len(frame) / BLOCK_ROWS) * BLOCK_ROWS
@@ -75,8 +78,7 @@ class NeuralBaseline(NeuralClassifier):
         parts = [
             self.network_(numbers[part], codes[part]) for part in rows.split(PREDICTION_BATCH_SIZE)
         ]
-        logits = torch.cat(parts)[: len(frame)].double()
-        return torch.stack([-logits, logits], dim=1).sigmoid().numpy()
+        return torch.cat(parts)[: len(frame)].double().view(shape)
 
     def _tensors(self, frame: pd.DataFrame) -> list[Tensor]:
         arrays = self._features.normal(frame), self._features.codes(frame)
@@ -84,3 +86,17 @@ class NeuralBaseline(NeuralClassifier):
 
     def _labelled(self, rows: Rows) -> tuple[list[Tensor], Tensor, Tensor]:
         return self._tensors(rows.frame), torch.tensor(rows.y), torch.tensor(rows.weight)
+
+
+class BaselineClassifier(NeuralBaseline, NeuralClassifier):
+    def _predict_proba(self, frame: pd.DataFrame) -> Floats:
+        scores = self._scores(frame)
+        if scores.shape[1] == 1:
+            return torch.cat([-scores, scores], dim=1).sigmoid().numpy()
+        return scores.softmax(dim=1).numpy()
+
+
+class BaselineRegressor(NeuralBaseline, NeuralRegressor):
+    def _predict(self, frame: pd.DataFrame) -> Floats:
+        offset, unit = self._scale
+        return self.network_.objective.predictions(offset + unit * self._scores(frame).numpy())

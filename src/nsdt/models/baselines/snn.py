@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nsdt.models.baselines.layers import LevelIndex
-from nsdt.models.baselines.neural import NeuralBaseline
+from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
 from nsdt.models.settings import Allowed, whole
 from nsdt.training.network import Network
 
@@ -17,7 +17,13 @@ class SNN(Network):
     """Linear layers with SELU and alpha dropout, initialized with a variance of 1 / fan-in."""
 
     def __init__(
-        self, n_numbers: int, cardinalities: list[int], *, d_layers: Sequence[int], dropout: float
+        self,
+        n_numbers: int,
+        cardinalities: list[int],
+        *,
+        d_layers: Sequence[int],
+        dropout: float,
+        n_outputs: int,
     ) -> None:
         super().__init__()
         self.index = LevelIndex(cardinalities)
@@ -27,15 +33,36 @@ class SNN(Network):
             nn.init.normal_(linear.weight, std=d_in**-0.5)
             nn.init.zeros_(linear.bias)
             self.layers.extend([linear, nn.SELU(), nn.AlphaDropout(dropout)])
-        self.head = nn.Linear(d_layers[-1], 1)
+        self.head = nn.Linear(d_layers[-1], n_outputs)
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         one_hot = numbers.new_zeros(len(codes), self.index.n_levels)
         one_hot.scatter_(1, self.index(codes), 1)
-        return self.head(self.layers(torch.cat([numbers, one_hot], dim=1)))[:, 0]
+        return self.head(self.layers(torch.cat([numbers, one_hot], dim=1))).squeeze(1)
 
 
-class SNNClassifier(NeuralBaseline):
+class _SNNEstimator(NeuralBaseline):
+    d_layers: Sequence[int]
+    dropout: float
+
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "d_layers": Allowed(
+            "a list of widths, such as [128, 128]",
+            lambda v: isinstance(v, Sequence) and len(v) > 0 and all(map(whole(1).accepts, v)),
+        )
+    }
+
+    def _network(self, n_numbers: int, cardinalities: list[int], n_outputs: int = 1) -> Network:
+        return SNN(
+            n_numbers,
+            cardinalities,
+            d_layers=self.d_layers,
+            dropout=self.dropout,
+            n_outputs=n_outputs,
+        )
+
+
+class SNNClassifier(_SNNEstimator, BaselineClassifier):
     """A self-normalizing network: a multilayer perceptron with SELU and alpha dropout.
 
     Numeric features are quantile-transformed to a normal, and categorical ones one-hot encoded.
@@ -59,8 +86,8 @@ class SNNClassifier(NeuralBaseline):
     patience : int, default=16
         Stop after this many epochs without a lower validation loss.
     majority_ratio : float or None, default=1
-        Each epoch undersamples the majority class to this many rows per minority row, though not
-        below 4,096, and reweights them. None uses all rows.
+        Each epoch undersamples the largest class to this many rows per row of the others, though
+        not below 4,096, and reweights them. None uses all rows.
     class_weight : dict or "balanced", default=None
         A weight per label.
     random_state : int or RandomState, default=None
@@ -87,13 +114,6 @@ class SNNClassifier(NeuralBaseline):
     >>> model.predict([[10.0], [90.0]]).tolist()
     [False, True]
     """
-
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "d_layers": Allowed(
-            "a list of widths, such as [128, 128]",
-            lambda v: isinstance(v, Sequence) and len(v) > 0 and all(map(whole(1).accepts, v)),
-        )
-    }
 
     def __init__(
         self,
@@ -126,5 +146,38 @@ class SNNClassifier(NeuralBaseline):
         self.accelerator = accelerator
         self.verbose = verbose
 
-    def _network(self, n_numbers: int, cardinalities: list[int]) -> Network:
-        return SNN(n_numbers, cardinalities, d_layers=self.d_layers, dropout=self.dropout)
+
+class SNNRegressor(_SNNEstimator, BaselineRegressor):
+    """`SNNClassifier` for amounts, with its arguments but those about classes.
+
+    `loss` is "squared_error", "poisson" or "gamma".
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_error",
+        d_layers: Sequence[int] = (119, 135, 135, 92),
+        dropout: float = 0.0,
+        learning_rate: float = 2e-3,
+        weight_decay: float = 0.1,
+        cosine_decay: bool = True,
+        batch_size: int = 256,
+        max_epochs: int = 10,
+        patience: int = 16,
+        random_state: Any = None,
+        accelerator: str = "cpu",
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.d_layers = d_layers
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.cosine_decay = cosine_decay
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.random_state = random_state
+        self.accelerator = accelerator
+        self.verbose = verbose

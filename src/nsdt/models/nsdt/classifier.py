@@ -1,37 +1,19 @@
 """The paper's two models (arXiv:2305.04518) as scikit-learn classifiers."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from nsdt.errors import InputError
-from nsdt.limits import MAX_BINS, MAX_RULES
-from nsdt.models.inputs import Inputs
-from nsdt.models.nsdt.calibration import calibrated
-from nsdt.models.nsdt.decoding import compile_rules
-from nsdt.models.nsdt.features import learn_features
-from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize_from_tree
-from nsdt.models.nsdt.network import FuzzyRules
-from nsdt.models.nsdt.nodes import Graph, build_graph
-from nsdt.models.nsdt.regularizers import PHASED_IN, REGULARIZERS, Regularizer
-from nsdt.models.nsdt.tree import fit_cart, tree_paths
-from nsdt.models.rule_model import RuleClassifier, log_odds
-from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
-from nsdt.models.tensors import tensors
-from nsdt.tabular.schema import BINNINGS, encode, learn_columns
-from nsdt.training.batches import Batches, ShuffledBatches
-from nsdt.training.module import Schedule
-from nsdt.training.trainer import train
-
-EPOCHS = {"tree": 12, "random": 24}  # a random start must also learn the order of the bins
-VAL_BATCH_SIZE = 4096
+from nsdt.models.nsdt.estimator import FuzzyTreeEstimator
+from nsdt.models.nsdt.regularizers import Regularizer
+from nsdt.models.rule_model import RuleClassifier
 
 
-class NSDTClassifier(RuleClassifier):
+class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier):
     """Neural Symbolic Decision Tree: a CART whose splits become learned fuzzy operators.
 
     Each path from the root to a leaf is a rule, and the log-odds are a weighted sum of the rules.
-    The rules that pass through a node share its threshold.
+    The rules that pass through a node share its threshold. With more than two classes, each rule
+    has one weight per class.
 
     Parameters
     ----------
@@ -70,8 +52,8 @@ class NSDTClassifier(RuleClassifier):
     batch_size : int, default=None
         None makes 32 batches an epoch, of 64 to 4,096 rows each.
     majority_ratio : float or None, default=3.0
-        Each epoch undersamples the majority class to this many rows per minority row, though not
-        below 4,096, and reweights them. None uses all rows.
+        Each epoch undersamples the largest class to this many rows per row of the others, though
+        not below 4,096, and reweights them. None uses all rows.
     max_epochs : int, default=None
         None is 12 with `start="tree"` and 24 with `start="random"`.
     patience : int, default=5
@@ -79,7 +61,7 @@ class NSDTClassifier(RuleClassifier):
     class_weight : dict or "balanced", default=None
         A weight per label.
     calibrate : bool, default=True
-        Whether to shift and scale the log-odds to fit the validation rows. This is skipped when
+        Whether to shift and scale the scores to fit the validation rows. This is skipped when
         `class_weight` is set.
     accelerator : {"cpu", "gpu", "auto"}, default="cpu"
         Where to train. "auto" is CUDA if it works, and otherwise the CPU.
@@ -96,7 +78,7 @@ class NSDTClassifier(RuleClassifier):
         Each epoch's losses, penalties and validation scores, before calibration.
     best_epoch_ : int or None
         The epoch that was kept, or None if the tree found no split.
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (n_classes,)
         The class labels.
     n_features_in_ : int
         The number of features seen in `fit`.
@@ -115,23 +97,6 @@ class NSDTClassifier(RuleClassifier):
     >>> len(model.rules_)
     2
     """
-
-    _generalized: ClassVar[bool] = False
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "max_leaves": whole(2, MAX_RULES),
-        "min_leaf_rows": whole(1),
-        "n_bins": whole(2, MAX_BINS),
-        "binning": one_of(*BINNINGS),
-        "start": one_of(*EPOCHS),
-        "set_per_branch": one_of(False, True),
-        "set_shift": NON_NEGATIVE,
-        "d_embedding": whole(3),
-        "d_hidden": whole(N_COMPARISON_UNITS),
-        "regularizer_weight": NON_NEGATIVE,
-        "regularize_every": whole(1),
-        "batch_size": whole(1).or_none(),
-        "max_epochs": whole(1).or_none(),
-    }
 
     def __init__(
         self,
@@ -186,98 +151,8 @@ class NSDTClassifier(RuleClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
-    def check_settings(self) -> None:
-        super().check_settings()
-        self._regularizer_weights()
-
-    def _regularizer_weights(self) -> dict[Regularizer, float]:
-        """Return the final weight of each regularizer that is switched on."""
-        changes = self.regularizers or {}
-        if not isinstance(changes, Mapping):
-            raise InputError(f"regularizers must map names to weights, not {changes!r}")
-        by_name: dict[Any, Regularizer] = {f.__name__: f for f in REGULARIZERS}
-        weights = dict(REGULARIZERS)
-        for key, weight in changes.items():
-            regularizer = by_name.get(key, key)
-            if not callable(regularizer):
-                raise InputError(f"no regularizer is named {key!r}; choose from {list(by_name)}")
-            if not NON_NEGATIVE.accepts(weight):
-                raise InputError(f"{key}'s weight must be {NON_NEGATIVE.wording}, not {weight!r}")
-            weights[regularizer] = weight
-        scaled = {f: self.regularizer_weight * weight for f, weight in weights.items()}
-        return {regularizer: weight for regularizer, weight in scaled.items() if weight > 0}
-
-    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        rows, val = inputs.split()
-        columns = learn_columns(rows.frame, n_bins=self.n_bins, binning=self.binning)
-        codes = encode(rows.frame, columns)
-        features = learn_features(columns, codes, rows.y, rows.weight)
-        cart = fit_cart(
-            features,
-            codes,
-            rows.y,
-            rows.weight,
-            max_leaves=self.max_leaves,
-            min_leaf_rows=self.min_leaf_rows,
-            seed=inputs.seed,
-        )
-        paths = tree_paths(cart)
-        if not paths:
-            self.history_, self.best_epoch_ = [], None
-            self._set_rules(inputs, columns, log_odds(inputs.rows), [])
-            return
-
-        graph = build_graph(
-            features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
-        )
-        network, schedule = self._network_and_schedule(graph)
-        if self.start == "tree":
-            leaves = [path.log_odds for path in paths]
-            initialize_from_tree(network, graph, leaves, log_odds(rows), set_shift=self.set_shift)
-
-        used = [feature.column for feature in graph.features]
-        tokens = graph.tokens(codes[:, [columns.index(column) for column in used]])
-        batches = ShuffledBatches(
-            *tensors(rows, tokens),
-            self.batch_size,
-            seed=inputs.seed,
-            majority_ratio=self.majority_ratio,
-        )
-        val_tokens = graph.tokens(encode(val.frame, used))
-        val_batches = Batches(*tensors(val, val_tokens), VAL_BATCH_SIZE)
-        self.history_, self.best_epoch_ = train(network, batches, val_batches, schedule, **options)
-
-        intercept, rules = network.bias.item(), compile_rules(network, graph)
-        if self.calibrate and self.class_weight is None and val is not rows:
-            intercept, rules = calibrated(intercept, rules, val)
-        self._set_rules(inputs, columns, intercept, rules)
-
-    def _network_and_schedule(self, graph: Graph) -> tuple[FuzzyRules, Schedule]:
-        max_epochs = self.max_epochs or EPOCHS[self.start]
-        phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
-        regularizers = self._regularizer_weights()
-        network = FuzzyRules(
-            graph,
-            d_embedding=self.d_embedding,
-            d_hidden=self.d_hidden,
-            dropout=self.dropout,
-            regularizers=regularizers,
-            regularize_every=self.regularize_every,
-            phase_in=phase_in_epochs / max_epochs,
-        )
-        # An epoch before the phase-in ends often has the lowest validation loss, but its nodes are
-        # not valid yet, so it must not be kept.
-        min_epochs = 1
-        if any(regularizer in PHASED_IN for regularizer in regularizers):
-            min_epochs = math.ceil(phase_in_epochs) + 2
-        schedule = Schedule(
-            learning_rate=self.learning_rate,
-            weight_decay=self.weight_decay,
-            max_epochs=max_epochs,
-            patience=self.patience,
-            min_epochs=min_epochs,
-        )
-        return network, schedule
+    def _calibrates(self) -> bool:
+        return self.calibrate and self.class_weight is None
 
 
 class GNSDTClassifier(NSDTClassifier):
@@ -323,8 +198,8 @@ class GNSDTClassifier(NSDTClassifier):
     batch_size : int, default=None
         None makes 32 batches an epoch, of 64 to 4,096 rows each.
     majority_ratio : float or None, default=3.0
-        Each epoch undersamples the majority class to this many rows per minority row, though not
-        below 4,096, and reweights them. None uses all rows.
+        Each epoch undersamples the largest class to this many rows per row of the others, though
+        not below 4,096, and reweights them. None uses all rows.
     max_epochs : int, default=None
         None is 12 with `start="tree"` and 24 with `start="random"`.
     patience : int, default=5
@@ -332,7 +207,7 @@ class GNSDTClassifier(NSDTClassifier):
     class_weight : dict or "balanced", default=None
         A weight per label.
     calibrate : bool, default=True
-        Whether to shift and scale the log-odds to fit the validation rows. This is skipped when
+        Whether to shift and scale the scores to fit the validation rows. This is skipped when
         `class_weight` is set.
     accelerator : {"cpu", "gpu", "auto"}, default="cpu"
         Where to train. "auto" is CUDA if it works, and otherwise the CPU.
@@ -349,7 +224,7 @@ class GNSDTClassifier(NSDTClassifier):
         Each epoch's losses, penalties and validation scores, before calibration.
     best_epoch_ : int or None
         The epoch that was kept, or None if the tree found no split.
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (n_classes,)
         The class labels.
     n_features_in_ : int
         The number of features seen in `fit`.

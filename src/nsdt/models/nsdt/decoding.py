@@ -7,7 +7,7 @@ from scipy.special import expit
 from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import Rule, per_output
 
 
 @torch.no_grad()
@@ -30,5 +30,5 @@ def compile_rules(network: FuzzyRules, graph: Graph) -> list[Rule]:
             *levels, other = truths
             condition = LevelTable(feature.column, tuple(levels), other, missing, node_index)
         conditions[rule].append(condition)
-    weights = network.weights.tolist()
+    weights = map(per_output, network.weights.double().numpy())
     return [Rule(weight, tuple(rule)) for weight, rule in zip(weights, conditions, strict=True)]

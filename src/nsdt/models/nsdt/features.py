@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nsdt.models.target_means import along_one_axis, smoothed_means
 from nsdt.tabular.columns import Codes, Column, Floats
 from nsdt.tabular.schema import rows_to_learn_from
-
-SMOOTHING_ROWS = 20  # pulls a rare level's target rate toward the overall rate
 
 Ints = NDArray[np.intp]
 
@@ -24,7 +23,7 @@ class Feature:
 
     column: Column
     token_of_code: Ints
-    rank_of_token: Ints  # bins in their natural order; levels by their target rate
+    rank_of_token: Ints  # bins in their natural order; levels by their mean target
 
     @property
     def n_tokens(self) -> int:
@@ -36,20 +35,18 @@ class Feature:
 
 
 def learn_features(
-    columns: Sequence[Column], codes: Codes, y: Codes, weight: Floats
+    columns: Sequence[Column], codes: Codes, targets: Floats, weight: Floats
 ) -> list[Feature]:
-    return [_learn_feature(column, codes[:, i], y, weight) for i, column in enumerate(columns)]
+    """`codes` has the shape (n_rows, n_columns), and `targets` (n_outputs, n_rows)."""
+    return [_learn_feature(c, codes[:, i], targets, weight) for i, c in enumerate(columns)]
 
 
-def _learn_feature(column: Column, codes: Codes, y: Codes, weight: Floats) -> Feature:
-    indices = codes.astype(np.intp)
-    counts = np.bincount(indices, minlength=column.n_codes)
-    total = np.bincount(indices, weight, minlength=column.n_codes)
-    positive = np.bincount(indices, weight * y, minlength=column.n_codes)
-    smoothing = SMOOTHING_ROWS * total.sum() / len(y)
-    rate = (positive + smoothing * positive.sum() / total.sum()) / (total + smoothing)
+def _learn_feature(column: Column, codes: Codes, targets: Floats, weight: Floats) -> Feature:
+    counts = np.bincount(codes, minlength=column.n_codes)
+    means = smoothed_means(codes, column.n_codes, targets, weight)
+    rate = along_one_axis(means, counts.astype(float))
 
-    has_token = counts >= rows_to_learn_from(len(y))  # the last code is for missing values
+    has_token = counts >= rows_to_learn_from(len(codes))  # the last code is for missing values
     if column.type == "numeric":
         has_token[:-1] = True
         fallback_code = int(np.searchsorted(np.cumsum(counts[:-1]), counts[:-1].sum() / 2))

@@ -10,6 +10,7 @@ import torch
 from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
+from nsdt.tabular.columns import Floats
 
 POSITION, WIDTH, SHIFT = range(3)  # the coordinates; positions run from −1 to 1
 N_COMPARISON_UNITS = 8
@@ -18,14 +19,16 @@ STEEP_WIDTH = 0.3  # how far to either side of a threshold its truth changes ste
 # Each operator's slope everywhere, and the extra slope within STEEP_WIDTH of the threshold.
 SLOPES = {"le": (1.5, 2.5), "gt": (-1.5, -2.5), "be": (1.0, 10.0)}
 SHIFT_GAIN = 10.0  # the change in the logit of `be` per unit of the SHIFT coordinate
-SHRINKAGE = 0.3  # soft rules overlap, so each starts with a fraction of its leaf's log-odds
+SHRINKAGE = 0.3  # soft rules overlap, so each starts with a fraction of its leaf's score
 
 
 @torch.no_grad()
 def initialize_from_tree(
-    network: FuzzyRules, graph: Graph, log_odds: list[float], prior: float, *, set_shift: float
+    network: FuzzyRules, graph: Graph, leaves: Floats, prior: Floats, *, set_shift: float
 ) -> None:
-    """Set the parameters from the tree's splits, its leaves' `log_odds` and the prior log-odds.
+    """Set the parameters from the tree's splits and scores.
+
+    `leaves` has the (n_rules, n_outputs) scores of the leaves, and `prior` those of the root.
 
     `set_shift` is added to the logit of each set condition. One that starts a little too true can
     learn to be always true, which shortens its rule. A set that both branches share is not
@@ -46,8 +49,9 @@ def initialize_from_tree(
     network.thresholds[:, SHIFT] = torch.from_numpy(shifts)
     for name, operator in network.named_operators():
         _initialize_operator(operator, *SLOPES[name], shift_gain=SHIFT_GAIN if name == "be" else 0)
-    network.weights.copy_((torch.tensor(log_odds) - prior) * SHRINKAGE)
-    network.bias.fill_(prior)
+    network.bias.copy_(torch.from_numpy(prior))
+    differences = torch.from_numpy(leaves).float() - network.bias
+    network.weights.copy_(differences.view_as(network.weights) * SHRINKAGE)
 
 
 def _initialize_operator(operator: Operator, slope: float, steep: float, shift_gain: float) -> None:

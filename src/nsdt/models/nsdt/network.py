@@ -15,6 +15,7 @@ from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
 from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer, unique_names
 from nsdt.models.nsdt.sampler import Sampler
+from nsdt.objectives import Objective
 from nsdt.training.network import Network, Penalty
 
 INIT_STD = 0.1  # from larger random embeddings, a short schedule cannot learn the bins' order
@@ -23,7 +24,7 @@ PHASE_IN_DELAY = 0.3  # the fraction of the phase-in for which the weight stays 
 
 
 class FuzzyRules(Network):
-    """logit = bias + Σ_r w_r · Π op(e, t), where the product runs over the nodes of rule r.
+    """score = bias + Σ_r w_r · Π op(e, t), where the product runs over the nodes of rule r.
 
     A node's truth depends on a row only through the row's token. So each operator runs once per
     (token, node) pair, and the log-truths are summed into an (n_tokens, n_rules) table. A row's
@@ -43,6 +44,7 @@ class FuzzyRules(Network):
     def __init__(
         self,
         graph: Graph,
+        objective: Objective,
         *,
         d_embedding: int,
         d_hidden: int,
@@ -59,9 +61,10 @@ class FuzzyRules(Network):
         self.operators = nn.ModuleDict()
         for name in sorted(set(node_operators)):
             self.operators[name] = Operator(d_embedding=d_embedding, d_hidden=d_hidden)
-        self.weights = nn.Parameter(torch.randn(graph.n_rules))
-        self.bias = nn.Parameter(torch.zeros(1))
-        self.dropout, self.phase_in = dropout, phase_in
+        # (n_rules,), or (n_rules, n_classes): the classes share the rules.
+        self.weights = nn.Parameter(torch.randn(graph.n_rules, objective.n_outputs).squeeze(1))
+        self.bias = nn.Parameter(torch.zeros(objective.n_outputs))
+        self.objective, self.dropout, self.phase_in = objective, dropout, phase_in
         self.regularizers, self.regularize_every = regularizers, regularize_every
         self.regularizer_names = unique_names(regularizers)
 
@@ -89,7 +92,7 @@ class FuzzyRules(Network):
         )
 
     def forward(self, tokens: Tensor, pair_logits: Tensor | None = None) -> Tensor:
-        """Map (n_rows, n_features) tokens to (n_rows,) logits."""
+        """Map (n_rows, n_features) tokens to (n_rows,) or (n_rows, n_classes) scores."""
         if pair_logits is None:
             pair_logits = self.pair_logits()
         n_tokens, n_rules = len(self.token_embeddings), len(self.weights)
@@ -98,7 +101,8 @@ class FuzzyRules(Network):
         log_outputs = Bags(tokens, n_tokens).sum(cells.view(n_tokens, n_rules))  # (n_rows, n_rules)
         log_outputs.detach().clamp_(min=MIN_LOG_OUTPUT)  # unseen by autograd, which saves a pass
         outputs = dropout(log_outputs.exp_(), self.dropout, self.training)
-        return torch.addmv(self.bias, outputs, self.weights)
+        affine = torch.addmv if self.weights.ndim == 1 else torch.addmm
+        return affine(self.bias, outputs, self.weights)
 
     def training_output(
         self, inputs: list[Tensor], step: int, progress: float

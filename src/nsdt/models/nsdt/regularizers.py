@@ -35,7 +35,7 @@ class Operators:
         The truth be(e, t) of every level in every categorical node.
     n_set_nodes : int
         The number of categorical nodes.
-    weights : Tensor of shape (n_rules,)
+    weights : Tensor of shape (n_rules,), or (n_rules, n_classes) for more than two classes
         The rules' weights. It is empty in an `Operators` built without it.
 
     Examples

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
@@ -122,6 +123,11 @@ class RampRulesClassifier(RuleClassifier):
         self.accelerator = accelerator
         self.verbose = verbose
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val = inputs.split()
