@@ -7,6 +7,7 @@ import pytest
 from nsdt.datasets import planted
 from nsdt.explain.drift import Drift
 from nsdt.explain.leaks import leak_warnings
+from nsdt.objectives import Gamma, Logistic, Softmax
 from nsdt.rules.rule import Rule
 from tests.explain import churn
 
@@ -39,9 +40,18 @@ def test_only_columns_that_give_the_target_away_warn():
         days=data.y + data.X["debt_ratio"] / 2,
         serial=np.arange(1000).astype(str),
     )
-    assert [warning.split()[0] for warning in leak_warnings(X, data.y)] == ["'refund'", "'days'"]
+    assert list(leak_warnings(X, data.y, Logistic())) == ["refund", "days"]
+
+
+def test_leaks_are_found_for_amounts_and_many_classes():
+    rng = np.random.default_rng(0)
+    price = rng.lognormal(size=900)
+    X = pd.DataFrame({"tax": price * 0.2, "size": price * rng.lognormal(0, 0.3, 900)})
+    assert list(leak_warnings(X, price, Gamma())) == ["tax"]
+    assert list(leak_warnings(X, np.digitize(price, [0.7, 1.5]), Softmax(3))) == ["tax"]
 
 
 def test_noise_in_a_small_wide_table_does_not_warn():
     X = pd.DataFrame(np.random.default_rng(0).random((60, 300))).rename(columns=str)
-    assert leak_warnings(X, np.arange(60) < 12) == []
+    assert leak_warnings(X, np.arange(60) < 12, Logistic()) == {}
+    assert leak_warnings(X, np.arange(60) ** 2.0, Gamma()) == {}

@@ -16,7 +16,10 @@ from nsdt.wording import count_of
 
 if TYPE_CHECKING:
     from nsdt.io.kinds import FileColumn
-    from nsdt.workflow import Prepared
+    from nsdt.metrics import AnyScores
+    from nsdt.objectives import Objective
+    from nsdt.workflow.fitting import Prepared
+    from nsdt.workflow.problem import Problem
 
 _N_RULES_SHOWN = 3
 _MAX_COLUMNS_SHOWN = 60
@@ -28,21 +31,46 @@ def _columns(help: str) -> Any:
 
 def fit(
     file: TableFile,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column of two classes.")],
+    target: Annotated[
+        str, typer.Option(metavar="COLUMN", help="The column of classes, amounts or counts.")
+    ],
     out: NewModelFile,
     model: Annotated[
         str, typer.Option(metavar="NAME", help="ramp_rules, gnsdt or nsdt.")
     ] = "ramp_rules",
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="binary, multiclass or regression.", show_default="inferred"
+        ),
+    ] = None,
+    loss: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For amounts: squared_error, poisson or gamma.",
+            show_default="squared_error, or poisson with --exposure",
+        ),
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The time or volume over which each amount arose."),
+    ] = None,
+    sample_weight: options.SampleWeight = None,
     positive: Annotated[
         str | None,
         typer.Option(
             metavar="LABEL",
-            help="The label that rules speak of.",
+            help="Of two labels, the one that rules speak of.",
             show_default="the one that sorts last",
         ),
     ] = None,
     test: Annotated[
         Path | None, typer.Option(help="Score on this file, not on a random fifth of the rows.")
+    ] = None,
+    cv: Annotated[
+        int | None,
+        typer.Option(metavar="K", help="Also cross-validate in K folds, for the scores' spread."),
     ] = None,
     drop: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read a column as levels.")] = None,
@@ -67,8 +95,18 @@ def fit(
     decreasing: Annotated[
         list[str] | None, _columns("Ramp rules: the score never rises as this rises.")
     ] = None,
+    special: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUES",
+            help="Ramp rules: codes with their own effects, as in late=96,98. Repeatable.",
+        ),
+    ] = None,
+    no_interaction: Annotated[
+        list[str] | None, _columns("Ramp rules: keep this column in rules of its own.")
+    ] = None,
     class_weight: Annotated[
-        str, typer.Option(metavar="NAME", help="none, or balanced to weigh both classes alike.")
+        str, typer.Option(metavar="NAME", help="none, or balanced to weigh all classes alike.")
     ] = "none",
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the split and training.")
@@ -98,26 +136,31 @@ def fit(
     already_shown = []
 
     def print_table_read(prepared: "Prepared") -> None:
-        y, (first, second) = prepared.y, prepared.labels
-        n_positive = f"{y.sum():,} ({y.mean():.1%}) with {prepared.table.y.name} = {second}"
-        say(f"{file.name}: {len(y):,} rows, {n_positive}")
-        if positive is None and y.mean() > 0.5:
-            say(f"To have the rules speak of the rarer label, give --positive {first!r}")
-        _print_columns(prepared.table.taken)
+        defaults = {"is_default_loss": loss is None, "is_default_positive": positive is None}
+        _print_target(prepared.problem, file, **defaults)
+        _print_columns(prepared.problem.table.taken)
         warn(prepared.warnings)
         already_shown.extend(prepared.warnings)
-        say(f"\nTraining {model} on {prepared.is_training.sum():,} rows…")
+        folds = f", then on each of {cv} folds" if cv else ""
+        say(f"\nTraining {model} on {prepared.n_training_rows:,} rows{folds}…")
 
     result = fit_file(
         file,
         target,
         model=model,
+        task=task,
+        loss=loss,
         positive=positive,
+        exposure=exposure,
+        sample_weight=sample_weight,
         test=test,
+        cv=cv,
         max_rules=max_rules,
         max_conditions=max_conditions,
         increasing=increasing or (),
         decreasing=decreasing or (),
+        special=options.values_by_column(special, "--special", "late=96,98"),
+        no_interaction=no_interaction or (),
         class_weight="balanced" if class_weight == "balanced" else None,
         seed=seed,
         reading=reading,
@@ -128,10 +171,46 @@ def fit(
     scored = f"rows of {test.name}" if test else "held-out rows"
     say(f"\nScores on {result.scores[model].n_rows:,} {scored}:")
     print_scores(result.rules.objective, result.scores)
+    if result.fold_scores:
+        _print_spread(result.rules.objective, result.fold_scores)
     say()
     print_rules(result.rules, _N_RULES_SHOWN)
     warn(result.warnings[len(already_shown) :])
     say(f"\nWrote {out}: {count_of(len(result.rules), 'rule')} for {outcome(result.rules)}")
+
+
+def _print_target(
+    problem: "Problem", file: Path, *, is_default_loss: bool, is_default_positive: bool
+) -> None:
+    from nsdt.io.labels import label_counts_text
+    from nsdt.rules.printing import amount_text
+
+    y, target, objective = problem.actual.y, problem.target, problem.objective
+    rows = f"{file.name}: {len(y):,} rows"
+    match objective.task:
+        case "binary":
+            first, second = problem.labels
+            say(f"{rows}, {y.sum():,} ({y.mean():.1%}) with {target} = {second}")
+            say("Task: binary classification.")
+            if is_default_positive and y.mean() > 0.5:
+                say(f"To have the rules speak of the rarer label, give --positive {first!r}")
+        case "multiclass":
+            say(f"{rows}, with {target} = {label_counts_text(problem.table.y)}")
+            say(f"Task: multiclass classification, of {len(problem.labels)} classes.")
+        case "regression":
+            low, high, mean = (amount_text(value) for value in (y.min(), y.max(), y.mean()))
+            say(f"{rows}, with {target} from {low} to {high} and a mean of {mean}")
+            say(f"Task: regression, with the loss {objective.name}.")
+            if is_default_loss and objective.link_name == "identity" and y.min() >= 0:
+                say("For rules that multiply, give --loss poisson (counts) or gamma (sizes).")
+
+
+def _print_spread(objective: "Objective", folds: list["AnyScores"]) -> None:
+    from nsdt.explain.scores import fold_spreads
+
+    say(f"\nScores in {len(folds)}-fold cross-validation, with a model fitted for each fold:")
+    rows = [[title, *texts] for title, texts in fold_spreads(objective, folds).items()]
+    print_table(["", "mean", "standard deviation", "lowest", "highest"], rows, align="lrrrr")
 
 
 def _print_columns(columns: list["FileColumn"]) -> None:

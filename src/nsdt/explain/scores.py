@@ -1,5 +1,6 @@
 """Scoring a model of any task against what happened, and naming the scores that suit it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -96,9 +97,25 @@ def score_titles(objective: Objective, *, with_means: bool = False) -> dict[str,
 
 def score_text(scores: AnyScores, key: str, undefined: str = "undefined") -> str:
     value = getattr(scores, key)
-    if value is None:
-        return undefined
-    return amount_text(value) if key in _IN_TARGET_UNITS else f"{value:.3f}"
+    return undefined if value is None else _value_text(value, key)
+
+
+def fold_spreads(objective: Objective, folds: Sequence[AnyScores]) -> dict[str, list[str]]:
+    """Return each score's mean, standard deviation, minimum and maximum as text, by its title.
+
+    A score that is undefined in some fold has none.
+    """
+    spreads = {}
+    for key, title in score_titles(objective).items():
+        values = [getattr(scores, key) for scores in folds]
+        if None not in values:
+            summary = (np.mean(values), np.std(values, ddof=1), min(values), max(values))
+            spreads[title] = [_value_text(value, key) for value in summary]
+    return spreads
+
+
+def _value_text(value: float, key: str) -> str:
+    return amount_text(value) if key in _IN_TARGET_UNITS else f"{value:z.3f}"
 
 
 def class_summaries(labels: tuple[Any, ...], counts: NDArray[np.intp]) -> list[ClassSummary]:

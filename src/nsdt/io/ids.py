@@ -13,8 +13,12 @@ _ID_NAME = re.compile(
 _TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
 
 
+def is_named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
 def is_id_or_free_text(name: str, n_distinct: int, n_present: int, n_rows: int) -> bool:
-    is_unique = n_distinct == n_rows and (n_distinct >= 5 or bool(_ID_NAME.search(name)))
+    is_unique = n_distinct == n_rows and (n_distinct >= 5 or is_named_like_an_id(name))
     return is_unique or n_distinct > max(n_present / 2, 20)
 
 
@@ -24,7 +28,7 @@ def is_numeric_id(values: pd.Series) -> bool:
     if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
         return False
     low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
-    if _ID_NAME.search(str(values.name)):
+    if is_named_like_an_id(str(values.name)):
         return bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
     if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
         return False

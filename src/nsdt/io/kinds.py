@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.io.conventions import DecimalMarks, shown_day_first
-from nsdt.io.ids import is_id_or_free_text, is_numeric_id
+from nsdt.io.ids import is_id_or_free_text, is_named_like_an_id, is_numeric_id
 from nsdt.io.options import ReadOptions
 from nsdt.tabular.cell_format import MISSING_WORDS, CellFormat
 from nsdt.tabular.cell_values import with_missing_codes
@@ -38,12 +39,13 @@ class FileColumn:
     """What was decided about one column of a training file."""
 
     name: str
-    kind: Literal["number", "date", "category", "target", "left out"]
+    kind: Literal["number", "date", "category", "target", "exposure", "row weight", "left out"]
     detail: str = ""  # such as "3 levels, 2 missing", or why it was left out
     values: pd.Series | None = None  # of a feature
     cell_format: CellFormat = field(default_factory=CellFormat)
     matched_codes: Collection[str] = ()
     notices: Collection[str] = ()
+    is_id: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +54,27 @@ class Candidate:
 
     cells: pd.Series
     codes: Collection[str]  # for missing
-    present: pd.Series  # the cells that are not a usual spelling of missing
+    is_present: NDArray[np.bool_]  # not a usual spelling of missing
     kind: Kind | None  # of most of the sample; None for text
     is_uniform: bool  # whether nearly all of the sample is of that kind
 
+    @property
+    def present(self) -> pd.Series:
+        """Not stored, since a second copy of every column's text would double a large file."""
+        return self.cells if self.is_present.all() else self.cells[self.is_present]
+
     @classmethod
     def of(cls, cells: pd.Series, codes: Collection[str]) -> "Candidate":
-        present = cells.dropna()
+        present = cells.notna().to_numpy()
         if cells.dtype.kind in "iufmM":
             return cls(cells, codes, present, "date" if cells.dtype.kind == "M" else "number", True)
         if cells.dtype.kind == "O":
             words = [*MISSING_WORDS, *(code.lower() for code in codes)]
-            text = present if is_text(present) else present.map(cell_text).astype("str")
-            present = present[~text.str.lower().isin(words)]
-        spread = present.iloc[:: len(present) // _N_SAMPLED_ROWS + 1].tolist()
+            text = cells if is_text(cells) else cells.map(cell_text).astype("str")
+            present = present & ~text.str.lower().isin(words).to_numpy()
+        spread = cells.iloc[
+            np.flatnonzero(present)[:: present.sum() // _N_SAMPLED_ROWS + 1]
+        ].tolist()
         sample = list(dict.fromkeys(spread))[:_N_SAMPLED_VALUES]
         is_digits = all(cell_text(value).isdigit() for value in sample)
         if is_digits and any(LEADING_ZERO_CODE.fullmatch(cell_text(value)) for value in spread):
@@ -80,11 +89,11 @@ class Candidate:
 def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
     """Take a column as what its cells look like."""
     cells, kind = candidate.cells, candidate.kind
-    if candidate.present.empty:
+    if not candidate.is_present.any():
         return FileColumn(cells.name, "left out", "empty")
     if kind is None:
         return _text(candidate)
-    cell_format, read = _read(candidate, kind, marks, options)
+    cell_format, read = read_as(candidate, kind, marks, options)
     if read.is_unreadable.any():
         strays = cells[read.is_unreadable]
         n_values, n_present = pd.Series(read.values).nunique(), len(candidate.present)
@@ -99,13 +108,13 @@ def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> F
         return as_levels(cells, candidate.codes)
     column = _quantities(cells, kind, cell_format, read)
     if column.kind == "number" and is_numeric_id(pd.Series(read.values, name=cells.name).dropna()):
-        return FileColumn(cells.name, "left out", "an id")
+        return FileColumn(cells.name, "left out", "an id", is_id=True)
     return column
 
 
 def as_numbers(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
     """Take a column as numbers, even if they look like ids or codes."""
-    cell_format, read = _read(candidate, "number", marks, options)
+    cell_format, read = read_as(candidate, "number", marks, options)
     if read.is_unreadable.any():
         raise InputError(
             f"{describe_cell(candidate.cells[read.is_unreadable])}, which is not a number; mend "
@@ -127,9 +136,10 @@ def as_levels(cells: pd.Series, codes: Collection[str]) -> FileColumn:
     )
 
 
-def _read(
+def read_as(
     candidate: Candidate, kind: Kind, marks: DecimalMarks, options: ReadOptions
 ) -> tuple[CellFormat, Quantities]:
+    """Settle how a column of numbers or dates is written, and read it."""
     cells, is_date = candidate.cells, kind == "date"
     if is_date:
         shown = shown_day_first(candidate.present)
@@ -163,7 +173,7 @@ def _text(candidate: Candidate) -> FileColumn:
     n_distinct = candidate.present.nunique()
     if is_id_or_free_text(cells.name, n_distinct, n_present, len(cells)):
         detail = f"an id or free text ({n_distinct:,} different values in {n_present:,} cells)"
-        return FileColumn(cells.name, "left out", detail)
+        return FileColumn(cells.name, "left out", detail, is_id=is_named_like_an_id(cells.name))
     column = as_levels(cells, candidate.codes)
     assert column.values is not None
     by_look: dict[str, str] = {}
