@@ -7,6 +7,7 @@ defaults:
   - optional tuned@model: ${dataset}/${model}
   - budget: cpu
   - optional budget@model: ${budget}/${model}
+  - optional regression: ${model}
   - optional search: ${model}
   - protocol: performance
   - optional tuned@protocol.tuned: ${dataset}/${model}_${protocol}
@@ -17,6 +18,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
+regression: {}  # what changes in the model if the target is an amount
 seed: 0  # of training; `fold` takes the fold's number
 split_seed: 0
 fold: null  # 0 to 4, or `seed` or `noise_seed` for that number mod 5; null is the 70/10/20 split

@@ -38,3 +38,25 @@ def test_the_fingerprint_follows_the_content_alone():
 def test_a_loaders_mistake_is_named(cells, y, message):
     with pytest.raises(InputError, match=message):
         Dataset(pd.DataFrame({"a": cells}), y)
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "message"),
+    [
+        ([0, 1, 3], {"task": "multiclass"}, "three or more classes from 0"),
+        ([0, 1, 2], {"task": "ranking"}, "binary or multiclass or regression"),
+        ([0, 1, 1], {"loss": "poisson"}, "need the task regression"),
+        ([1, 2, np.nan], {"task": "regression"}, "a number for each row"),
+        ([1, 2, -1], {"task": "regression", "loss": "poisson"}, "negative in 1 of 3 rows"),
+        ([1, 2, 3], {"task": "regression", "exposure": np.arange(3.0)}, "above 0 in each row"),
+    ],
+)
+def test_a_target_that_does_not_fit_its_task_is_named(y, options, message):
+    with pytest.raises(InputError, match=message):
+        Dataset(pd.DataFrame({"a": [1.0, 2.0, 3.0]}), np.array(y), **options)
+
+
+def test_the_fingerprint_of_a_regression_has_its_amounts_loss_and_exposure():
+    dataset = Dataset(pd.DataFrame({"a": [1.0, 2.0]}), np.array([1.0, 2.0]), task="regression")
+    changes = [{}, {"y": dataset.y + 0.25}, {"loss": "gamma"}, {"exposure": np.ones(2)}]
+    assert len({replace(dataset, **change).fingerprint for change in changes}) == len(changes)

@@ -20,6 +20,19 @@ def load(n_rows=300):
     return Dataset(X, (X["a"] > 0.5).to_numpy(dtype="int64"))
 
 
+def steps(target):
+    """Rows on three steps of `a`, with a target of "classes", "amounts" or "counts"."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.random(900), "b": pd.Categorical(rng.choice(list("uv"), 900))})
+    step, years = np.digitize(X["a"], [0.3, 0.7]), rng.uniform(0.5, 2, 900)
+    if target == "classes":
+        return Dataset(X, step, task="multiclass")
+    if target == "amounts":
+        return Dataset(X, rng.normal(1000 * step, 100), task="regression")
+    counts = rng.poisson((2 + 4 * step) * years)
+    return Dataset(X, counts, task="regression", loss="poisson", exposure=years)
+
+
 def cuts(job, *, values):
     return [Fit(f"cut_{value}", {"cut": value}) for value in values]
 

@@ -1,15 +1,18 @@
-"""A cleaned table with two classes, ready to be split."""
+"""A cleaned table with its target, ready to be split."""
 
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
+from nsdt.limits import MAX_CLASSES, check_limit
+from nsdt.objectives import LOSSES, Objective, Task, for_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Dataset:
     X : DataFrame of shape (n_rows, n_features)
         With float64 and category columns.
     y : ndarray of shape (n_rows,)
-        The labels, 0 or 1.
+        The classes, numbered from 0, or the amounts.
     is_test : ndarray of shape (n_rows,), optional
         Marks the publisher's test rows. A dataset that has them is not split into folds.
     n_rows_full : int, optional
@@ -30,6 +33,11 @@ class Dataset:
         Whether results are labelled as generated data.
     n_dropped : int, default=0
         The rows that cleaning removed.
+    task : {"binary", "multiclass", "regression"}, default="binary"
+    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+        Of a regression: models minimize it, and it defines the deviance explained.
+    exposure : ndarray of shape (n_rows,), optional
+        Of a regression: the time or volume over which each `y` arose.
 
     Examples
     --------
@@ -38,28 +46,69 @@ class Dataset:
     """
 
     X: pd.DataFrame
-    y: NDArray[np.int64]
+    y: NDArray[Any]
     is_test: NDArray[np.bool_] | None = None
     n_rows_full: int | None = None
     generated: bool = False
     n_dropped: int = 0
+    task: Task = "binary"
+    loss: str = "squared_error"
+    exposure: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
-        y = self.y
-        if (
-            not isinstance(y, np.ndarray)
-            or y.shape != (len(self.X),)
-            or not np.isin(y, (0, 1)).all()
-        ):
-            raise InputError(
-                "a Dataset's y must be a NumPy array with a 0 or 1 for each row of X, "
-                'as in (labels == "yes").to_numpy(dtype="int64")'
-            )
+        if self.task not in get_args(Task):
+            raise InputError(f"the task must be {' or '.join(get_args(Task))}, not {self.task!r}")
+        if self.task == "regression":
+            self._check_amounts()
+        else:
+            self._check_classes()
         for name, dtype in self.X.dtypes.items():
             if dtype != "category" and dtype.kind not in "biuf":
                 raise InputError(
                     f"a Dataset's column {name!r} has the type {dtype}; make it float64 or category"
                 )
+
+    def _check_classes(self) -> None:
+        y = self.y
+        if self.exposure is not None or self.loss != "squared_error":
+            raise InputError(f"a loss and exposure need the task regression, not {self.task}")
+        if self.task == "binary":
+            if not self._has_one_number_per_row(y) or not np.isin(y, (0, 1)).all():
+                raise InputError(
+                    "a Dataset's y must be a NumPy array with a 0 or 1 for each row of X, as in "
+                    '(labels == "yes").to_numpy(dtype="int64"); for other targets, set its task'
+                )
+            return
+        classes = np.unique(y) if self._has_one_number_per_row(y) else np.array([])
+        check_limit(len(classes), MAX_CLASSES, "classes", "merge some, or use the task regression")
+        if len(classes) < 3 or (classes != np.arange(len(classes))).any():
+            raise InputError(
+                "a multiclass Dataset's y must be a NumPy array that numbers three or more classes "
+                "from 0, for each row of X, as np.unique(labels, return_inverse=True)[1] does"
+            )
+
+    def _check_amounts(self) -> None:
+        if self.loss not in LOSSES:
+            raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
+        if not self._has_one_number_per_row(self.y) or np.isnan(self.y).any():
+            raise InputError("a Dataset's y must be a NumPy array with a number for each row of X")
+        self.objective.check_amounts(self.y, "the target")
+        if (exposure := self.exposure) is not None and not (
+            self._has_one_number_per_row(exposure) and ((exposure > 0) & (exposure < np.inf)).all()
+        ):
+            raise InputError(
+                "the exposure must be a number above 0 in each row; leave out the other rows"
+            )
+
+    def _has_one_number_per_row(self, values: Any) -> bool:
+        is_array = isinstance(values, np.ndarray)
+        return is_array and values.shape == (len(self.X),) and values.dtype.kind in "biuf"
+
+    @property
+    def objective(self) -> Objective:
+        if self.task == "regression":
+            return LOSSES[self.loss]
+        return for_classes(max(2, int(self.y.max()) + 1))
 
     @property
     def partial(self) -> bool:
@@ -68,7 +117,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the names, cells, labels and given split, wherever they were read from."""
+        """A hash of the names, cells, target and given split, wherever they were read from."""
         digest = hashlib.sha256()
         for name, column in self.X.items():
             if isinstance(column.dtype, pd.CategoricalDtype):
@@ -78,7 +127,12 @@ class Dataset:
                 levels, cells = None, column.to_numpy(dtype="<f8")
             digest.update(json.dumps([str(name), levels]).encode())
             digest.update(cells.tobytes())
-        digest.update(self.y.astype(np.uint8).tobytes())
+        if self.task == "regression":
+            digest.update(self.loss.encode() + self.y.astype("<f8").tobytes())
+        else:
+            digest.update(self.y.astype(np.uint8).tobytes())
+        if self.exposure is not None:
+            digest.update(self.exposure.astype("<f8").tobytes())
         if self.is_test is not None:
             digest.update(self.is_test.tobytes())
         return digest.hexdigest()[:16]

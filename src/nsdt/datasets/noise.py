@@ -47,6 +47,8 @@ def add_noise(
     for key, share in {"feature_share": feature_share, "cell_share": cell_share}.items():
         if not isinstance(share, int | float) or not 0 <= share <= 1:
             raise InputError(f"{key} must be a number between 0 and 1, not {share!r}")
+    if dataset.task != "binary":
+        raise InputError(f"the paper's noise test needs two classes, not the task {dataset.task}")
     rng = np.random.default_rng(seed)
     X = dataset.X.copy(deep=False)
     n_rows, n_features = X.shape

@@ -23,7 +23,7 @@ class Split:
 
 
 def split_rows(dataset: Dataset, split_seed: int, fold: int | None = None) -> Split:
-    """Split each class into training, validation and test rows.
+    """Split each class, or all the rows of a regression, into training, validation and test rows.
 
     A tenth of the rows is for validation, and is the same tenth whatever the fold. A dataset
     with a given test set keeps it, and a tenth of its other rows is for validation.
@@ -58,8 +58,9 @@ def split_rows(dataset: Dataset, split_seed: int, fold: int | None = None) -> Sp
     part = np.full(len(dataset.y), _TRAIN)
     if dataset.is_test is not None:
         part[dataset.is_test] = _TEST
-    for label in (0, 1):
-        in_class = dataset.y == label
+    is_amount = dataset.task == "regression"
+    for label in range(1 if is_amount else max(2, dataset.objective.n_outputs)):
+        in_class = np.full(len(part), True) if is_amount else dataset.y == label
         rows = rng.permutation(np.flatnonzero(in_class & (part == _TRAIN)))
         n_val = max(1, round(_VAL_SHARE * len(rows)))
         part[rows[:n_val]] = _VAL
@@ -70,8 +71,9 @@ def split_rows(dataset: Dataset, split_seed: int, fold: int | None = None) -> Sp
                 test = np.array_split(rows[n_val:], N_FOLDS)[fold]
             part[test] = _TEST
         if len(np.unique(part[in_class])) < 3:
+            whole = "the dataset" if is_amount else f"class {label}"
             raise InputError(
-                f"class {label} has {in_class.sum()} rows, which leaves none for one of training, "
+                f"{whole} has {in_class.sum()} rows, which leaves none for one of training, "
                 "validation and test; use more rows"
             )
     return Split(*(np.flatnonzero(part == which) for which in (_TRAIN, _VAL, _TEST)))

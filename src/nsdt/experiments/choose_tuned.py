@@ -29,7 +29,7 @@ def choose_tuned(results_dir: Path, out: Path, *, budget: str, metric: str) -> N
         The ``tuned`` folder of a config folder.
     budget : str
         Only trials at this budget count.
-    metric : {"balanced_accuracy", "auc"}
+    metric : {"balanced_accuracy", "auc", "accuracy", "r2", "deviance_explained"}
         The validation score to maximize, averaged over seeds.
     """
     records, problems = read_records(results_dir)
@@ -59,6 +59,11 @@ def _best_trial(search: list[Record], metric: str) -> tuple[Record, list[str]]:
     Scores on a subsample are never compared with scores on all training rows, which come first.
     """
     search = [record for record in search if record.data.fingerprint == search[-1].data.fingerprint]
+    if any(getattr(record.metrics.val, metric) is None for record in search):
+        name, _ = search[-1].metrics.val.main()
+        raise InputError(
+            f"some trials on {search[-1].dataset} have no {metric}; try --metric {name}"
+        )
     on_all_rows = [record for record in search if record.data.max_train_rows is None]
     subsampled = [record for record in search if record.data.max_train_rows is not None]
     subsampled = [r for r in subsampled if r.data.n_train == subsampled[-1].data.n_train]
@@ -95,9 +100,8 @@ def main() -> None:
     parser.add_argument("results_dir", type=Path)
     parser.add_argument("out", type=Path, help="the tuned/ folder of a config folder")
     parser.add_argument("--budget", default="cpu")
-    parser.add_argument(
-        "--metric", default="balanced_accuracy", choices=["balanced_accuracy", "auc"]
-    )
+    metrics = ["balanced_accuracy", "auc", "accuracy", "r2", "deviance_explained"]
+    parser.add_argument("--metric", default=metrics[0], choices=metrics)
     try:
         choose_tuned(**vars(parser.parse_args()))
     except (InputError, OSError) as error:

@@ -7,11 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
-from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from threadpoolctl import threadpool_limits
 
 from nsdt.datasets.dataset import Dataset
@@ -19,9 +17,11 @@ from nsdt.datasets.noise import add_noise
 from nsdt.datasets.splits import Split, split_rows, with_fewer_training_rows
 from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
+from nsdt.experiments.scoring import rule_set, score_rows
+from nsdt.models.base import Regressor
 from nsdt.records.environment import describe_environment
-from nsdt.records.record import DataFacts, Hits, Metrics, Noise, Record, RuleFacts, Scores
-from nsdt.records.store import Probabilities, write_probabilities
+from nsdt.records.record import DataFacts, Hits, Metrics, Noise, Record, RuleFacts
+from nsdt.records.store import write_probabilities
 from nsdt.rules.ruleset import RuleSet
 
 
@@ -32,7 +32,7 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
     split = split_rows(clean, job.split_seed, run.fold)
     split = with_fewer_training_rows(split, run.fit.train_share, job.split_seed)
     data, noise = _with_noise(clean, run)
-    estimator = _build(run, verbose)
+    estimator = _build(run, data, verbose)
 
     # Named by the source hash, so that changed code never resumes from an old checkpoint.
     checkpoint_dir = run.work_dir / run.source_hash
@@ -45,17 +45,19 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         model, full_model = estimator, None
         if run.fit.simplify_to is not None:
             X, y = data.X.iloc[split.train], data.y[split.train]
-            model = estimator.rules_.simplify(X, y, max_total_conditions=run.fit.simplify_to)
+            exposure = None if data.exposure is None else data.exposure[split.train]
+            model = estimator.rules_.simplify(X, y, run.fit.simplify_to, exposure=exposure)
             full_model = estimator
         fit_seconds = time.perf_counter() - start
 
-        val, _ = _score(model, full_model, data, split.val)
+        val, _ = score_rows(model, full_model, data, split.val)
         test = predicted = hits = None
         if run.fit.trial is None:
-            test, predicted = _score(model, full_model, data, split.test)
-            hits = Hits.pack(predicted.y_true, predicted.y_proba.argmax(axis=1))
+            test, predicted = score_rows(model, full_model, data, split.test)
+            if data.task == "binary":
+                hits = Hits.pack(predicted.y_true, predicted.y_proba.argmax(axis=1))
 
-    rules = _rule_set(model)
+    rules = rule_set(model)
     environment = describe_environment(
         source_hash=run.source_hash, threads=job.threads, gpu=_gpu_name(estimator)
     )
@@ -96,7 +98,7 @@ def _with_noise(clean: Dataset, run: Run) -> tuple[Dataset, Noise | None]:
     return noisy, Noise.model_validate({"seed": seed, **run.fit.noise, "features": features})
 
 
-def _build(run: Run, verbose: bool) -> Any:
+def _build(run: Run, data: Dataset, verbose: bool) -> Any:
     """Instantiate the model, and pass it the job's seed and resources if it takes them."""
     try:
         model = instantiate(run.settings, _convert_="all")
@@ -104,7 +106,21 @@ def _build(run: Run, verbose: bool) -> Any:
         cause = str(error.__cause__ or error).splitlines()[0]
         raise InputError(f"cannot build model {run.job.model_name}: {cause}") from None
     job = run.job
-    arguments = {"random_state": job.seed, "accelerator": job.accelerator, "n_jobs": job.threads}
+    arguments: dict[str, Any] = {
+        "random_state": job.seed,
+        "accelerator": job.accelerator,
+        "n_jobs": job.threads,
+    }
+    if data.task != "regression":
+        if isinstance(model, BaseEstimator) and is_regressor(model):
+            raise InputError(f"model {job.model_name} is a regressor, and the target has classes")
+    elif isinstance(model, BaseEstimator) and is_classifier(model):
+        raise InputError(
+            f"model {job.model_name} is a classifier, and the target is an amount; "
+            f"name its regressor in regression/{job.model_name}.yaml"
+        )
+    elif isinstance(model, Regressor):  # in other libraries, `loss` takes other values
+        arguments["loss"] = data.loss
     if "accelerator" in model.get_params():  # in other models, verbose is not a progress bar
         arguments["verbose"] = verbose
     configured = {name for name, value in run.settings.items() if value is not None}
@@ -118,14 +134,17 @@ def _fit(model: Any, data: Dataset, split: Split, checkpoint_dir: Path) -> None:
         "y_val": data.y[split.val],
         "checkpoint_dir": checkpoint_dir,
     }
-    accepted = arguments.keys() & inspect.signature(model.fit).parameters.keys()
+    parameters = inspect.signature(model.fit).parameters
+    if data.exposure is not None:
+        if "exposure" not in parameters:
+            raise InputError(
+                f"{type(model).__name__}.fit takes no exposure; wrap it in AdapterRegressor"
+            )
+        arguments["exposure"] = data.exposure[split.train]
+        arguments["exposure_val"] = data.exposure[split.val]
+    accepted = arguments.keys() & parameters.keys()
     X, y = data.X.iloc[split.train], data.y[split.train]
     model.fit(X, y, **{name: arguments[name] for name in accepted})
-
-
-def _rule_set(model: Any) -> RuleSet | None:
-    rules = getattr(model, "rules_", model)  # other libraries use this name too
-    return rules if isinstance(rules, RuleSet) else None
 
 
 def _gpu_name(model: Any) -> str | None:
@@ -134,27 +153,6 @@ def _gpu_name(model: Any) -> str | None:
     if torch is None or getattr(model, "accelerator", "cpu") == "cpu":
         return None
     return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
-
-
-def _score(
-    model: Any, full_model: Any, data: Dataset, rows: NDArray[np.intp]
-) -> tuple[Scores, Probabilities]:
-    """Score these rows. `full_model` is the model before it was simplified, or None."""
-    X, y = data.X.iloc[rows], data.y[rows]
-    y_proba = np.asarray(model.predict_proba(X))
-    y_pred = y_proba.argmax(axis=1)
-    scores = {
-        "balanced_accuracy": balanced_accuracy_score(y, y_pred),
-        "auc": roc_auc_score(y, y_proba[:, 1]),
-        "accuracy": accuracy_score(y, y_pred),
-    }
-    if (rules := _rule_set(model)) is not None:
-        crisp = rules.crisp().predict(X)
-        scores["crisp_balanced_accuracy"] = balanced_accuracy_score(y, crisp)
-        scores["agreement"] = np.mean(crisp == y_pred)
-    if full_model is not None:
-        scores["full_model_agreement"] = np.mean(full_model.predict(X) == y_pred)
-    return Scores(**scores), Probabilities(rows, y, y_proba)
 
 
 def _rule_facts(rules: RuleSet, run: Run) -> RuleFacts:
@@ -172,7 +170,7 @@ def _n_splits(model: Any) -> int | None:
     estimator = getattr(model, "estimator_", model)
     if hasattr(estimator, "get_n_leaves"):
         return int(estimator.get_n_leaves()) - 1
-    if type(estimator).__name__ == "FIGSClassifier":
+    if type(estimator).__name__ in ("FIGSClassifier", "FIGSRegressor"):
         return int(estimator.complexity_)
     return None
 
@@ -183,8 +181,9 @@ def _data_facts(data: Dataset, split: Split, run: Run) -> DataFacts:
         fingerprint=data.fingerprint,
         partial=data.partial,
         generated=data.generated,
+        task=data.task,
         n_rows=len(data.y),
-        n_positive=int(data.y.sum()),
+        n_positive=int(data.y.sum()) if data.task == "binary" else None,
         n_numeric=data.X.shape[1] - n_categorical,
         n_categorical=n_categorical,
         split_seed=run.job.split_seed,

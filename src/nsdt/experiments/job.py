@@ -29,6 +29,7 @@ class Job(BaseModel, frozen=True):
     dataset: dict[str, Any]
     model: dict[str, Any]
     protocol: dict[str, Any]
+    regression: dict[str, Any] = {}
     search: dict[str, Any] = {}
     logger: dict[str, Any] = {}
     seed: Seed

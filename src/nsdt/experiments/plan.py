@@ -23,6 +23,7 @@ from nsdt.rules.ruleset import RuleSet
 
 EXTRAS = {"lightgbm": "peers", "interpret": "peers", "imodels": "figs"}  # by package
 PATH_KEYS = {"dataset.data_dir", "dataset.path"}  # the data's fingerprint stands for these
+CLASSIFIER_ARGUMENTS = ("class_weight", "majority_ratio", "set_per_branch")  # no regressor has them
 
 # Arguments that a model gained after records were released, each with the value that behaves as
 # before. At that value an argument is left out of a run's settings, so the old keys still hold.
@@ -128,7 +129,19 @@ def plan_fits(job: Job, fits: list[Fit], preset_config: DictConfig | None = None
     preset: dict[str, Any] = {"split_seed": config.split_seed}
     for group in ("dataset", "model", "protocol"):
         preset[group] = OmegaConf.to_container(config[group], resolve=False)
+    if dataset.task == "regression":
+        changes: Any = OmegaConf.to_container(config.regression, resolve=False)
+        preset["model"] = _regressor(preset["model"], changes)
+        job = job.model_copy(update={"model": _regressor(job.model, job.regression)})
     return [_plan_fit(job, fit, dataset, preset) for fit in fits]
+
+
+def _regressor(model: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply the model's file in configs/regression. Without one, the model is left as it is."""
+    if not changes:
+        return model
+    kept = {name: value for name, value in model.items() if name not in CLASSIFIER_ARGUMENTS}
+    return with_changes(kept, dict(flatten(changes)))
 
 
 def _plan_fit(job: Job, fit: Fit, dataset: Dataset, preset: dict[str, Any]) -> Run:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from nsdt.experiments.job import Job, Skip
 from nsdt.experiments.plan import Run
+from nsdt.metrics import TITLES
 from nsdt.records.record import Record, Scores
 from nsdt.records.store import rules_path
 
 N_RULES_SHOWN = 3
+SCORES_SHOWN = {"balanced_accuracy", "auc", "r2", "deviance_explained"}
 
 
 def summarize(run: Run, record: Record, *, is_new: bool, show_rules: bool) -> str:
@@ -46,7 +48,10 @@ def other_code_warning(n_records: int) -> str:
 
 
 def _scores(scores: Scores) -> str:
-    text = f"balanced accuracy {scores.balanced_accuracy:.4f}, AUC {scores.auc:.4f}"
+    shown = scores.model_dump(include=SCORES_SHOWN, exclude_none=True)
+    if scores.r2 == scores.deviance_explained:  # as under the squared error
+        shown.pop("deviance_explained", None)
+    text = ", ".join(f"{TITLES[name]} {value:.4f}" for name, value in shown.items()) or "undefined"
     if scores.agreement is not None:
         text += f"; rules read as true/false agree on {scores.agreement:.1%} of rows"
     return text

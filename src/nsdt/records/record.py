@@ -28,7 +28,7 @@ class DataFacts(_Part):
     source: str | None = None  # where the rows came from, if the loader says
     task: Literal["binary", "multiclass", "regression"] = "binary"
     n_rows: int
-    n_positive: int
+    n_positive: int | None  # None unless there are two classes
     n_numeric: int
     n_categorical: int
     split_seed: int
@@ -66,8 +66,9 @@ class Trial(_Part):
 class Scores(_Part):
     """The scores on the validation rows or on the test rows."""
 
-    balanced_accuracy: float
-    auc: float
+    # Classes only. With more than two, `auc` is the mean of each against the rest.
+    balanced_accuracy: float | None = None
+    auc: float | None = None
     accuracy: float | None = None  # format 1 did not record it
     # Regression only.
     r2: float | None = None
@@ -77,6 +78,12 @@ class Scores(_Part):
     agreement: float | None = None
     # Simplified models only: the share of rows on which they predict the full model's class.
     full_model_agreement: float | None = None
+
+    def main(self) -> tuple[str, float | None]:
+        """Return the name and the value of the score by which runs are tuned and sorted."""
+        if self.balanced_accuracy is None:
+            return "deviance_explained", self.deviance_explained
+        return "balanced_accuracy", self.balanced_accuracy
 
 
 class Metrics(_Part):
@@ -95,7 +102,7 @@ class RuleFacts(_Part):
 
 
 class Hits(_Part):
-    """Which test rows were classified correctly, so that two fits can be compared row by row."""
+    """Which test rows were classified correctly, of two classes, to compare fits row by row."""
 
     n_negative: int
     n_positive: int

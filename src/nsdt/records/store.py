@@ -38,9 +38,9 @@ class Probabilities:
     rows : ndarray of shape (n_test,)
         Positions in the cleaned dataset, for ``dataset.X.iloc[rows]``.
     y_true : ndarray of shape (n_test,)
-        The labels of those rows.
+        The labels of those rows, or their amounts per unit of exposure.
     y_proba : ndarray of shape (n_test, n_classes)
-        The output of `predict_proba`.
+        The output of `predict_proba`; for a regression, that of `predict`, of shape (n_test,).
     """
 
     rows: NDArray[Any]

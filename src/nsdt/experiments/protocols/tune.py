@@ -60,7 +60,8 @@ def _finalists(job: Job, trials: list[Fit]) -> list[Fit]:
         record = run.existing_record()
         if record is None:
             return []
-        scores.append(record.metrics.val.balanced_accuracy)
+        _, score = record.metrics.val.main()
+        scores.append(-math.inf if score is None else score)
     if len(trials) == 1:
         return trials
     best = max(range(1, len(trials)), key=lambda number: scores[number])

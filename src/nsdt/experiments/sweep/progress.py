@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from nsdt.experiments.plan import Run
+from nsdt.metrics import TITLES
 from nsdt.records.record import Record
 
 # Rough seconds per 100,000 rows. They are used until a run of the same dataset, model and
@@ -98,8 +99,9 @@ class Progress:
                 if self._is_new(run.record_path) and (record := run.existing_record()):
                     del self.waiting[run.record_path]
                     self.add(run, record)
-                    score = record.metrics.val.balanced_accuracy
-                    result = f"validation balanced accuracy {score:.4f}, {record.fit_seconds:.1f} s"
+                    name, score = record.metrics.val.main()
+                    shown = "undefined" if score is None else f"{score:.4f}"
+                    result = f"validation {TITLES[name]} {shown}, {record.fit_seconds:.1f} s"
                     print(f"[{self.status()}] {run}: {result}", flush=True)
                 elif self._is_new(run.failure_log):
                     self.fail(run, run.failure_log.read_text(encoding="utf-8").partition("\n")[0])

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads
-from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
+from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import FRACTION, Allowed, whole
 from nsdt.training.network import Network
 
@@ -38,7 +38,7 @@ class AutoInt(Network):
     """Interacting layers, and a linear head on the concatenated tokens."""
 
     def __init__(
-        self, tokens: Tokens, layers: list[InteractingLayer], d_token: int, n_outputs: int
+        self, tokens: Tokens, layers: list[InteractingLayer], d_token: int, n_outputs: int = 1
     ) -> None:
         super().__init__()
         self.tokens = tokens
@@ -50,7 +50,7 @@ class AutoInt(Network):
         return self.head(x.flatten(1)).squeeze(1)
 
 
-class _AutoIntEstimator(NeuralBaseline):
+class _AutoIntEstimator(NetworkEstimator):
     n_layers: int
     d_token: int
     n_heads: int
@@ -77,7 +77,7 @@ class _AutoIntEstimator(NeuralBaseline):
         return AutoInt(tokens, layers, self.d_token, n_outputs)
 
 
-class AutoIntClassifier(_AutoIntEstimator, BaselineClassifier):
+class AutoIntClassifier(_AutoIntEstimator, NeuralBaseline):
     """AutoInt: self-attention among one token per feature, then a linear head on all tokens.
 
     Numeric features are quantile-transformed to a normal, and categorical ones embedded.
@@ -174,7 +174,7 @@ class AutoIntClassifier(_AutoIntEstimator, BaselineClassifier):
         self.verbose = verbose
 
 
-class AutoIntRegressor(_AutoIntEstimator, BaselineRegressor):
+class AutoIntRegressor(_AutoIntEstimator, NeuralBaselineRegressor):
     """`AutoIntClassifier` for amounts, with its arguments but those about classes.
 
     `loss` is "squared_error", "poisson" or "gamma".

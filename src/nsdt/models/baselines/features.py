@@ -52,7 +52,7 @@ class Levels:
     """
 
     def __init__(
-        self, column: CategoricalColumn, rows: Rows, targets: Floats, objective: Objective
+        self, column: CategoricalColumn, rows: Rows, objective: Objective = TWO_CLASSES
     ) -> None:
         self.column = column
         codes = column.read(rows.frame[column.name])
@@ -62,6 +62,7 @@ class Levels:
         self.n_levels = int(kept.sum())
         self.lookup = np.where(kept, indices, indices[counts.argmax()]).astype(np.uint8)
 
+        targets, _ = objective.standardize(objective.targets(rows.y), rows.weight)
         means = smoothed_means(self.lookup[codes], self.n_levels, targets, rows.weight)
         prior = objective.constant(targets, rows.weight)
         self.scores = objective.link(means) - prior[:, None]  # (n_outputs, n_levels)
@@ -75,10 +76,9 @@ class Features:
 
     def __init__(self, rows: Rows, objective: Objective = TWO_CLASSES) -> None:
         columns = learn_columns(rows.frame)
-        targets, _ = objective.standardize(objective.targets(rows.y), rows.weight)
         self.numbers = [Numbers(c, rows) for c in columns if isinstance(c, NumericColumn)]
         self.levels = [
-            Levels(c, rows, targets, objective) for c in columns if isinstance(c, CategoricalColumn)
+            Levels(c, rows, objective) for c in columns if isinstance(c, CategoricalColumn)
         ]
         self.cardinalities = [levels.n_levels for levels in self.levels]
 

@@ -8,7 +8,7 @@ from rtdl_revisiting_models import FTTransformerBackbone
 from torch import Tensor
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads, token_table
-from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
+from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import FRACTION, POSITIVE, Allowed, whole
 from nsdt.training.network import Network
 
@@ -49,7 +49,7 @@ class FTTransformer(Network):
         return [{"params": weights}, {"params": rest, "weight_decay": 0.0}]
 
 
-class _FTTransformerEstimator(NeuralBaseline):
+class _FTTransformerEstimator(NetworkEstimator):
     n_blocks: int
     d_token: int
     n_heads: int
@@ -91,7 +91,7 @@ class _FTTransformerEstimator(NeuralBaseline):
         return FTTransformer(tokens, backbone, self.n_heads)
 
 
-class FTTransformerClassifier(_FTTransformerEstimator, BaselineClassifier):
+class FTTransformerClassifier(_FTTransformerEstimator, NeuralBaseline):
     """FT-Transformer: a Transformer over one token per feature, and a [CLS] token for the head.
 
     Numeric features are quantile-transformed to a normal, and categorical ones embedded.
@@ -197,7 +197,7 @@ class FTTransformerClassifier(_FTTransformerEstimator, BaselineClassifier):
         self.verbose = verbose
 
 
-class FTTransformerRegressor(_FTTransformerEstimator, BaselineRegressor):
+class FTTransformerRegressor(_FTTransformerEstimator, NeuralBaselineRegressor):
     """`FTTransformerClassifier` for amounts, with its arguments but those about classes.
 
     `loss` is "squared_error", "poisson" or "gamma".

@@ -23,7 +23,7 @@ BLOCK_ROWS = 16
 PREDICTION_BATCH_SIZE = 128
 
 
-class NeuralBaseline(EpochEstimator):
+class NetworkEstimator(EpochEstimator):
     """The base of the baselines whose network takes quantile-normalized numbers and level codes."""
 
     learning_rate: float
@@ -88,7 +88,7 @@ class NeuralBaseline(EpochEstimator):
         return self._tensors(rows.frame), torch.tensor(rows.y), torch.tensor(rows.weight)
 
 
-class BaselineClassifier(NeuralBaseline, NeuralClassifier):
+class NeuralBaseline(NetworkEstimator, NeuralClassifier):
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         scores = self._scores(frame)
         if scores.shape[1] == 1:
@@ -96,7 +96,7 @@ class BaselineClassifier(NeuralBaseline, NeuralClassifier):
         return scores.softmax(dim=1).numpy()
 
 
-class BaselineRegressor(NeuralBaseline, NeuralRegressor):
+class NeuralBaselineRegressor(NetworkEstimator, NeuralRegressor):
     def _predict(self, frame: pd.DataFrame) -> Floats:
         offset, unit = self._scale
         return self.network_.objective.predictions(offset + unit * self._scores(frame).numpy())

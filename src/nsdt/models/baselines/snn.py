@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nsdt.models.baselines.layers import LevelIndex
-from nsdt.models.baselines.neural import BaselineClassifier, BaselineRegressor, NeuralBaseline
+from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import Allowed, whole
 from nsdt.training.network import Network
 
@@ -23,7 +23,7 @@ class SNN(Network):
         *,
         d_layers: Sequence[int],
         dropout: float,
-        n_outputs: int,
+        n_outputs: int = 1,
     ) -> None:
         super().__init__()
         self.index = LevelIndex(cardinalities)
@@ -41,7 +41,7 @@ class SNN(Network):
         return self.head(self.layers(torch.cat([numbers, one_hot], dim=1))).squeeze(1)
 
 
-class _SNNEstimator(NeuralBaseline):
+class _SNNEstimator(NetworkEstimator):
     d_layers: Sequence[int]
     dropout: float
 
@@ -62,7 +62,7 @@ class _SNNEstimator(NeuralBaseline):
         )
 
 
-class SNNClassifier(_SNNEstimator, BaselineClassifier):
+class SNNClassifier(_SNNEstimator, NeuralBaseline):
     """A self-normalizing network: a multilayer perceptron with SELU and alpha dropout.
 
     Numeric features are quantile-transformed to a normal, and categorical ones one-hot encoded.
@@ -147,7 +147,7 @@ class SNNClassifier(_SNNEstimator, BaselineClassifier):
         self.verbose = verbose
 
 
-class SNNRegressor(_SNNEstimator, BaselineRegressor):
+class SNNRegressor(_SNNEstimator, NeuralBaselineRegressor):
     """`SNNClassifier` for amounts, with its arguments but those about classes.
 
     `loss` is "squared_error", "poisson" or "gamma".

@@ -21,6 +21,15 @@ DEFAULT_METRIC = "balanced_accuracy"
 Runs = list[Record]  # of one setting
 
 
+def default_metrics(records: list[Record]) -> list[str]:
+    """The scores shown if none is asked for. Runs are sorted and compared by the first."""
+    for_classes, for_amounts = [DEFAULT_METRIC, "auc"], ["deviance_explained"]
+    tasks = {run.data.task for run in records}
+    if "regression" not in tasks:
+        return for_classes
+    return for_amounts if len(tasks) == 1 else for_classes + for_amounts
+
+
 def group_settings(records: list[Record]) -> list[Runs]:
     """Group the runs that differ only in their seed, fold and noise pattern."""
 
@@ -110,8 +119,8 @@ def _baseline_cells(runs: Runs, baseline: Runs | None, metric: str) -> list[Cell
 
 
 def settings_table(records: list[Record], metric: str | None, baseline: str | None) -> Table:
-    """Without `metric`, show balanced accuracy and AUC, and sort and compare by the first."""
-    metrics = [metric] if metric else [DEFAULT_METRIC, "auc"]
+    """Without `metric`, show the default ones."""
+    metrics = [metric] if metric else default_metrics(records)
     main_metric = metrics[0]
     settings = group_settings(records)
     settings.sort(key=lambda runs: (runs[0].dataset, -_validation_score(runs, main_metric)))
@@ -144,10 +153,11 @@ def settings_table(records: list[Record], metric: str | None, baseline: str | No
     caption = f"Mean ± standard deviation over runs, sorted by validation {main_metric}."
     if baseline is not None:
         header += ["Difference", "Low", "High", "Wins"]
+        has_hits = all(run.data.task == "binary" for run in records)
         caption += (
             f" Difference: test {main_metric} minus that of {baseline}, paired by fold and seed. "
             "Low and High are its 95% interval, which needs two seeds"
         )
-        caption += "." if main_metric == DEFAULT_METRIC else " and two folds."
+        caption += "." if main_metric == DEFAULT_METRIC and has_hits else " and two folds."
     table = Table("compare", "Settings", caption, [*header, "Fit seconds", "Settings"], rows)
     return table.without_unused_columns()

@@ -45,7 +45,8 @@ def datasets_table(results: Results) -> Table:
     for dataset in results.datasets:
         data = results.data(dataset)
         sizes = map(count, (data.n_rows, data.n_numeric, data.n_categorical))
-        ratio = number((data.n_rows - data.n_positive) / data.n_positive, 1)
+        n_positive = data.n_positive
+        ratio = number((data.n_rows - n_positive) / n_positive if n_positive else None, 1)
         split = map(count, (data.n_train, data.n_val, data.n_test))
         in_paper: list[Number | Blank] = []
         if dataset in PAPER_DATA_FACTS:

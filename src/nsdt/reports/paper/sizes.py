@@ -53,7 +53,7 @@ def _points(results: Results, dataset: str, model: str, variants: set[str]) -> l
     for variant in sorted(variants):
         runs = results.runs(dataset, model, variant).values()
         if counts := [n for n in map(_n_conditions, runs) if n is not None]:
-            val = fmean(run.metrics.val.balanced_accuracy for run in runs)
+            val = fmean(run.metrics.val.balanced_accuracy or 0 for run in runs)
             test = results.score(dataset, model, variant)
             found.append(Point(variant, fmean(counts), val, test))
     return sorted(found, key=lambda point: point.n_conditions)

@@ -1,0 +1,3 @@
+_target_: nsdt.models.baselines.adapter.AdapterRegressor
+estimator:
+  _target_: sklearn.neighbors.KNeighborsRegressor
