@@ -1,6 +1,6 @@
 n_trials: 16
 shares: {higgs: 1.0, insurance: 1.0, credit: 0.25, census: 0.1}
-train_share: ${search.shares.${hydra:runtime.choices.dataset}}
+train_share: ${oc.select:search.shares.${hydra:runtime.choices.dataset},1.0}
 space:
   estimator:
     learning_rate: [0.03, 0.06, 0.1]
