@@ -31,6 +31,22 @@ def features_of_positive_rules(rules):
     ]
 
 
+def assert_has_the_planted_conditions(rules):
+    """Each set is the planted one, and each ramp is a narrow one around the planted cut-off."""
+    found = {c.column.name: c for rule in rules for c in rule.conditions}
+    for truth in (condition for rule in planted.RULES for condition in rule.conditions):
+        condition = found.pop(truth.feature)
+        column = condition.column
+        if truth.operator == "in":
+            cells = pd.Series(column.levels)
+        else:
+            cells = truth.value + np.array([-0.03, 0.03]) * (column.high - column.low)
+        table = pd.DataFrame({column.name: cells})
+        truths = condition.truth(column.read(table[column.name]))
+        np.testing.assert_allclose(truths, truth.holds(table), atol=0.1, err_msg=str(condition))
+    assert not found
+
+
 def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     outputs, text = defaultdict(list), TUTORIAL.read_text("utf-8")
     for language, code in re.findall(r"```(\w*)\n(.*?)```", text, re.S):
@@ -55,6 +71,7 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     assert (rules.target, rules.labels) == ("churn", ("stayed", "left"))
     patterns = [{"debt_ratio", "income"}, {"age", "plan"}, {"region", "tenure"}]
     assert features_of_positive_rules(rules) == patterns
+    assert_has_the_planted_conditions(rules)
     assert sorted(map(sorted, features_of_positive_rules(checked))) == sorted(
         map(sorted, patterns[:2])
     )

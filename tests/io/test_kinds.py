@@ -258,3 +258,18 @@ def test_any_column_is_refused_or_reads_the_same_at_prediction(write, cells, sep
     columns = [replace(c, cell_format=formats[c.name]) for c in learn_columns(table.X, n_bins=9)]
     (chunk,) = read_scoring(path, columns)
     np.testing.assert_array_equal(encode(chunk.X, columns), encode(table.X, columns))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "options", "is_noted"),
+    [
+        ("joined", [45159, 44921], {}, True),
+        ("birth_date", [20000, 35000], {}, True),
+        ("income", [20000, 45159], {}, False),
+        ("income", [45159, 44921], {"numeric": ("income",)}, False),
+    ],
+)
+def test_numbers_that_may_be_serial_dates_get_a_notice(read_column, name, cells, options, is_noted):
+    table = read_column(cells, name, **options)
+    assert table.X[name].tolist() == cells
+    assert ("serial numbers" in "".join(table.notices)) == is_noted

@@ -110,3 +110,18 @@ def test_a_chunk_arrives_before_the_rest_is_read(write, small_chunks):
     assert len(next(chunks).X) == 6
     with pytest.raises(InputError, match="line 502"):
         list(chunks)
+
+
+@pytest.mark.parametrize("text", ["Gold.", "\uff27old"])
+def test_an_unseen_level_that_is_nearly_a_known_one_gets_a_notice(write, text):
+    (chunk,) = read_scoring(write(f"plan,x\nGOLD,0\ntin,0\n{text},0\n"), [PLAN])
+    (notice,) = chunk.notices
+    assert f"{text!r} on line 4, which counts as an unseen level; write 'Gold'" in notice
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "n_rows"), [(",-,-", "3", 2), ("---,----,---", "3", 2), (",-,-", "-", 3)]
+)
+def test_a_first_row_of_dashes_is_skipped_unless_a_dash_means_missing(write, first, last, n_rows):
+    (chunk,) = read_scoring(write(f"id,age,x\n{first}\nann,30,1\nbob,40,{last}\n"), [AGE])
+    assert (len(chunk.X), "line 2 (units" in "".join(chunk.notices)) == (n_rows, n_rows == 2)

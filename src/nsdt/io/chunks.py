@@ -22,8 +22,8 @@ from nsdt.io.options import ReadOptions
 from nsdt.tabular.cell_values import with_missing_codes
 from nsdt.tabular.cells import cell_text, describe_cell, from_arrow
 from nsdt.tabular.column_types import match_levels, typed_cells
-from nsdt.tabular.columns import Column, NumericColumn
-from nsdt.tabular.levels import matched_codes
+from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn
+from nsdt.tabular.levels import loose_key, matched_codes
 from nsdt.tabular.quantities import Quantities, ambiguous_number_message, find_ambiguous_number
 
 
@@ -196,6 +196,7 @@ class _CellReader:
         if column.type == "categorical":
             self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
             read.cells[name] = match_levels(cells, column.matcher)
+            self._warn_once(name, _misspelling_warnings(column, read.cells[name]), read)
             return
         parsed = self._parse(column, cells)
         for setting, message in parsed.conflicts.items():
@@ -206,7 +207,9 @@ class _CellReader:
         read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
         if parsed.is_unreadable.any():
             read.unreadable[name] = int(parsed.is_unreadable.sum())
-        warnings = parsed.warnings + _percent_warnings(column, cells, parsed)
+        self._warn_once(name, parsed.warnings + _percent_warnings(column, cells, parsed), read)
+
+    def _warn_once(self, name: str, warnings: list[str], read: _Read) -> None:
         if warnings and name not in self._warned:
             self._warned.add(name)
             read.notices += warnings
@@ -242,6 +245,16 @@ class _CellReader:
                 f"the file suggests; give {flag} to be sure, or fit the model again"
             )
         return parsed
+
+
+def _misspelling_warnings(column: CategoricalColumn, levels: pd.Series) -> list[str]:
+    """Name the first unseen level that is nearly a known one, such as "Boston." for "Boston"."""
+    known = {loose_key(level): level for level in column.levels}
+    for text in levels.cat.categories.tolist():
+        if text not in column.matcher.exact and (level := known.get(loose_key(text))):
+            cell = describe_cell(levels, int((levels == text).argmax()))
+            return [f"{cell}, which counts as an unseen level; write {level!r} if that is meant"]
+    return []
 
 
 def _percent_warnings(column: NumericColumn, cells: pd.Series, parsed: Quantities) -> list[str]:

@@ -1,6 +1,6 @@
 """Deciding what a file's column is (numbers, dates, levels or of no use) and how it is written."""
 
-import unicodedata
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -25,13 +25,15 @@ from nsdt.tabular.column_types import (
     typed_cells,
 )
 from nsdt.tabular.frames import quote_all
-from nsdt.tabular.levels import level_key, matched_codes
-from nsdt.tabular.names import name_key
+from nsdt.tabular.levels import level_key, loose_key, matched_codes
 from nsdt.tabular.quantities import Quantities, read_quantities, text_of
 from nsdt.wording import count_of
 
 _N_SAMPLED_ROWS = 1000
 _N_SAMPLED_VALUES = 40
+_DATE_NAME = re.compile(r"(?i)date|birth|dob\b")
+# As a spreadsheet counts days: the years 2000 to 2034, and 1920 to 2068.
+_RECENT_SERIALS, _ANY_SERIALS = (36_526, 49_310), (7_306, 61_729)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +111,12 @@ def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> F
     column = _quantities(cells, kind, cell_format, read)
     if column.kind == "number" and is_numeric_id(pd.Series(read.values, name=cells.name).dropna()):
         return FileColumn(cells.name, "left out", "an id", is_id=True)
+    if column.kind == "number" and not read.units and _may_be_serials(cells.name, read.values):
+        notice = (
+            f"column {cells.name!r} may hold dates as a spreadsheet's serial numbers; it is taken "
+            "as numbers, so save it as dates if they are, or give --numeric if they are not"
+        )
+        return replace(column, notices=[*column.notices, notice])
     return column
 
 
@@ -176,13 +184,17 @@ def _text(candidate: Candidate) -> FileColumn:
         return FileColumn(cells.name, "left out", detail, is_id=is_named_like_an_id(cells.name))
     column = as_levels(cells, candidate.codes)
     assert column.values is not None
-    by_look: dict[str, str] = {}
+    by_key: dict[str, str] = {}
     for level in column.values.cat.categories.tolist():
-        look = name_key(unicodedata.normalize("NFKC", level)).rstrip(".")
-        if (other := by_look.setdefault(look, level)) != level:
+        if (other := by_key.setdefault(loose_key(level), level)) != level:
             notice = f"column {cells.name!r} has both {other!r} and {level!r}, as different levels"
             return replace(column, notices=[notice])
     return column
+
+
+def _may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
+    low, high = _ANY_SERIALS if _DATE_NAME.search(name) else _RECENT_SERIALS
+    return bool(low <= np.nanmin(values) < np.nanmax(values) < high)
 
 
 def _only_unit(cells: pd.Series, read: Quantities) -> str | None:

@@ -34,6 +34,7 @@ _UNIT = re.compile(
     r"|int(eger)?\d*|float\d*|double|numeric|number|continuous|date(time)?|(yyyy|dd|mm|hh)\W.*"
     r")( ?(/|per ).*)?"
 )
+_DASHES = re.compile(r"[-–—=]+")  # for "no unit", or a line under the names
 # What survey tools write under a question.
 _SURVEY_LABEL = re.compile(r'(open-ended )?response|\{"importid":.*')
 
@@ -80,6 +81,9 @@ def _n_units(keys: Iterable[str]) -> int:
 
 
 def _describes_columns(row: list[str], below: list[list[str]], codes: Collection[str]) -> bool:
+    filled = {cell.strip() for cell in row} - {""}
+    if filled and all(map(_DASHES.fullmatch, filled)):
+        return not any(cell.strip() in filled for other in below for cell in other)
     numeric = numeric_columns(below, len(row))
     words = {place: name_key(cell) for place, cell in enumerate(row) if is_word(cell, codes)}
     unique = {place: word for place, word in words.items() if not _recurs(word, place, below)}

@@ -1,6 +1,7 @@
 """Which level a cell means. A cell's level depends on that cell and the column alone."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -32,6 +33,11 @@ def level_key(text: str) -> str:
     whole, _, fraction = key.lstrip("+-").replace(",", ".").partition(".")
     number = f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip(".")
     return f"-{number}" if key[0] == "-" and number != "0" else number
+
+
+def loose_key(text: str) -> str:
+    """Return a key that also ignores a final period and full-width letters. It serves warnings."""
+    return name_key(unicodedata.normalize("NFKC", text)).rstrip(".")
 
 
 class LevelMatcher:
