@@ -91,4 +91,8 @@ def _width() -> int:
 
 
 def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    if text.isprintable():
+        return text
+    from nsdt.rules.text import is_visible
+
+    return "".join(char if is_visible(char) else repr(char)[1:-1] for char in text)

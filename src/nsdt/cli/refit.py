@@ -18,6 +18,7 @@ from nsdt.cli.printing import say, warn
 from nsdt.wording import count_of
 
 if TYPE_CHECKING:
+    from nsdt.rules.ruleset import RuleSet
     from nsdt.workflow import Outcome
 
 
@@ -29,6 +30,12 @@ def refit(
         list[int] | None,
         typer.Option(metavar="N", help="A rule's number in nsdt rules. Repeatable."),
     ] = None,
+    rules: Annotated[
+        Path | None, typer.Option(help="Use the rules in this edited text from nsdt rules --out.")
+    ] = None,
+    keep_weights: Annotated[
+        bool, typer.Option("--keep-weights", help="Keep the weights as they are written.")
+    ] = False,
     sample_weight: SampleWeight = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -38,22 +45,27 @@ def refit(
     day_first: options.DayFirst = None,
     missing: options.Missing = None,
 ) -> None:
-    """Drop rules that you reject, and fit the others' weights again on a labelled file."""
+    """Drop or edit rules, and fit their weights again on a labelled file."""
     from nsdt.rules.ruleset import RuleSet
     from nsdt.workflow import refit_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
-    check_out(out, model, file)
-    rules = RuleSet.load(model)
+    check_out(out, model, file, rules)
+    old = RuleSet.load(model)
     result = refit_file(
-        rules, file, drop=drop_rule or (), sample_weight=sample_weight, reading=reading
+        old,
+        file,
+        drop=drop_rule or (),
+        edited=rules,
+        keep_weights=keep_weights,
+        sample_weight=sample_weight,
+        reading=reading,
     )
-    _save(result, out, file)
-    if rules.refitting.has_teacher:
-        say(
-            "The old weights followed a teacher's predictions. A plain refit goes back to the "
-            f"labels, so these follow {rules.target!r} itself, and may score differently."
-        )
+    _save(result, out)
+    if keep_weights:
+        say(f"The weights are as written. Coverage and rates now describe {file.name}.")
+    else:
+        _say_what_weights_follow(old, file)
 
 
 def simplify(
@@ -83,10 +95,11 @@ def simplify(
     result = simplify_file(
         rules, file, max_total_conditions, sample_weight=sample_weight, reading=reading
     )
-    _save(result, out, file)
+    _save(result, out)
+    _say_what_weights_follow(rules, file)
 
 
-def _save(result: "Outcome", out: Path, file: Path) -> None:
+def _save(result: "Outcome", out: Path) -> None:
     from nsdt.explain.words import outcome
 
     rules = result.rules
@@ -97,4 +110,12 @@ def _save(result: "Outcome", out: Path, file: Path) -> None:
         f"Wrote {out}: {count_of(len(rules), 'rule')} for {outcome(rules)}, with {conditions}. "
         "The rules have new numbers."
     )
+
+
+def _say_what_weights_follow(old: "RuleSet", file: Path) -> None:
     say(f"Its weights have seen every row of {file.name}, so evaluate it on other rows.")
+    if old.refitting.has_teacher:
+        say(
+            "The old weights followed a teacher's predictions. A plain refit goes back to the "
+            f"labels, so the new ones follow {old.target!r} itself, and may score differently."
+        )

@@ -98,6 +98,7 @@ def read_training(
             taken[index] = as_levels(_trimmed(cells, name), roles.codes[index])
         else:
             candidates[index] = Candidate.of(_trimmed(cells, name), roles.codes[index])
+        pa.default_memory_pool().release_unused()
 
     marks, numbers = _surveyed(candidates.values(), source.separator), {}
     for index in list(candidates):

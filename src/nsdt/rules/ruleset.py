@@ -15,7 +15,7 @@ from nsdt.errors import InputError
 from nsdt.objectives import Logistic, Objective
 from nsdt.rules import model_file, printing, updates
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.description import described
+from nsdt.rules.editing import writing
 from nsdt.rules.reference import ScoreBins
 from nsdt.rules.refit import Refitting
 from nsdt.rules.rule import PerOutput, Rule, weight_matrix
@@ -27,8 +27,6 @@ from nsdt.wording import count_of
 
 if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
-
-_STALE_NOTES = ("scores", "test_file", "training_shares")  # after new weights on other rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -216,12 +214,18 @@ class RuleSet:
         """
         return printing.describe(self, max_rules)
 
+    def to_text(self) -> str:
+        """Return ramp rules as text to edit, which `refit` reads back."""
+        return writing.to_text(self)
+
     def refit(
         self,
         X: Any,
         y: Any,
         *,
         drop: Collection[int] = (),
+        rules: str | None = None,
+        keep_weights: bool = False,
         sample_weight: Any = None,
         exposure: Any = None,
     ) -> Self:
@@ -247,9 +251,16 @@ class RuleSet:
         -------
         RuleSet
         """
-        kept = updates.without_rules(self.rules, drop)
-        rows = self._labelled(X, y, sample_weight, exposure)
-        return self._updated(*updates.refitted(self.intercept, kept, rows), rows)
+        return updates.refitted(
+            self,
+            X,
+            y,
+            drop=drop,
+            text=rules,
+            keep_weights=keep_weights,
+            sample_weight=sample_weight,
+            exposure=exposure,
+        )
 
     def simplify(
         self,
@@ -278,9 +289,7 @@ class RuleSet:
         -------
         RuleSet
         """
-        rows = self._labelled(X, y, sample_weight, exposure)
-        smaller = updates.simplified(self.intercept, self.rules, rows, max_total_conditions)
-        return self._updated(*smaller, rows)
+        return updates.simplified(self, X, y, max_total_conditions, sample_weight, exposure)
 
     def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
         """Return one SELECT that scores a table in SQLite or DuckDB.
@@ -343,13 +352,3 @@ class RuleSet:
     def _frame(self, X: Any) -> pd.DataFrame:
         names = [column.name for column in self.columns]
         return matching_frame(X, names, needed=self._scorer.columns)
-
-    def _labelled(self, X: Any, y: Any, sample_weight: Any, exposure: Any) -> updates.Labelled:
-        return updates.Labelled.check(self, self._frame(X), y, sample_weight, exposure)
-
-    def _updated(self, intercept: PerOutput, rules: Sequence[Rule], rows: updates.Labelled) -> Self:
-        notes = {key: note for key, note in self.notes.items() if key not in _STALE_NOTES}
-        updated = replace(
-            self, intercept=intercept, rules=tuple(rules), notes=notes, refitting=rows.refitting
-        )
-        return described(updated, rows.frame, rows.y, rows.exposure)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
+from nsdt.rules.ramps import Exact
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.tabular.columns import Floats
 
@@ -33,12 +34,12 @@ class Scorer:
         self.all_numbers = all(
             c.type == "numeric" and c.reads_floats_unchanged for c in self.columns.values()
         )
+        # Summed in an order of their own, so that renumbering rules changes no digit of a score.
+        ordered = sorted(enumerate(rules), key=lambda pair: _sort_key(pair[1]))
         self.with_ramps = {
-            i: rule
-            for i, rule in enumerate(rules)
-            if any(c.kind == "ramp" for c in rule.conditions)
+            i: rule for i, rule in ordered if any(c.kind == "ramp" for c in rule.conditions)
         }
-        self.without_ramps = {i: rule for i, rule in enumerate(rules) if i not in self.with_ramps}
+        self.without_ramps = {i: rule for i, rule in ordered if i not in self.with_ramps}
         self.binned_columns = {
             c.column.name for rule in self.without_ramps.values() for c in rule.conditions
         }
@@ -114,6 +115,10 @@ class Scorer:
     @cached_property
     def _joint(self) -> JointTables:
         return JointTables(self.without_ramps)
+
+
+def _sort_key(rule: Rule) -> tuple[float, list[str]]:
+    return rule.weight, [c.reading for c in rule.conditions if isinstance(c, Exact)]
 
 
 def _chunks(frame: pd.DataFrame) -> Iterator[tuple[slice, pd.DataFrame]]:

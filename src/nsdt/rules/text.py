@@ -2,13 +2,14 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
 from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn
 
 _PLAIN = re.compile(r"\w[\w./'&+-]*( [\w./'&+-]+)*")
-_KEYWORDS = re.compile(r"\b(and|or|in|not|above|below|missing|other)\b")
+_KEYWORDS = re.compile(r"\b(and|or|in|is|if|not|above|below|missing|other)\b")
 
 
 def quoted(text: str) -> str:
@@ -19,7 +20,15 @@ def quoted(text: str) -> str:
     """
     if _PLAIN.fullmatch(text) and not _KEYWORDS.search(text):
         return text
-    return json.dumps(text, ensure_ascii=not text.isprintable())
+    written = json.dumps(text, ensure_ascii=False)
+    return "".join(char if is_visible(char) else json.dumps(char)[1:-1] for char in written)
+
+
+def is_visible(char: str) -> bool:
+    """Whether a character is printed as it is. Any kind of space is, and so are the two joiners
+    that Persian, Indic scripts and emoji need.
+    """
+    return char.isprintable() or unicodedata.category(char) == "Zs" or char in "\u200c\u200d"
 
 
 def set_text(column: CategoricalColumn, inside: Sequence[bool], *, negate: bool) -> str:

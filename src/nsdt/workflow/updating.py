@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from nsdt.errors import InputError
 from nsdt.explain.inputs import in_model_names, read_labelled
 from nsdt.io.chunks import with_options
 from nsdt.io.options import ReadOptions
+from nsdt.io.text_file import read_text_file
 from nsdt.rules.description import with_columns
+from nsdt.rules.editing.reading import read_rules
 from nsdt.rules.ruleset import RuleSet
 from nsdt.workflow.outcome import Outcome
 
@@ -24,10 +27,12 @@ def refit_file(
     path: FilePath,
     *,
     drop: Sequence[int] = (),
+    edited: FilePath | None = None,
+    keep_weights: bool = False,
     sample_weight: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Outcome:
-    """Drop rules and fit the others' weights again on a labelled file, as `nsdt refit` does.
+    """Fit the weights again on a labelled file, after any edits, as `nsdt refit` does.
 
     Parameters
     ----------
@@ -35,6 +40,10 @@ def refit_file(
     path : path
     drop : sequence of int
         Rules to leave out, by their printed numbers.
+    edited : path, optional
+        A text file from `nsdt rules --out`, whose rules replace the model's.
+    keep_weights : bool
+        Keep the weights as they are written, and only measure the rules on these rows.
     sample_weight : str, optional
         The column of row weights.
     reading : ReadOptions, optional
@@ -44,7 +53,14 @@ def refit_file(
     -------
     Outcome
     """
-    return _update(RuleSet.refit, rules, Path(path), sample_weight, reading, drop=drop)
+    changes: dict[str, Any] = {"drop": drop, "keep_weights": keep_weights}
+    if edited is not None:
+        changes["rules"] = text = read_text_file(Path(edited))
+        try:  # now, since the new rules decide which columns the file must have
+            rules = replace(rules, rules=read_rules(rules, text, keep_weights=keep_weights).rules)
+        except InputError as error:
+            raise InputError(f"{Path(edited).name}: {error}") from None
+    return _update(RuleSet.refit, rules, Path(path), sample_weight, reading, **changes)
 
 
 def simplify_file(
@@ -81,6 +97,7 @@ def _update(
     path: Path,
     weight_name: str | None,
     reading: ReadOptions | None,
+    /,
     **arguments: Any,
 ) -> Outcome:
     reading = in_model_names(rules, reading or ReadOptions())
@@ -91,6 +108,8 @@ def _update(
     with warnings.catch_warnings(record=True, action="always") as caught:
         new = method(_with_codes(rules, reading), table.X, y, **arguments)
     notes = {"file": path.name, "fingerprint": table.fingerprint, "n_training_rows": len(y)}
+    if arguments.get("keep_weights"):  # the weights still come from the first file
+        notes = {}
     if reading.missing:
         codes = ReadOptions(missing=missing_codes(new)).to_dict()
         notes["reading"] = new.notes.get("reading", {}) | codes

@@ -1,0 +1,1 @@
+"""Ramp rules as text that a person edits, and that text as rules again."""

@@ -1,0 +1,138 @@
+"""One condition as text, in both directions."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from nsdt.errors import InputError
+from nsdt.rules.editing.words import Phrase, number, value_of, value_text
+from nsdt.rules.ramps import Exact, LevelSet, MissingTest, Ramp, SpecialTest
+from nsdt.rules.text import quoted
+from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn
+from nsdt.tabular.frames import quote_all
+from nsdt.tabular.names import find_name, nearest
+
+_OPERATOR = r"\b(?:above|below|not in|in|is not missing|is missing|is)\b|[<>≤≥=!]=?"
+_RANGE = r"…|\.{2,3}|\bto\b"
+_KEYWORDS = ("above", "below", "in", "not", "is", "missing", "and")
+
+
+def condition_text(condition: Exact) -> str:
+    name = quoted(condition.column.name)
+    if condition.kind == "ramp":
+        ends = (value_text(condition.column, end) for end in (condition.low, condition.high))
+        text = f"{name} {condition.operator} {'…'.join(ends)}"
+    elif condition.kind == "set" and not condition.levels:
+        is_missing_test = condition.missing == (condition.operator == "in")
+        if is_missing_test:
+            return condition.reading
+        text = f"{name} {condition.operator} {{}}"
+    else:
+        text = condition.reading
+    return f"{text} [{condition.softness}]" if condition.softness else text
+
+
+def read_condition(phrase: Phrase, columns: Mapping[str, Column]) -> Exact:
+    """Read `age above 40…60`, `plan not in {a, b} [missing 0]`, `late is 96` or `x is missing`."""
+    phrase, missing = phrase.match(r"([^\[]*)\[\s*missing\b([^\]]*)\]") or (phrase, None)
+    if re.search(r"\bor\b", re.sub(r"\{[^{}]*\}", "", phrase.masked)):
+        raise InputError("a rule joins its conditions with 'and' only; for 'or', write two rules")
+    parts = phrase.match(rf"(.+?)({_OPERATOR})(.*)")
+    if parts is None:
+        raise InputError(f"cannot read the condition {phrase.text!r}; {_suggestion(phrase)}")
+    name, (operator, _), operand = parts
+    column = columns[find_name(name.unquoted, list(columns), "in a condition")]
+    if "missing" in operator:
+        if operand.text or missing:
+            raise InputError(f"nothing may follow {operator!r}; start a new condition with 'and'")
+        return _missing_test(column, operator == "is missing")
+    if column.type == "categorical":
+        condition: Exact = _level_set(column, operator, operand)
+    else:
+        condition = (
+            _special(column, operand) if operator == "is" else _ramp(column, operator, operand)
+        )
+    return condition if missing is None else _with_missing(condition, number(missing.text))
+
+
+def _missing_test(column: Column, is_missing: bool) -> Exact:
+    if column.type == "numeric":
+        return MissingTest(column, float(is_missing))
+    return LevelSet(column, "in" if is_missing else "not in", (), float(is_missing))
+
+
+def _with_missing(condition: Exact, truth: float) -> Exact:
+    if condition.kind == "ramp" and 0 <= truth <= 1:
+        return replace(condition, missing=truth)
+    if condition.kind == "set" and truth in (0, 1):
+        return replace(condition, missing=truth)
+    raise InputError(
+        f"[missing {truth:g}] does not fit here; give a ramp a truth from 0 to 1, a set 0 or 1, "
+        "and other conditions none"
+    )
+
+
+def _ramp(column: NumericColumn, operator: str, operand: Phrase) -> Ramp:
+    name, usual = quoted(column.name), column.format(column.usual)
+    if operator not in ("above", "below", ">", "<"):
+        raise InputError(
+            f"{column.name!r} holds {'dates' if column.is_date else 'numbers'}, and takes 'above' "
+            f"or 'below', not {operator!r}; write {name} above LOW…HIGH, or {name} above {usual} "
+            "for a step that is false at that value"
+        )
+    ends = [value_of(column, end.text) for end in operand.split(_RANGE)]
+    if len(ends) > 2 or ends[0] > ends[-1]:
+        ordered = "…".join(map(column.format, (min(ends), max(ends))))
+        raise InputError(f"a ramp has two ends, the lower first; write {name} {operator} {ordered}")
+    try:
+        ramp = Ramp(
+            column, "above" if operator in ("above", ">") else "below", ends[0], ends[-1], 0
+        )
+    except ValueError:
+        raise InputError(f"the ends of this ramp are too far out; try some near {usual}") from None
+    return ramp.with_usual_for_missing()
+
+
+def _special(column: NumericColumn, operand: Phrase) -> SpecialTest:
+    is_value = not re.match("[a-zA-Z]", operand.text)
+    if is_value and (value := value_of(column, operand.text)) in column.special:
+        return SpecialTest(column, value)
+    known = ", ".join(["missing", "not missing", *map(column.format, column.special)])
+    raise InputError(
+        f"after '{quoted(column.name)} is' comes one of: {known}; for other values use 'above' and "
+        "'below', or fit again with --special"
+    )
+
+
+def _level_set(column: CategoricalColumn, operator: str, operand: Phrase) -> LevelSet:
+    listed = operand.match(r"\{([^{}]*)\}")
+    if operator not in ("in", "not in") or listed is None:
+        example = f"{quoted(column.name)} in {{{', '.join(map(quoted, column.levels[:2]))}}}"
+        raise InputError(
+            f"{column.name!r} holds levels, and takes 'in' or 'not in' and a set in braces; "
+            f"write it like {example}"
+        )
+    meant = {_level(column, level.unquoted) for level in listed[0].split(",") if level.text}
+    levels = tuple(level for level in column.levels if level in meant)
+    return LevelSet(
+        column, "in" if operator == "in" else "not in", levels, 0
+    ).with_usual_for_missing()
+
+
+def _level(column: CategoricalColumn, text: str) -> str:
+    for level in (text, column.matcher.match(text), column.matcher.match(text.strip("'"))):
+        if level is not None and level in column.levels:
+            return level
+    near = nearest(text, column.levels)
+    way_out = f"did you mean {near!r}?" if near else f"it has {quote_all(column.levels)}"
+    raise InputError(
+        f"{column.name!r} has no level {text!r}, or too few training rows had it; {way_out}"
+    )
+
+
+def _suggestion(phrase: Phrase) -> str:
+    for word in reversed(phrase.masked.split()[1:]):
+        if close := difflib.get_close_matches(word.lower(), _KEYWORDS, n=1, cutoff=0.7):
+            return f"did you mean {close[0]!r} for {word!r}?"
+    return "write it like: age above 40…60, plan in {basic, trial}, or income is missing"
