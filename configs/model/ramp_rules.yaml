@@ -2,6 +2,7 @@ _target_: nsdt.models.ramp.classifier.RampRulesClassifier
 max_rules: 32
 max_conditions: 4
 monotonic_cst: null
+teacher: boosting
 l2: 3.0
 learning_rate: 0.03
 max_epochs: 5

@@ -7,16 +7,25 @@ if TYPE_CHECKING:
     from nsdt.models.nsdt.classifier import GNSDTClassifier, NSDTClassifier
     from nsdt.models.nsdt.regressor import GNSDTRegressor
     from nsdt.models.ramp.classifier import RampRulesClassifier
+    from nsdt.models.ramp.regressor import RampRulesRegressor
     from nsdt.rules.ruleset import RuleSet
 
-__all__ = ["GNSDTClassifier", "GNSDTRegressor", "NSDTClassifier", "RampRulesClassifier", "RuleSet"]
+__all__ = [
+    "GNSDTClassifier",
+    "GNSDTRegressor",
+    "NSDTClassifier",
+    "RampRulesClassifier",
+    "RampRulesRegressor",
+    "RuleSet",
+]
 
-# Imported on first use: the estimators need torch, which takes seconds to load.
+# Imported on first use: scikit-learn and torch take seconds to load.
 _HOMES = {
     "GNSDTClassifier": "nsdt.models.nsdt.classifier",
     "GNSDTRegressor": "nsdt.models.nsdt.regressor",
     "NSDTClassifier": "nsdt.models.nsdt.classifier",
     "RampRulesClassifier": "nsdt.models.ramp.classifier",
+    "RampRulesRegressor": "nsdt.models.ramp.regressor",
     "RuleSet": "nsdt.rules.ruleset",
 }
 

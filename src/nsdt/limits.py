@@ -1,5 +1,7 @@
 """Sizes past which input is refused at once. All lie well above real use."""
 
+import numpy as np
+
 from nsdt.errors import InputError
 
 MAX_COLUMNS = 10_000
@@ -22,6 +24,17 @@ MIN_BYTES_FOR_RATIO = 100_000_000  # anything smaller is unpacked whatever its r
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
     if count > limit:
         raise InputError(f"{count:,} {what} is past the limit of {limit:,}; {way_out}")
+
+
+def check_memory(n_bytes: int, way_out: str) -> None:
+    """Refuse a fit if the system will not reserve its memory. Reserving touches none of it."""
+    try:
+        np.empty(n_bytes, dtype=np.uint8)
+    except MemoryError:
+        raise InputError(
+            f"this fit needs about {n_bytes / 1e9:,.1f} GB of memory, more than this process may "
+            f"take; {way_out}"
+        ) from None
 
 
 def check_compression(n_unpacked: int, n_packed: int, way_out: str) -> None:

@@ -162,8 +162,6 @@ def test_integer_names_bare_arrays_and_awkward_text(model):
 
 
 def test_three_classes(model):
-    if not model.__sklearn_tags__().classifier_tags.multi_class:
-        pytest.skip("it takes two classes")
     y = np.array(["small", "medium", "large"])[np.digitize(X["size"], [3, 6])]
     assert model.fit(X, y).score(X, y) > 0.8
     same(model.predict_proba(X).sum(axis=1), 1)

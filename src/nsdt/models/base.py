@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from nsdt.errors import InputError
 from nsdt.models.inputs import Inputs, check_inputs, check_regression_inputs
 from nsdt.models.settings import Allowed, check_settings, to_builtin
 from nsdt.objectives import LOSSES
@@ -99,14 +98,7 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
         self.check_settings()
-        inputs = check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, self._seed())
-        if len(inputs.classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
-            raise InputError(
-                f"Only binary classification is supported. The target has {len(inputs.classes)} "
-                "classes; merge them into two, or wrap the model in scikit-learn's "
-                "OneVsRestClassifier"
-            )
-        return inputs
+        return check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, self._seed())
 
 
 class Regressor(RegressorMixin, TableEstimator):

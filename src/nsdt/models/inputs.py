@@ -48,6 +48,8 @@ class Inputs:
     has_text_names: bool = False  # X named its columns, and with text
     exposure: Floats | None = None  # of `rows`
     exposure_name: str | None = None
+    given_X: Any = None  # as it was passed, for a teacher that does its own preprocessing
+    is_kept: NDArray[np.bool_] | None = None  # its rows that are in `rows`, unless all are
 
     def split(self) -> tuple[Rows, Rows]:
         """Return training and validation rows. Without X_val, a stratified share is held out."""
@@ -129,6 +131,8 @@ def _given_rows(
         "target": _name(y, "target"),
         "has_sample_weight": bool(rows.weight.min() < rows.weight.max()),
         "has_text_names": named is not None and named.columns.tolist() == frame.columns.tolist(),
+        "given_X": X,
+        "is_kept": None if is_kept.all() else is_kept,
     }
     return rows, is_kept, facts
 

@@ -11,11 +11,9 @@ from torch import Tensor
 
 from nsdt.errors import InputError
 from nsdt.training.devices import seed_device
+from nsdt.training.history import validation_metrics
 from nsdt.training.losses import MEAN_LOSSES
 from nsdt.training.network import Network
-
-# Those that do not depend on the unit of the target, which training has standardized.
-LOGGED_METRICS = ("auc", "balanced_accuracy", "r2", "deviance_explained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,14 +102,10 @@ class TrainingModule(LightningModule):
             self.trainer.should_stop = True
 
     def _validation_scores(self) -> dict[str, float]:
-        """Return those of the epoch's metrics that are defined on the validation rows."""
         parts = zip(*self._val_outputs, strict=True)
         y, scores, weight = (torch.cat(part).double().numpy() for part in parts)
         self._val_outputs.clear()
-        objective = self.network.objective
-        metrics = objective.metrics(y, objective.predictions(scores.T), weight)
-        logged = {f"val_{name}": metrics.get(name) for name in LOGGED_METRICS}
-        return {name: value for name, value in logged.items() if value is not None}
+        return validation_metrics(self.network.objective, y, scores.T, weight)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)

@@ -5,13 +5,13 @@ import os
 import signal
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import Checkpoint, ProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
@@ -34,26 +34,45 @@ def train(
     val_batches: Batches,
     schedule: Schedule,
     *,
+    settings: str = "",
+    **options: Any,
+) -> TrainingResult:
+    """Train the network, and leave it on the CPU with the parameters of its best epoch.
+
+    Call it inside `isolated`. The `options` are those of `fit_module`.
+    """
+    module = TrainingModule(network, schedule, train_batches.seed)
+    tensors = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
+    batches = (train_batches, val_batches)
+    fit_module(module, batches, schedule.max_epochs, tensors, f"{schedule}{settings}", **options)
+    best_epoch = None
+    if module.best_state:
+        network.load_state_dict(module.best_state)
+        best_epoch = module.best_epoch
+    network.cpu().eval().zero_grad()
+    return TrainingResult(module.history, best_epoch)
+
+
+def fit_module(
+    module: LightningModule,
+    batches: tuple[Iterable[Any], Iterable[Any]],  # for training and for validation
+    max_epochs: int,
+    tensors: list[torch.Tensor],  # the data and the initial parameters
+    settings: str,
+    *,
     accelerator: str = "cpu",
     verbose: bool = False,
     callbacks: Sequence[Callback] | None = None,
     checkpoint_dir: str | os.PathLike[str] | None = None,
-    settings: str = "",
-) -> TrainingResult:
-    """Train the network, and leave it on the CPU with the parameters of its best epoch.
-
-    Call it inside `isolated`. A checkpoint in `checkpoint_dir` is resumed only if it was written
-    with the same data, initial parameters, schedule and `settings`.
-    """
+) -> None:
+    """Run Lightning. A checkpoint is resumed only if it has the same `tensors` and `settings`."""
     device = choose_device(accelerator)
-    module = TrainingModule(network, schedule, train_batches.seed)
     callbacks = list(callbacks or ())
     if verbose:
         callbacks.append(EpochBar())
     resume_from = None
     if checkpoint_dir is not None:
-        tensors = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
-        checkpoint = ResumableCheckpoint(Path(checkpoint_dir), f"{schedule}{settings}", tensors)
+        checkpoint = ResumableCheckpoint(Path(checkpoint_dir), settings, tensors)
         callbacks.append(checkpoint)
         resume_from = checkpoint.resume_from()
 
@@ -66,7 +85,7 @@ def train(
         trainer = Trainer(
             accelerator=device,
             devices=1,
-            max_epochs=schedule.max_epochs,
+            max_epochs=max_epochs,
             callbacks=callbacks,
             logger=False,
             enable_checkpointing=any(isinstance(c, Checkpoint) for c in callbacks),
@@ -75,14 +94,7 @@ def train(
             num_sanity_val_steps=0,
             plugins=[LightningEnvironment()],  # Lightning's SLURM detection clashes with submitit
         )
-        trainer.fit(module, train_batches, val_batches, ckpt_path=resume_from, weights_only=True)
-
-    best_epoch = None
-    if module.best_state:
-        network.load_state_dict(module.best_state)
-        best_epoch = module.best_epoch
-    network.cpu().eval().zero_grad()
-    return TrainingResult(module.history, best_epoch)
+        trainer.fit(module, *batches, ckpt_path=resume_from, weights_only=True)
 
 
 @contextmanager

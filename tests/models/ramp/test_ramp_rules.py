@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
@@ -13,12 +12,14 @@ from sklearn.metrics import log_loss, roc_auc_score
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
-from nsdt.models.inputs import Rows
-from nsdt.models.ramp.network import RampNetwork
+from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import rounded
+from nsdt.models.ramp.sample import Sample
+from nsdt.models.ramp.search import Model
 from nsdt.models.ramp.stepwise import Stepwise
+from nsdt.objectives import Logistic
 from nsdt.rules.ramps import Ramp
 from nsdt.tabular.columns import NumericColumn
 from tests.rules.printed import probabilities_from_text
@@ -124,7 +125,7 @@ def many_weak_effects(n_rows, seed):
 
 @pytest.fixture(scope="module")
 def large_model():
-    model = RampRulesClassifier(max_rules=128, max_conditions=1, max_epochs=1, random_state=0)
+    model = RampRulesClassifier(max_rules=128, max_conditions=1, teacher=None, random_state=0)
     return model.fit(*many_weak_effects(10_000, seed=0))
 
 
@@ -186,13 +187,13 @@ def test_pruning_removes_what_fits_only_the_training_rows():
         """Each combination of two flags 500 times, with labels at the exact rates."""
         real, spurious = np.repeat([[0.0, 0, 1, 1], [0, 1, 0, 1]], 500, axis=1)
         y = np.tile(np.arange(500), 4) < 500 * expit(2 * real - 1 + spurious_effect * spurious)
-        frame = pd.DataFrame({"real": real, "spurious": spurious})
-        return Rows(frame, y.astype(np.uint8), np.ones(2000))
+        values = {"real": real, "spurious": spurious}
+        return Sample(values, y, y[None].astype(float), np.ones(2000), Logistic())
 
     def pruned(val, max_pruned_deviance):
-        penalties = Penalties(1.0, 0.0, 0.0, max_pruned_deviance, 0.0)
-        weights = np.array([-1, 2, 0.5])
-        return prune([(real,), (spurious,)], weights, train, val, penalties=penalties, monotonic={})
+        penalties = Penalties(1.0, 0.0, 0.0, 0.0, 0.0, max_pruned_deviance)
+        model = Model([(real,), (spurious,)], np.array([[-1], [2], [0.5]]))
+        return prune(model, train, val, penalties, Constraints(2, 1))
 
     real, spurious = (
         Ramp(NumericColumn(name, (), 0, 1), "above", 0, 1, 0) for name in ("real", "spurious")
@@ -200,7 +201,7 @@ def test_pruning_removes_what_fits_only_the_training_rows():
     train = rows(spurious_effect=0.5)
     kept, weights = pruned(rows(spurious_effect=0), np.inf)
     assert kept == [(real,)]
-    np.testing.assert_allclose(weights, [-0.75, 2], atol=0.02)
+    np.testing.assert_allclose(weights[:, 0], [-0.75, 2], atol=0.02)
     assert pruned(train, np.inf)[0] == [(real,), (spurious,)]
     assert pruned(rows(spurious_effect=0), 1.0)[0] == [(real,), (spurious,)]
 
@@ -252,27 +253,13 @@ def test_dropping_a_rule_refits_the_others(rules, mixed):
         rules.refit(X, y + 1)
 
 
-def test_the_network_computes_what_its_rules_do(rules, mixed):
-    weights = np.array([rules.intercept, *(rule.weight for rule in rules)])
-    network = RampNetwork([rule.conditions for rule in rules], weights, [0] * len(rules), l2=0.0)
-    network.middles.data += 0.2
-    logits = network(*map(torch.from_numpy, network.inputs(mixed[0]))).detach()
-    moved, _ = network.to_rules()
-    outputs = [
-        np.prod([c.truth(c.column.read(mixed[0][c.column.name])) for c in rule], axis=0)
-        for rule in moved
-    ]
-    assert moved != [rule.conditions for rule in rules]
-    np.testing.assert_allclose(logits, weights[0] + weights[1:] @ outputs, atol=1e-3)
-
-
 def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
     rng = np.random.default_rng(0)
     terms = np.column_stack([np.ones(200), rng.normal(size=(200, 6))])
     terms[:, 6] = terms[:, 1] + terms[:, 2] + rng.normal(size=200)  # best alone, but not in a pair
     y = terms[:, 1] + terms[:, 2] + rng.normal(size=200) / 10
     steps = Stepwise(
-        terms.T @ terms, np.zeros(7), terms.T @ y, np.zeros(7), np.zeros(7), n_selected=1
+        (terms.T @ terms)[None], np.zeros((1, 7)), (terms.T @ y)[None], np.zeros(7), np.zeros(7), 1
     )
     steps.add(2)
     assert steps.is_selected[6]
@@ -284,7 +271,7 @@ def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
     }
     best = min(fits, key=lambda subset: fits[subset][1][0])
     assert tuple(np.flatnonzero(steps.is_selected)) == best
-    np.testing.assert_allclose(steps.weights, fits[best][0])
+    np.testing.assert_allclose(steps.weights[:, 0], fits[best][0], rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,115 +1,85 @@
-"""Removing the rules and conditions that do not lower the validation loss."""
+"""Removing the rules and conditions that the labels do not support."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from nsdt.models.inputs import Rows
-from nsdt.models.ramp.binned import Array, Conditions, read_columns
+from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.penalties import Penalties
-from nsdt.objectives import Logistic
-from nsdt.rules.weights import (
-    required_sign,
-    scale_to_effective_size,
-)
-
-
-class _ScoredRows:
-    """The training or the validation rows, with the current model's logits."""
-
-    def __init__(self, rows: Rows, rules: Sequence[Conditions], weights: Array) -> None:
-        self.values = read_columns([c for rule in rules for c in rule], rows.frame)
-        self.y = rows.y.astype(np.float32)
-        self.weight = scale_to_effective_size(rows.weight).astype(np.float32)
-        self.logits = np.full(len(rows), weights[0], dtype=np.float32)
-        for rule, weight in zip(rules, weights[1:].tolist(), strict=True):
-            self.logits += weight * self.truths(rule).prod(axis=0)
-
-    def truths(self, rule: Conditions) -> Array:
-        """Return the (n_conditions, n_rows) truths of a rule's conditions."""
-        return np.array([c.truth(self.values[c.column.name]) for c in rule], dtype=np.float32)
-
-    def loss(self, logit_change: Array | float = 0.0) -> float:
-        return Logistic().loss(self.logits + logit_change, self.y, self.weight)
+from nsdt.models.ramp.sample import Array, Conditions, Sample, scores_of
+from nsdt.models.ramp.search import Model
 
 
 class _PrunedRule(NamedTuple):
     conditions: Conditions  # empty if the whole rule is removed
-    weight: float
-    intercept_change: float
-    train_change: Array  # of the logits
-    val_change: Array
+    weights: Array  # (2, n_outputs): the change of the intercept, and the rule's new weight
+    train_scores: Array
+    val_scores: Array
     val_loss: float
 
 
 def prune(
-    rules: Sequence[Conditions],
-    weights: Array,
-    train_rows: Rows,
-    val_rows: Rows,
-    *,
-    penalties: Penalties,
-    monotonic: Mapping[str, int],
-) -> tuple[list[Conditions], Array]:
-    """Shorten or remove each rule, smallest weight first, while the validation loss does not rise.
-
-    `weights`, given and returned, starts with the intercept.
-    """
-    train, val = _ScoredRows(train_rows, rules, weights), _ScoredRows(val_rows, rules, weights)
-    rules, weights = list(rules), weights.copy()
-    for index in np.argsort(np.abs(weights[1:]), kind="stable"):
-        while rules[index]:
-            options = _prunings(rules[index], weights[1 + index].item(), train, val, penalties)
+    model: Model, train: Sample, val: Sample, penalties: Penalties, constraints: Constraints
+) -> Model:
+    """Shorten or remove each rule, smallest weight first, while the validation loss does not rise."""
+    rules, weights = list(model.rules), model.weights.copy()
+    train_scores, val_scores = (scores_of(weights, rows.outputs(rules)) for rows in (train, val))
+    for index in np.argsort(np.abs(weights[1:]).sum(axis=1), kind="stable"):
+        while rules[index] and rules[index][0].kind != "special":
+            rule, weight = rules[index], weights[1 + index]
+            options = _prunings(rule, weight, train, train_scores, val, val_scores, penalties)
             allowed = [
                 option
                 for option in options
-                if option.weight * (required_sign(option.conditions, monotonic) or 0) >= 0
+                if option.weights[1, 0] * (constraints.signs([option.conditions])[0] or 0) >= 0
             ]
             best = min(allowed, key=lambda option: option.val_loss, default=None)
-            if best is None or best.val_loss > val.loss():
+            if best is None or best.val_loss > val.loss(val_scores):
                 break
-            rules[index], weights[1 + index] = best.conditions, best.weight
-            weights[0] += best.intercept_change
-            train.logits += best.train_change
-            val.logits += best.val_change
+            rules[index], weights[1 + index] = best.conditions, best.weights[1]
+            weights[0] += best.weights[0]
+            train_scores, val_scores = best.train_scores, best.val_scores
     kept = [index for index, rule in enumerate(rules) if rule]
-    return [rules[index] for index in kept], np.append(weights[0], weights[1:][kept])
+    return Model([rules[index] for index in kept], np.vstack([weights[:1], weights[1:][kept]]))
 
 
 def _prunings(
-    rule: Conditions, weight: float, train: _ScoredRows, val: _ScoredRows, penalties: Penalties
+    rule: Conditions,
+    weight: Array,
+    train: Sample,
+    train_scores: Array,
+    val: Sample,
+    val_scores: Array,
+    penalties: Penalties,
 ) -> Iterator[_PrunedRule]:
     """Yield the rule's removal, and the rule less each one of its conditions.
 
     One Newton step on the training rows refits the rule's weight and the intercept.
     """
     train_truths, val_truths = train.truths(rule), val.truths(rule)
-    old_train, old_val = weight * train_truths.prod(axis=0), weight * val_truths.prod(axis=0)
-    gradient, hessian = Logistic().gradient_and_hessian(train.logits, train.y, train.weight)
+    old_train, old_val = (np.outer(weight, t.prod(axis=0)) for t in (train_truths, val_truths))
+    gradient, hessian = train.derivatives(train_scores)
     target = hessian * old_train - gradient
-    ridge = penalties.l2 / max(abs(weight), 1)
+    ridge = np.zeros((len(weight), 2, 2))
+    ridge[:, 1, 1] = penalties.l2 / np.maximum(np.abs(weight), 1)
 
     subsets: list[tuple[int, ...]] = [()]
     if len(rule) > 1:
         subsets += combinations(range(len(rule)), len(rule) - 1)
     for subset in subsets:
-        output = _output(train_truths, subset)
-        weighted = output * hessian
-        gram = [[hessian.sum(), weighted.sum()], [weighted.sum(), weighted @ output + ridge]]
-        shift, new_weight = np.linalg.solve(gram, [target.sum(), target @ output]).tolist()
-        train_change = shift + new_weight * output - old_train
-        if hessian @ train_change**2 < penalties.max_pruned_deviance:
-            val_change = shift + new_weight * _output(val_truths, subset) - old_val
+        design = _design(train_truths, subset)
+        grams = (design * hessian[:, None]) @ design.T + ridge
+        new = np.linalg.solve(grams, (target @ design.T)[..., None])[..., 0].T
+        change = new.T @ design - old_train
+        if (hessian * change**2).sum() < penalties.max_pruned_deviance:
+            scores = val_scores + new.T @ _design(val_truths, subset) - old_val
             conditions = tuple(rule[i] for i in subset)
-            yield _PrunedRule(
-                conditions, new_weight, shift, train_change, val_change, val.loss(val_change)
-            )
+            yield _PrunedRule(conditions, new, train_scores + change, scores, val.loss(scores))
 
 
-def _output(truths: Array, subset: tuple[int, ...]) -> Array:
-    """Return the output of a rule with these of its conditions. With none, the rule is removed."""
-    if not subset:
-        return np.zeros_like(truths[0])
-    return truths[list(subset)].prod(axis=0)
+def _design(truths: Array, subset: tuple[int, ...]) -> Array:
+    """Return ones above the output of a rule with these of its conditions; with none, it is 0."""
+    output = truths[list(subset)].prod(axis=0) if subset else np.zeros(truths.shape[1])
+    return np.array([np.ones(len(output)), output])

@@ -4,9 +4,8 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from nsdt.models.ramp.binned import Conditions, read_columns
+from nsdt.models.ramp.sample import Conditions, Sample
 from nsdt.rules.ramps import Ramp
 from nsdt.tabular.schema import rows_to_learn_from
 
@@ -14,15 +13,15 @@ _DATE_STEPS = (86_400, 3600, 60)  # a day, an hour and a minute, in seconds
 _LAST_SECOND = 253_402_300_799.0  # of the year 9999, which tables use for "no end"
 
 
-def round_rules(rules: list[Conditions], frame: pd.DataFrame) -> list[Conditions]:
-    """Round every ramp. Where `frame` has few missing cells, those count as the median."""
-    values = read_columns((c for rule in rules for c in rule if c.kind == "ramp"), frame)
+def round_rules(rules: list[Conditions], sample: Sample) -> list[Conditions]:
+    """Round every ramp. Where `sample` has few missing cells, those count as the median."""
+    values = sample.with_columns_of(rules).values
     is_whole = {name: np.array_equal(x, x.round(), equal_nan=True) for name, x in values.items()}
     n_missing = {name: np.isnan(x).sum() for name, x in values.items()}
 
     def round_ramp(ramp: Ramp) -> Ramp:
         ramp = rounded(ramp, whole_numbers=is_whole[ramp.column.name])
-        if n_missing[ramp.column.name] < rows_to_learn_from(len(frame)):
+        if n_missing[ramp.column.name] < rows_to_learn_from(len(sample)):
             return ramp.with_usual_for_missing()
         return ramp
 

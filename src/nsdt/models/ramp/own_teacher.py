@@ -1,0 +1,89 @@
+"""A teacher that the user supplies: any scikit-learn estimator, fitted or not."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing  # public, despite its name
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from nsdt.errors import InputError
+from nsdt.models.base import TableEstimator
+from nsdt.models.baselines.features import Features
+from nsdt.models.inputs import Inputs
+from nsdt.models.ramp.sample import Array
+from nsdt.tabular.frames import quote_all
+
+
+def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
+    """Return the teacher's predictions for `inputs.rows`, as (n_outputs, n_rows) targets.
+
+    A fitted teacher is used as it is, and an unfitted one is cloned. A fitted one and a Pipeline
+    get X as it was given. Any other gets it as numbers without gaps, which every estimator takes.
+    """
+    rows, method = inputs.rows, "predict_proba" if len(inputs.classes) else "predict"
+    if not hasattr(teacher, method):
+        raise InputError(f"the teacher needs a {method} method, and {teacher!r} has none")
+    is_fitted = _is_fitted(teacher)
+    if is_fitted or isinstance(teacher, Pipeline | TableEstimator):
+        X = inputs.given_X
+        X = X if inputs.is_kept is None else _safe_indexing(X, np.flatnonzero(inputs.is_kept))
+    else:
+        X = Features(rows).ordered(rows.frame)
+    if not is_fitted:
+        teacher = _fitted_clone(teacher, X, inputs)
+    predictions = np.asarray(getattr(teacher, method)(X), dtype=np.float64)
+    if not np.isfinite(predictions).all():
+        raise InputError("the teacher predicts NaN or infinity for some rows; choose another")
+    if len(inputs.classes):
+        predictions = _by_class(predictions, teacher, inputs.classes.tolist())
+        if not is_fitted and _takes_weights(teacher):
+            return inputs.objective.targets_from(predictions)
+        predictions = predictions * inputs.class_weights  # Bayes' rule, for the new priors
+        predictions /= predictions.sum(axis=1, keepdims=True)
+    elif inputs.objective.link_name == "log":  # a teacher under another loss may predict below 0
+        predictions = predictions.clip(np.average(rows.y, weights=rows.weight) / 1000)
+    return inputs.objective.targets_from(predictions)
+
+
+def _is_fitted(teacher: Any) -> bool:
+    if not hasattr(teacher, "get_params"):  # a plain object that predicts, such as a RuleSet
+        return True
+    try:
+        check_is_fitted(teacher)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _takes_weights(teacher: Any) -> bool:
+    last = teacher[-1] if isinstance(teacher, Pipeline) else teacher
+    return bool(has_fit_parameter(last, "sample_weight"))
+
+
+def _fitted_clone(teacher: Any, X: Any, inputs: Inputs) -> Any:
+    rows, teacher = inputs.rows, clone(teacher)
+    unseeded = [
+        name
+        for name, value in teacher.get_params().items()
+        if name.split("__")[-1] == "random_state" and value is None
+    ]
+    teacher.set_params(**dict.fromkeys(unseeded, inputs.seed))
+    weights = {}
+    if np.ptp(rows.weight) and _takes_weights(teacher):
+        prefix = f"{teacher.steps[-1][0]}__" if isinstance(teacher, Pipeline) else ""
+        weights[f"{prefix}sample_weight"] = rows.weight / rows.weight.mean()
+    teacher.fit(X, inputs.classes[rows.y] if len(inputs.classes) else rows.y, **weights)
+    return teacher
+
+
+def _by_class(probabilities: Array, teacher: Any, classes: list[Any]) -> Array:
+    known = np.asarray(getattr(teacher, "classes_", classes)).tolist()
+    if set(known) != set(classes) or probabilities.shape[1:] != (len(classes),):
+        raise InputError(
+            f"the teacher has the classes {quote_all(known)}, and y has {quote_all(classes)}; "
+            "fit the teacher on the same labels, or pass it unfitted"
+        )
+    return probabilities[:, [known.index(label) for label in classes]]
