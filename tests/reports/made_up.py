@@ -8,8 +8,9 @@ import numpy as np
 
 from nsdt.records.record import Hits, Record
 from nsdt.records.store import rules_path, write_record
+from nsdt.reports.labels import PAPER_MODELS
 from nsdt.reports.paper.ablation import REGULARIZERS, VARIANTS
-from nsdt.reports.paper.values import PAPER_MODELS, PAPER_NOISE_MODELS
+from nsdt.reports.paper.values import PAPER_NOISE_MODELS
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet

@@ -19,7 +19,7 @@ def tables(
         typer.Option(help="Whose runs to show.", show_default="the one with the most runs"),
     ] = None,
 ) -> None:
-    """Write the paper's tables to RESULTS_DIR/tables/ and RESULTS_DIR/REPORT.md."""
+    """Write the paper's tables, or the leaderboard, to tables/ and REPORT.md in RESULTS_DIR."""
     from nsdt.reports.report import write_report
     from nsdt.reports.writers import one_line, to_text
 
@@ -28,8 +28,8 @@ def tables(
         print(f"left out: {one_line(notice)}", file=sys.stderr)
     for notice in report.mixed_source:
         print(f"warning: {one_line(notice)}", file=sys.stderr)
-    for name in ("claims", "table2", "table2b"):
-        table = report.tables[name]
-        if table.rows:
+    for name in ("claims", "table2", "table2b", "failures", "ranks"):
+        table = report.tables.get(name)
+        if table and table.rows:
             print(f"{table.title}. {one_line(table.caption)}\n\n{to_text(table)}\n")
     print(f"Wrote {report.path}")

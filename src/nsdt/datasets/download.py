@@ -51,7 +51,7 @@ def _conform_whole(source: Source, raw: pd.DataFrame) -> pd.DataFrame:
 
 def _fetch_checked(source: Source, folder: Path) -> pd.DataFrame:
     try:
-        table = fetch_table(source.openml_id, source.name)
+        table, _ = fetch_table(source.openml_id, source.name)
         return _conform_whole(source, table.rename(columns=source.openml_names))
     except (DownloadError, ValueError) as error:
         cause = str(error) if isinstance(error, DownloadError) else summarize(error)

@@ -7,9 +7,11 @@ have no timeout, show no progress and cache damaged files.
 import hashlib
 import io
 import os
+import re
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -18,6 +20,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from nsdt.datasets.source import summarize
+from nsdt.limits import MAX_COLUMNS, check_limit
 
 if TYPE_CHECKING:
     import requests
@@ -36,8 +39,11 @@ class _TemporaryError(DownloadError):
     """Another try may succeed."""
 
 
-def fetch_table(openml_id: int, name: str) -> pd.DataFrame:
-    """Return all the columns of a dataset, or raise DownloadError. `name` labels the progress."""
+def fetch_table(openml_id: int, name: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return all the columns of a dataset and the fields of its description.
+
+    Raise DownloadError if that fails. `name` labels the progress.
+    """
     import openml
 
     server = os.environ.get("NSDT_OPENML_SERVER") or openml.config.server
@@ -49,7 +55,7 @@ def fetch_table(openml_id: int, name: str) -> pd.DataFrame:
     for label, field, read in formats:
         if field in description:
             try:
-                return read(description, name)
+                return read(description, name), description
             except DownloadError as error:
                 causes.append(f"{label}: {error}")
     raise DownloadError("; ".join(causes) or "the server's answer names no data file")
@@ -62,6 +68,9 @@ def _read_arff(description: dict[str, str], name: str) -> pd.DataFrame:
     checksum = hashlib.md5(content, usedforsecurity=False).hexdigest()
     if checksum != description.get("md5_checksum", checksum):
         raise DownloadError("the checksum is wrong")
+    # A sparse table is read into a dense one, for which a very wide one would have no room.
+    n_columns = len(re.findall(rb"(?im)^@attribute\s", content))
+    check_limit(n_columns, MAX_COLUMNS, "columns", f"choose a narrower table than {name}")
     print(f"Reading {name}; a large table takes a minute or two", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as folder:  # openml writes its cache beside the file
         path = Path(folder, "dataset.arff")
@@ -133,6 +142,8 @@ def _read_body(response: "requests.Response", label: str) -> bytes:
 def _xml_fields(content: bytes) -> dict[str, str]:
     """The fields of one of OpenML's XML answers. Any other content has none.
 
+    The values of a repeated field are joined by commas.
+
     >>> _xml_fields(b'<oml:error xmlns:oml="x"><oml:code>111</oml:code></oml:error>')
     {'code': '111'}
     """
@@ -140,4 +151,8 @@ def _xml_fields(content: bytes) -> dict[str, str]:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError:
         return {}
-    return {field.tag.rpartition("}")[2]: field.text.strip() for field in root if field.text}
+    values = defaultdict(list)
+    for field in root:
+        if field.text:
+            values[field.tag.rpartition("}")[2]].append(field.text.strip())
+    return {name: ",".join(texts) for name, texts in values.items()}

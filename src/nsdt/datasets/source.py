@@ -44,7 +44,7 @@ class Source:
         self.require_columns(list(raw.columns))
         table = pd.DataFrame(
             {
-                name: _levels(raw[name]) if name in self.categorical else _numbers(raw[name])
+                name: as_levels(raw[name]) if name in self.categorical else as_numbers(raw[name])
                 for name in self.columns
             },
             copy=False,
@@ -57,17 +57,17 @@ class Source:
         return table
 
 
-def _numbers(column: pd.Series) -> pd.Series:
+def as_numbers(column: pd.Series) -> pd.Series:
     numbers = column.astype(np.float64)
     if np.isinf(numbers).any():
         raise ValueError(f"{column.name!r} holds an infinite number")
     return numbers
 
 
-def _levels(column: pd.Series) -> pd.Categorical:
+def as_levels(column: pd.Series) -> pd.Categorical:
     """Levels as sorted text without padding: 2, 2.0 and ' 2' are all '2'. Blank is missing."""
     cells = column.astype("category").array
-    names = [f"{x:g}" if isinstance(x, float) else str(x).strip() for x in cells.categories]
+    names = [f"{x:.15g}" if isinstance(x, float) else str(x).strip() for x in cells.categories]
     levels = pd.Index(sorted(set(names) - {""}), dtype="str")
     recode = levels.get_indexer([*names, ""])  # a missing cell has the code -1, the last entry
     return pd.Categorical.from_codes(recode[cells.codes], levels)

@@ -26,6 +26,8 @@ ESCAPES = str.maketrans(
         "∉": r"$\notin$",
         "±": r"$\pm$",
         "−": r"$-$",
+        "†": r"$\dagger$",
+        "²": r"$^2$",
         "→": r"$\to$",
         "…": r"\ldots{}",
     }

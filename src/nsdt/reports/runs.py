@@ -34,6 +34,8 @@ def data_suffix(data: DataFacts) -> str:
     """What follows a dataset's name wherever its figures appear."""
     if data.generated:
         return " (generated)"
+    if "local copy" in (data.source or ""):
+        return " (local copy)"
     return " (sample)" if data.partial else ""
 
 
@@ -50,6 +52,18 @@ def group_by(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Ke
     for record in records:
         groups[key(record)].append(record)
     return dict(groups)
+
+
+def choose_budget(runs: list[Record], budget: str | None) -> str:
+    """The given budget, or else the one with the most runs."""
+    by_budget = group_by(runs, lambda run: run.budget)
+    if budget is None:
+        largest = max(by_budget.values(), key=lambda same: (len(same), same[-1].finished_at))
+        return largest[0].budget
+    if budget not in by_budget:
+        choices = ", ".join(sorted(by_budget))
+        raise InputError(f"no preset run has the budget {budget!r}; choose from {choices}")
+    return budget
 
 
 def as_typed(value: Any) -> str:

@@ -9,10 +9,12 @@ from enum import Enum
 class Blank(Enum):
     MISSING = "missing"  # a run would fill the cell
     NOT_APPLICABLE = "n/a"  # no run would
+    FAILED = "failed"  # a run was tried
 
 
 MISSING = Blank.MISSING
 NOT_APPLICABLE = Blank.NOT_APPLICABLE
+FAILED = Blank.FAILED
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from nsdt.io.spreadsheet import as_text
-from nsdt.reports.table import Blank, Cell, Number, Table
+from nsdt.reports.table import FAILED, Blank, Cell, Number, Table
 
 MAX_PADDING = 60  # one long cell should not widen every line
 
@@ -74,7 +74,9 @@ def _csv_columns(name: str, cells: list[Cell]) -> list[list[str]]:
     def field(cell: Cell) -> str:
         if isinstance(cell, Number):
             return digits(cell.value)
-        return "" if isinstance(cell, Blank) else as_text(cell)
+        if isinstance(cell, Blank):
+            return cell.value if cell is FAILED else ""
+        return as_text(cell)
 
     columns = [[as_text(name), *map(field, cells)]]
     numbers = [cell if isinstance(cell, Number) else Number(0) for cell in cells]

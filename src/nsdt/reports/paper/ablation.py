@@ -1,7 +1,8 @@
 """Table 3: G-NSDT from both starts, with and without its regularizers; and the set variants."""
 
+from nsdt.reports.labels import known_first
 from nsdt.reports.paper.explainability import validity_cells
-from nsdt.reports.paper.results import Results, known_first
+from nsdt.reports.paper.results import Results
 from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_ACCURACY_WITHOUT_REGULARIZERS
 from nsdt.reports.table import Cell, Table, bold_best, difference, if_present, number
 

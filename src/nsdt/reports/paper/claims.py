@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from nsdt.reports.paper.results import Results, model_label
+from nsdt.reports.labels import model_label
+from nsdt.reports.paper.results import Results
 from nsdt.reports.statistics.intervals import Interval, mean_interval, seed_interval
 from nsdt.reports.statistics.paired import (
     Pair,

@@ -1,8 +1,8 @@
 """The paper's tables and figures, and their order in REPORT.md."""
 
 from nsdt.reports.paper import ablation, claims, explainability, noise, performance, rules, sizes
-from nsdt.reports.paper.figures import Picture
 from nsdt.reports.paper.results import Results
+from nsdt.reports.pictures import Picture
 from nsdt.reports.table import Table
 from nsdt.reports.writers import escape_markdown, to_markdown
 from nsdt.rules.ruleset import RuleSet
@@ -49,8 +49,7 @@ def all_tables(
 
 def _block(item: Table | Picture) -> str:
     if isinstance(item, Picture):
-        caption = f"**{item.title}.** {escape_markdown(item.caption)}"
-        return f"![{item.title}](tables/{item.name}.png)\n\n{caption}\n"
+        return item.to_markdown()
     is_in_paper = item.name[-1].isdigit()  # table2 is, table2b is not
     if not item.rows and not is_in_paper:
         return ""

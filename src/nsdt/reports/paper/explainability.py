@@ -1,7 +1,8 @@
 """Tables 6 to 8: the learned operators' outputs, and how many of their nodes are valid."""
 
+from nsdt.reports.labels import model_label
 from nsdt.reports.paper.performance import source_rows
-from nsdt.reports.paper.results import Grid, Results, model_label
+from nsdt.reports.paper.results import Grid, Results
 from nsdt.reports.paper.values import PAPER_OPERATOR_OUTPUTS, PAPER_VALIDITY
 from nsdt.reports.table import (
     MISSING,

@@ -2,52 +2,25 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
-import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from nsdt.atomic import atomic_path
+from nsdt.reports.labels import PAPER_MODELS, model_label
 from nsdt.reports.paper import sizes
 from nsdt.reports.paper.explainability import OPERATORS, SHOWN_FIT, nodes
-from nsdt.reports.paper.results import Results, model_label
-from nsdt.reports.paper.values import (
-    PAPER_ACCURACY,
-    PAPER_DATASETS,
-    PAPER_MODELS,
-)
+from nsdt.reports.paper.results import Results
+from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATASETS
+from nsdt.reports.pictures import BLUE, GREY, ORANGE, Picture, plain_style, save_figure, short
 from nsdt.reports.table import Number
-from nsdt.reports.writers import one_line
 from nsdt.rules.conditions import BinTable
 from nsdt.rules.ruleset import RuleSet
 
-BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#b8b8b8"
 SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
 REFERENCE_LINES = {"lightgbm": "--", "ebm": ":"}
-STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "figure.constrained_layout.use": True,
-    "text.parse_math": False,  # a $ in a user's name is a dollar
-}
-
-
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    title: str
-    caption: str
-
-
-def _short(text: str, limit: int = 44) -> str:
-    text = one_line(text)
-    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-limit // 2 :]}"
 
 
 def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
@@ -61,8 +34,8 @@ def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
     n_in_paper = sum(model in PAPER_MODELS for model in models)
     if 0 < n_in_paper < len(models):
         axes.axhline(n_in_paper - 0.5, color=GREY, lw=0.8, ls="--")
-    axes.set_yticks(range(len(models)), [_short(model_label(model), 24) for model in models])
-    axes.set(ylim=(len(models) - 0.5, -0.5), title=_short(results.label(dataset)))
+    axes.set_yticks(range(len(models)), [short(model_label(model), 24) for model in models])
+    axes.set(ylim=(len(models) - 0.5, -0.5), title=short(results.label(dataset)))
     axes.xaxis.set_major_locator(MaxNLocator(5))
     axes.grid(color="#eeeeee")
 
@@ -109,7 +82,7 @@ def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
             axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
     axes.autoscale(axis="y")  # a line at the very top gets its margin too
     axes.set(xscale="log", xlabel="conditions", ylabel="balanced accuracy")
-    axes.set_title(_short(results.label(dataset)))
+    axes.set_title(short(results.label(dataset)))
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.xaxis.set_minor_formatter("")
     axes.grid(color="#eeeeee")
@@ -132,7 +105,7 @@ def _operator_panel(axes: Axes, found: list[BinTable]) -> None:
     axes.axhline(0.5, color="black", lw=0.6, ls=":")
     axes.plot(bins, shown.truths, "o-", ms=3, color=BLUE)
     axes.plot(shown.decoded_bin + 1, shown.truths[shown.decoded_bin], "o", color=ORANGE)
-    axes.set(ylim=(-0.03, 1.03), xlabel=f"bin of {_short(shown.column.name)}")
+    axes.set(ylim=(-0.03, 1.03), xlabel=f"bin of {short(shown.column.name)}")
     axes.set_ylabel(f"output of {OPERATORS[shown.operator]}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -147,7 +120,7 @@ def _operator_figure(results: Results, rule_sets: dict[str, RuleSet]) -> Figure:
             else:
                 axes.set_axis_off()
             reading = found[0].reading if found else f"no {symbol} node to show"
-            axes.set_title(f"{_short(results.label(dataset))}\n{_short(reading)}")
+            axes.set_title(f"{short(results.label(dataset))}\n{short(reading)}")
     return figure
 
 
@@ -171,7 +144,7 @@ def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path)
         "The nodes of Tables 6 and 7 over all bins (blue), their decoded bins (orange), and the "
         f"other nodes with the same feature and operator (grey). {SHOWN_FIT} {runs}",
     )
-    with matplotlib.style.context(["default", STYLE]):  # a user's matplotlibrc changes nothing
+    with plain_style():
         figures = {
             accuracy: _accuracy_figure(results) if results.models() else None,
             by_size: _size_figure(results) if sizes.sized_datasets(results) else None,
@@ -181,7 +154,6 @@ def write_figures(results: Results, rule_sets: dict[str, RuleSet], folder: Path)
             path = folder / f"{picture.name}.png"
             if figure is None:
                 path.unlink(missing_ok=True)
-                continue
-            with atomic_path(path) as scratch:
-                figure.savefig(scratch, format="png", dpi=100, metadata={"Software": None})
+            else:
+                save_figure(figure, path)
     return [picture for picture, figure in figures.items() if figure is not None]

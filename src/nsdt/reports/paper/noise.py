@@ -3,11 +3,11 @@
 import statistics
 
 from nsdt.records.record import NoisedFeature
-from nsdt.reports.paper.results import Grid, Results, model_label
+from nsdt.reports.labels import PAPER_MODELS, model_label
+from nsdt.reports.paper.results import Grid, Results
 from nsdt.reports.paper.values import (
     PAPER_ACCURACY,
     PAPER_AFTER_NOISE,
-    PAPER_MODELS,
     PAPER_NOISE_MODELS,
 )
 from nsdt.reports.runs import score_on_test

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-from nsdt.reports.paper.results import Results, model_label
-from nsdt.reports.paper.values import (
-    PAPER_ACCURACY,
-    PAPER_DATA_FACTS,
-    PAPER_MODELS,
-)
+from nsdt.reports.labels import PAPER_MODELS, model_label
+from nsdt.reports.paper.results import Results
+from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATA_FACTS
 from nsdt.reports.table import (
     NOT_APPLICABLE,
     Blank,

@@ -7,38 +7,22 @@ from pathlib import Path
 
 from nsdt.errors import InputError
 from nsdt.records.record import DataFacts, Record
+from nsdt.reports.labels import MODEL_LABELS, known_first
 from nsdt.reports.paper.selection import repeat_number, select
-from nsdt.reports.paper.values import PAPER_DATASETS, PAPER_MODELS
+from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.runs import (
     data_suffix,
     group_by,
     read_folder,
-    require_records,
     score_on_test,
     split_of,
 )
 from nsdt.reports.table import Blank, Cell, Number, Table, mean_of
 
-MODEL_LABELS = PAPER_MODELS | {
-    "lightgbm": "LightGBM",
-    "ebm": "EBM",
-    "ramp_rules": "Ramp rules",
-    "figs": "FIGS",
-}
 BUDGET_NOTES = {
     "cpu": " (short training, and a small FT-Transformer)",
     "smoke": " (barely trained)",
 }
-
-
-def model_label(model: str) -> str:
-    return MODEL_LABELS.get(model, model)
-
-
-def known_first(names: Iterable[str], known: Iterable[str]) -> list[str]:
-    """The distinct names: the known ones in their order, then the others alphabetically."""
-    present, order = set(names), list(known)
-    return [name for name in order if name in present] + sorted(present.difference(order))
 
 
 @dataclass(frozen=True)
@@ -142,8 +126,10 @@ class Results(Grid):
         return Table(name, title, " ".join(sentences), table.header, table.rows, self.budget)
 
 
-def load_results(folder: Path, published_dir: Path | None, budget: str | None) -> Results:
-    records, damaged = require_records(folder)
+def load_results(
+    folder: Path, records: list[Record], published_dir: Path | None, budget: str | None
+) -> Results:
+    """`records` are those of `folder`, oldest first."""
     chosen, left_out = select(records, budget)
     if not chosen:
         raise InputError(
@@ -154,6 +140,6 @@ def load_results(folder: Path, published_dir: Path | None, budget: str | None) -
     if published_dir is not None:
         our_splits = set(map(split_of, chosen))
         theirs, problems = read_folder(published_dir)
-        damaged += [f"published {problem}" for problem in problems]
+        left_out += [f"published {problem}" for problem in problems]
         published, _ = select([run for run in theirs if split_of(run) in our_splits])
-    return Results(chosen, Grid(published), damaged + left_out)
+    return Results(chosen, Grid(published), left_out)

@@ -1,8 +1,7 @@
 """Which records fill the paper's tables. A cell's runs differ only in seed, fold and pattern."""
 
-from nsdt.errors import InputError
 from nsdt.records.record import Record
-from nsdt.reports.runs import flat_settings, group_by, split_of
+from nsdt.reports.runs import choose_budget, flat_settings, group_by, split_of
 
 N_FOLDS = 5
 
@@ -54,17 +53,6 @@ def _is_variant_of(run: Record, default: Record) -> bool:
     return all(name.startswith(_changed_keys(run.variant) or ()) for name, _ in differences)
 
 
-def _choose_budget(runs: list[Record], budget: str | None) -> str:
-    by_budget = group_by(runs, lambda run: run.budget)
-    if budget is None:
-        largest = max(by_budget.values(), key=lambda same: (len(same), same[-1].finished_at))
-        return largest[0].budget
-    if budget not in by_budget:
-        choices = ", ".join(sorted(by_budget))
-        raise InputError(f"no preset run has the budget {budget!r}; choose from {choices}")
-    return budget
-
-
 def _current_runs(cell: list[Record], same_model: list[Record]) -> list[Record]:
     """The cell's runs that were made from the model's newest settings, one for each repeat."""
     keys = _changed_keys(cell[0].variant)
@@ -103,7 +91,7 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
     if not presets:
         return [], notices
 
-    budget = _choose_budget(presets, budget)
+    budget = choose_budget(presets, budget)
     by_budget = group_by(presets, lambda run: run.budget)
     for other in sorted(by_budget.keys() - {budget}):
         keep([], by_budget[other], f"at the {other} budget; --budget {other} shows them")

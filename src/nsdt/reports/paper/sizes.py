@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from nsdt.records.record import Record
-from nsdt.reports.paper.results import Results, known_first, model_label
+from nsdt.reports.labels import known_first, model_label
+from nsdt.reports.paper.results import Results
 from nsdt.reports.table import MISSING, Blank, Cell, Number, Table, count
 
 USUAL_MODELS = ("ramp_rules", "gnsdt", "dtree", "figs")

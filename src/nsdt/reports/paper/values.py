@@ -1,21 +1,12 @@
 """The figures printed in the paper (arXiv 2305.04518), and its names for things."""
 
+from nsdt.reports.labels import PAPER_MODELS
+
 PAPER_DATASETS = {
     "higgs": "Higgs",
     "census": "Census",
     "credit": "Credit",
     "insurance": "Insurance",
-}
-
-PAPER_MODELS = {
-    "knn": "KNN",
-    "dtree": "DTree",
-    "rforest": "RForest",
-    "snn": "SNN",
-    "autoint": "AutoInt",
-    "ft_transformer": "FT-Transformer",
-    "nsdt": "NSDT",
-    "gnsdt": "G-NSDT",
 }
 
 # Table 1: rows, numeric features, categorical features, negative rows per positive row.

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46904
+task: regression
+copy: benchmark/airfoil.parquet

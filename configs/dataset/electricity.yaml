@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 151
+task: binary
+copy: benchmark/electricity.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46932
+task: binary
+copy: benchmark/heloc.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46931
+task: regression
+copy: benchmark/medical_insurance.parquet

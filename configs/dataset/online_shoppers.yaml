@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46947
+task: binary
+copy: benchmark/online_shoppers.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 1489
+task: binary
+copy: benchmark/phoneme.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 182
+task: multiclass
+copy: benchmark/satimage.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 38
+task: binary
+copy: benchmark/sick.parquet

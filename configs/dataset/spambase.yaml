@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 44
+task: binary
+copy: benchmark/spambase.parquet

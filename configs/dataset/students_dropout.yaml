@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46960
+task: multiclass
+copy: benchmark/students_dropout.parquet

@@ -1,0 +1,4 @@
+defaults: [openml, _self_]
+id: 46964
+task: regression
+copy: benchmark/wine_quality.parquet

@@ -1,0 +1,173 @@
+"""Any table on OpenML, by its id, for classes or regression."""
+
+import csv
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from nsdt.atomic import atomic_path
+from nsdt.datasets.dataset import Dataset
+from nsdt.datasets.openml_client import DownloadError, fetch_table
+from nsdt.datasets.source import as_levels, as_numbers, summarize
+from nsdt.errors import InputError
+from nsdt.tabular.frames import quote_all
+
+TASKS = ("binary", "multiclass", "regression")
+
+
+def load(
+    id: int,
+    data_dir: str | Path,
+    target: str | None = None,
+    task: str | None = None,
+    copy: str | None = None,
+) -> Dataset:
+    """Load a table from OpenML. It is downloaded once, into ``data_dir/openml``.
+
+    Row ids, the columns that OpenML says to ignore, and its other targets are no features. Rows
+    without a target are dropped. Other missing cells and repeated rows stay.
+
+    Parameters
+    ----------
+    id : int
+        The number in the table's address, as in ``https://www.openml.org/d/46932``.
+    data_dir : path
+    target : str, optional
+        By default, the one that OpenML names.
+    task : {"binary", "multiclass", "regression"}, optional
+        By default, a nominal target has classes and a numeric one is a regression.
+    copy : str, optional
+        A Parquet file under `data_dir`, with the target last. If it exists, it is read in place
+        of OpenML's table, and results are labelled as from a local copy.
+
+    Returns
+    -------
+    Dataset
+        Its classes are numbered in the order of their names.
+    """
+    if not isinstance(id, int) or isinstance(id, bool) or id < 1:
+        raise InputError(f"dataset.id={id!r}: give OpenML's number of the table, such as 46932")
+    if task is not None and task not in TASKS:
+        raise InputError(f"dataset.task={task!r}: choose from {', '.join(TASKS)}")
+    folder = Path(data_dir).expanduser()
+    if copy is not None and (folder / copy).exists():
+        table, source = _read_local(folder / copy), f"local copy of OpenML {id}"
+    else:
+        table, source = _read_download(id, folder / "openml"), f"OpenML {id}"
+    target = _choose_target(table, target, source)
+    labelled = table[table[target].notna()].reset_index(drop=True)
+    features = labelled.drop(
+        columns=[target, *table.attrs["targets"], *table.attrs["ignored"]], errors="ignore"
+    )
+    if features.columns.empty:
+        raise InputError(f"{source} has no feature besides its target; choose another table")
+    try:
+        X = pd.DataFrame({name: _as_feature(column) for name, column in features.items()})
+        y, task = _as_target(labelled[target], task)
+    except ValueError as error:
+        raise InputError(f"{source}: {summarize(error)}") from None
+    return Dataset(X, y, task=task, source=source, n_dropped=len(table) - len(labelled))
+
+
+def _read_local(path: Path) -> pd.DataFrame:
+    try:
+        table = pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged ({summarize(error)}); replace it, or remove it to use OpenML"
+        ) from None
+    table.attrs = {"targets": list(table.columns[-1:]), "ignored": []}
+    return table
+
+
+def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
+    """Return the whole table. Its `attrs`, which Parquet keeps, name the columns' roles."""
+    path = folder / f"{openml_id}.parquet"
+    if (table := _read_kept(path)) is not None:
+        return table
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / f".{openml_id}.lock"):
+            # Another job may have fetched it while this one waited for the lock.
+            if (table := _read_kept(path)) is None:
+                table, description = fetch_table(openml_id, f"table {openml_id}")
+                table.attrs = {
+                    "targets": _names(description, "default_target_attribute"),
+                    "ignored": _names(description, "row_id_attribute")
+                    + _names(description, "ignore_attribute"),
+                }
+                with atomic_path(path) as scratch:
+                    table.to_parquet(scratch, write_page_checksum=True)
+            return table
+    except DownloadError as error:
+        raise InputError(
+            f"OpenML's dataset {openml_id} could not be downloaded ({error}); "
+            "check dataset.id, or try again"
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"a download cannot be kept in {folder} ({summarize(error)}); "
+            "choose a data_dir that can be written to"
+        ) from error
+
+
+def _read_kept(path: Path) -> pd.DataFrame | None:
+    """Return None if the file is absent or damaged, so that it is downloaded again."""
+    with suppress(OSError, ValueError):
+        table = pd.read_parquet(path, page_checksum_verification=True)
+        if table.attrs.keys() == {"targets", "ignored"}:
+            return table
+    return None
+
+
+def _names(description: dict[str, str], field: str) -> list[str]:
+    """The column names in a field, which OpenML separates by commas and sometimes quotes.
+
+    >>> _names({"ignore_attribute": '"a", "b,c",d'}, "ignore_attribute")
+    ['a', 'b,c', 'd']
+    """
+    return next(csv.reader([description.get(field, "")], skipinitialspace=True))
+
+
+def _choose_target(table: pd.DataFrame, given: str | None, source: str) -> str:
+    targets = table.attrs["targets"] if given is None else [str(given)]
+    if len(targets) > 1:
+        raise InputError(
+            f"{source} has the targets {quote_all(targets)}; choose one with dataset.target=NAME"
+        )
+    if not targets or targets[0] not in table.columns:
+        cause = f"has no column {targets[0]!r}" if targets else "names no target"
+        raise InputError(
+            f"{source} {cause}; give dataset.target=NAME, one of {quote_all(list(table.columns))}"
+        )
+    return str(targets[0])
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _as_feature(column: pd.Series) -> Any:
+    if _is_numeric(column):
+        return as_numbers(column)
+    # An ARFF may declare levels that no row has, and a Parquet file need not.
+    return as_levels(column).remove_unused_categories()
+
+
+def _as_target(column: pd.Series, task: str | None) -> tuple[NDArray[Any], str]:
+    if task == "regression" or (task is None and _is_numeric(column)):
+        return as_numbers(column).to_numpy(), "regression"
+    classes = as_levels(column).remove_unused_categories()
+    n_classes = len(classes.categories)
+    found = "binary" if n_classes == 2 else "multiclass"
+    if n_classes < 2 or task not in (None, found):
+        raise ValueError(
+            f"its target {column.name!r} has {n_classes} classes; check dataset.target and "
+            "dataset.task"
+        )
+    return classes.codes.astype(np.int64), found
