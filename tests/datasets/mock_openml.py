@@ -101,18 +101,24 @@ class MockOpenML(ThreadingHTTPServer):
         self.closing = threading.Event()
 
     def publish(self, source, arff, parquet=None):
-        number, body = source.openml_id, arff.encode()
+        roles = [("row_id_attribute", "id")] if source.name == "insurance" else []
+        self.publish_table(source.openml_id, arff, parquet, roles)
+
+    def publish_table(self, number, arff, parquet=None, roles=()):
+        """`roles` holds further fields of the description, which may repeat."""
+        body = arff.encode()
         fields = {
             "id": number,
-            "name": source.name,
+            "name": f"table{number}",
             "version": 1,
             "format": "ARFF",
             "url": f"{self.url}/{number}.arff",
             "parquet_url": f"{self.url}/bucket/{number}.pq",
             "md5_checksum": hashlib.md5(body).hexdigest(),
-            **({"row_id_attribute": "id"} if source.name == "insurance" else {}),
         }
-        tags = "".join(f"<oml:{key}>{value}</oml:{key}>" for key, value in fields.items())
+        tags = "".join(
+            f"<oml:{key}>{value}</oml:{key}>" for key, value in [*fields.items(), *roles]
+        )
         self.pages[f"/{number}.arff"] = body
         if parquet is not None:
             self.pages[f"/bucket/{number}.pq"] = parquet

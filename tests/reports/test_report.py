@@ -126,8 +126,13 @@ def test_tables_6_to_9(render):
     ]
     negative, positive, _ = rule_set().rules
     assert lines(written, "table9")[1:] == [
-        f"Census|+0.750|12.5|60.0|{positive.conditions[0]}",
-        f"Census|−0.500|25.0|10.0|{' and '.join(map(str, negative.conditions))}",
+        f"Census|+0.750|12.5|60.0|{positive.conditions[0].reading}",
+        f"Census|−0.500|25.0|10.0|{' and '.join(c.reading for c in negative.conditions)}",
+    ]
+    assert lines(written, "table9d")[1:] == [
+        f"Census|{weight}|{c.reading}|{c.softness}"
+        for weight, rule in [("+0.750", positive), ("−0.500", negative)]
+        for c in rule.conditions
     ]
 
 
@@ -174,7 +179,7 @@ def test_an_always_true_node_is_not_the_example_and_an_or_is_bracketed(tmp_path)
     rules = replace(rules, rules=(Rule(1.0, (always, ends)), *rules.rules))
     write_report(save(tmp_path, [record("higgs", "gnsdt", "default", 0, 0.7)], rules))
     assert "always" not in (tmp_path / "tables/table7.csv").read_text()
-    assert f"{always} and ({ends})" in (tmp_path / "tables/table9.csv").read_text()
+    assert f"{always.reading} and ({ends.reading})" in (tmp_path / "tables/table9.csv").read_text()
     assert "Higgs,4,7,16.666667,0," in (tmp_path / "tables/table9b.csv").read_text()
 
 

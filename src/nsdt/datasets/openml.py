@@ -161,6 +161,8 @@ def _as_feature(column: pd.Series) -> Any:
 
 def _as_target(column: pd.Series, task: str | None) -> tuple[NDArray[Any], str]:
     if task == "regression" or (task is None and _is_numeric(column)):
+        if pd.to_numeric(column.astype(object), errors="coerce").isna().any():
+            raise ValueError(f"its target {column.name!r} is not a number; check dataset.task")
         return as_numbers(column).to_numpy(), "regression"
     classes = as_levels(column).remove_unused_categories()
     n_classes = len(classes.categories)

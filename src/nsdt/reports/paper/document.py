@@ -15,10 +15,10 @@ SECTIONS = {
     "Ablation": ["table3"],
     "Noise": ["table4", "table5", "table5b", "table5c", "table5d"],
     "Explainability": ["table6", "table7", "operator_curves", "table8", "table8b"],
-    "Rules": ["table9", "table9b", "table9c"],
+    "Rules": ["table9", "table9b", "table9c", "table9d"],
     "Intervals": ["intervals"],
 }
-LONG_TABLES = ("table2d", "table5d")  # the report only links to them
+LONG_TABLES = ("table2d", "table5d", "table9d")  # the report only links to them
 
 
 def all_tables(
@@ -43,6 +43,7 @@ def all_tables(
         rules.rules_table(results, full, simplified),
         rules.constant_conditions_table(results, full),
         rules.simplified_table(results),
+        rules.softness_table(results, full, simplified),
         *claims.claim_tables(results),
     ]
 

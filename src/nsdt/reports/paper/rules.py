@@ -48,16 +48,27 @@ def _percent(share: float | None) -> Cell:
 
 def _rule_text(rule: Rule) -> str:
     conditions, always_true = part_conditions(rule)
-    parts = [f"({c})" if " or " in c.reading else str(c) for c in conditions]
+    parts = [f"({c.reading})" if " or " in c.reading else c.reading for c in conditions]
     if always_true:
         parts.append(idle_text(always_true))
     return " and ".join(parts)
 
 
+def _strongest(rules: RuleSet, sign: int) -> Rule | None:
+    return next((rule for rule in rules.rules if rule.weight * sign > 0), None)
+
+
+def _shown_rule_sets(
+    results: Results, full: dict[str, RuleSet], simplified: dict[str, RuleSet]
+) -> dict[str, RuleSet]:
+    """The simplified models, or the full ones in a folder without simplified runs."""
+    return simplified if SIMPLIFIED in results.variants("gnsdt") else full
+
+
 def _rule_cells(rules: RuleSet | None, sign: int) -> list[Cell]:
     if rules is None:
         return [MISSING] * 4
-    rule = next((rule for rule in rules.rules if rule.weight * sign > 0), None)
+    rule = _strongest(rules, sign)
     if rule is None:
         return [NOT_APPLICABLE] * 4
     weight = Number(rule.weight, signed=True)
@@ -71,9 +82,7 @@ def _agreement(run: Record) -> float | None:
 def rules_table(
     results: Results, full: dict[str, RuleSet], simplified: dict[str, RuleSet]
 ) -> Table:
-    """The simplified model's rules, or the full model's in a folder without simplified runs."""
-    is_simplified = SIMPLIFIED in results.variants("gnsdt")
-    rule_sets = simplified if is_simplified else full
+    rule_sets = _shown_rule_sets(results, full, simplified)
     rows: list[list[Cell]] = []
     for dataset in gnsdt_datasets(results):
         scores: list[Cell] = [NOT_APPLICABLE, NOT_APPLICABLE]
@@ -84,7 +93,7 @@ def rules_table(
                 [results.label(dataset), *scores, *_rule_cells(rule_sets.get(dataset), sign)]
             )
     title, source = "Table 9. Sample rules", SHOWN_FIT
-    if is_simplified:
+    if rule_sets is simplified:
         title += f" of G-NSDT simplified to {MAX_CONDITIONS} conditions"
         source += (
             " It was simplified on its training rows. Accuracy is the simplified model's balanced "
@@ -95,11 +104,30 @@ def rules_table(
         "table9",
         title,
         "The strongest rule of each sign, by the standard deviation of its contribution, with the "
-        "training rows it covers and the positive ones among them. Brackets show how soft a "
-        "condition is: its truth from the lowest to the highest bin and where it lies between 0.25 "
-        f"and 0.75, or a set's least sure levels. {source}",
+        "training rows it covers and the positive ones among them. The conditions are soft, and "
+        f"Table 9d says how soft. {source}",
         ["Dataset", "Accuracy", "Agreement %", "Weight", "Covers %", "Positive %", "Rule"],
         rows,
+    )
+
+
+def softness_table(
+    results: Results, full: dict[str, RuleSet], simplified: dict[str, RuleSet]
+) -> Table:
+    return results.table(
+        "table9d",
+        "Table 9d. How soft the conditions of Table 9 are",
+        "A number's truth from its lowest to its highest bin, and where it lies between 0.25 and "
+        "0.75; or the truths of a set's least sure levels.",
+        ["Dataset", "Weight", "Condition", "Softness"],
+        [
+            [results.label(dataset), Number(rule.weight, signed=True), c.reading, c.softness]
+            for dataset, rules in _shown_rule_sets(results, full, simplified).items()
+            for sign in (1, -1)
+            if (rule := _strongest(rules, sign))
+            for c in part_conditions(rule)[0]
+            if isinstance(c, BinTable | LevelTable)
+        ],
     )
 
 
