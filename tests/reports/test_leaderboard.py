@@ -14,7 +14,7 @@ METRICS = {"binary": "auc", "multiclass": "accuracy", "regression": "r2"}
 
 
 def run(table, model, seed, score, task="binary", variant="leaderboard", **changes):
-    scores = {name: 1 - score for name in ["balanced_accuracy", *METRICS.values()]}
+    scores = dict.fromkeys(["balanced_accuracy", *METRICS.values()], 1 - score)
     scores[METRICS[task]] = score
     data = {"task": task, "source": "OpenML 1"} | changes.pop("data", {})
     metrics = {"val": scores, "test": scores}
