@@ -12,6 +12,7 @@ JOBS ?=#                   runs at once (default: one per core; on SLURM, 32)
 LAUNCHER ?= joblib#        joblib, slurm, submitit_local or basic
 LOGGER ?= wandb#           wandb or none
 RESULTS ?= results/$(BUDGET)# where records and tables go
+SUITE ?= leaderboard#     for leaderboard: the preset in configs/experiment that lists its tables
 ARGS ?=#                   more arguments for nsdt-experiment or the benchmark
 
 BIN = $(VENV)/bin
@@ -28,10 +29,16 @@ SWEEP = "$(BIN)/nsdt-experiment" -m hydra/launcher=$(LAUNCHER) \
 	$(if $(JOBS_KEY_$(LAUNCHER)),$(call choose,$(JOBS_KEY_$(LAUNCHER)),$(JOBS))) \
 	$(call choose,dataset,$(DATASETS)) $(call choose,model,$(MODELS)) $(call choose,seed,$(SEEDS)) \
 	$(call choose,fold,$(FOLD)) budget=$(BUDGET) logger=$(LOGGER) "results_dir='$(RESULTS)'" $(ARGS)
+PAPER_TABLES = experiment=table1,table2,table3,table4,table5,table6,table7,table8,table9
+# The finished runs are rendered even if one failed. The trap passes a signal on to the sweep.
+sweep_and_render = @$(SWEEP) $1 & \
+	trap 'kill $$!; wait; exit 130' INT TERM; wait $$!; status=$$?; trap - INT TERM; \
+	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET) || exit; \
+	$(if $(filter wandb,$(LOGGER)),"$(BIN)/nsdt" upload "$(RESULTS)";) exit $$status
 
 .DEFAULT_GOAL := help
 .PHONY: help setup setup-dev data demo reproduce-tables noise-patterns tune sizes studies \
-	publish verify benchmark docs lint test
+	leaderboard publish verify benchmark docs lint test
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -54,12 +61,8 @@ demo: LOGGER = none
 demo: RESULTS = results/demo
 demo: reproduce-tables ## The same pipeline in minutes, on two datasets that need no download
 
-# The finished runs are rendered even if one failed. The trap passes a signal on to the sweep.
 reproduce-tables: setup ## Train what the paper's nine tables need, and render them
-	@$(SWEEP) experiment=table1,table2,table3,table4,table5,table6,table7,table8,table9 & \
-	trap 'kill $$!; wait; exit 130' INT TERM; wait $$!; status=$$?; trap - INT TERM; \
-	"$(BIN)/nsdt" tables "$(RESULTS)" --budget $(BUDGET) || exit; \
-	$(if $(filter wandb,$(LOGGER)),"$(BIN)/nsdt" upload "$(RESULTS)";) exit $$status
+	$(call sweep_and_render,$(PAPER_TABLES))
 
 # The preset derives each pattern's seed and fold from its number.
 noise-patterns: override SEEDS =
@@ -86,6 +89,10 @@ studies: FOLD = null
 studies: setup ## Run the side studies of docs/paper/findings.md
 	$(SWEEP) experiment=study_sample_size,study_splits,study_plain_knn,study_plain_tree,study_larger_network
 	"$(BIN)/nsdt" compare "$(RESULTS)"
+
+leaderboard: RESULTS = results/leaderboard
+leaderboard: setup ## Rank untuned models on 30 tables from OpenML
+	$(call sweep_and_render,experiment=$(SUITE))
 
 publish: setup ## Copy your runs of the presets to results/published, and render them
 	"$(BIN)/python" -m scripts.publish "$(RESULTS)"

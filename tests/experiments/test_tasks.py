@@ -12,7 +12,7 @@ from nsdt.records.store import read_probabilities
 from nsdt.reports.compare.comparison import compare_runs
 from tests.experiments.own_code import steps
 
-MODELS = ["dtree", "rforest", "knn", "gnsdt", "snn", "autoint", "ft_transformer"]
+MODELS = ["dtree", "rforest", "knn", "gnsdt", "snn", "autoint", "ft_transformer", "tabm", "linear"]
 PEERS = {"lightgbm": "lightgbm", "ebm": "interpret", "figs": "imodels"}
 MODELS += [name for name, package in PEERS.items() if importlib.util.find_spec(package)]
 

@@ -19,6 +19,7 @@ from nsdt.models.baselines.autoint import AutoIntClassifier
 from nsdt.models.baselines.ft_transformer import FTTransformerClassifier
 from nsdt.models.baselines.knn import NearestNeighbors
 from nsdt.models.baselines.snn import SNNClassifier
+from nsdt.models.baselines.tabm import TabMClassifier
 
 QUICK = {"max_epochs": 4, "batch_size": 64, "learning_rate": 0.02}
 RULE_MODELS = {
@@ -35,6 +36,7 @@ MODELS = {
     "snn": partial(SNNClassifier, d_layers=(16,), **QUICK),
     "autoint": partial(AutoIntClassifier, n_layers=1, d_token=8, **QUICK),
     "ft_transformer": partial(FTTransformerClassifier, n_blocks=1, d_token=8, n_heads=2, **QUICK),
+    "tabm": partial(TabMClassifier, n_members=2, n_blocks=1, d_block=16, **QUICK),
 }
 
 

@@ -38,6 +38,8 @@ class Dataset:
         Of a regression: models minimize it, and it defines the deviance explained.
     exposure : ndarray of shape (n_rows,), optional
         Of a regression: the time or volume over which each `y` arose.
+    source : str, optional
+        Where the rows came from. Records keep it.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class Dataset:
     task: Task = "binary"
     loss: str = "squared_error"
     exposure: NDArray[np.float64] | None = None
+    source: str | None = None
 
     def __post_init__(self) -> None:
         if self.task not in get_args(Task):

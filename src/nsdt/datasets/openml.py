@@ -3,7 +3,7 @@
 import csv
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,17 @@ from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.openml_client import DownloadError, fetch_table
 from nsdt.datasets.source import as_levels, as_numbers, summarize
 from nsdt.errors import InputError
+from nsdt.objectives import Task
 from nsdt.tabular.frames import quote_all
 
-TASKS = ("binary", "multiclass", "regression")
+TASKS = get_args(Task)
 
 
 def load(
     id: int,
     data_dir: str | Path,
     target: str | None = None,
-    task: str | None = None,
+    task: Task | None = None,
     copy: str | None = None,
 ) -> Dataset:
     """Load a table from OpenML. It is downloaded once, into ``data_dir/openml``.
@@ -159,14 +160,14 @@ def _as_feature(column: pd.Series) -> Any:
     return as_levels(column).remove_unused_categories()
 
 
-def _as_target(column: pd.Series, task: str | None) -> tuple[NDArray[Any], str]:
+def _as_target(column: pd.Series, task: Task | None) -> tuple[NDArray[Any], Task]:
     if task == "regression" or (task is None and _is_numeric(column)):
         if pd.to_numeric(column.astype(object), errors="coerce").isna().any():
             raise ValueError(f"its target {column.name!r} is not a number; check dataset.task")
         return as_numbers(column).to_numpy(), "regression"
     classes = as_levels(column).remove_unused_categories()
     n_classes = len(classes.categories)
-    found = "binary" if n_classes == 2 else "multiclass"
+    found: Task = "binary" if n_classes == 2 else "multiclass"
     if n_classes < 2 or task not in (None, found):
         raise ValueError(
             f"its target {column.name!r} has {n_classes} classes; check dataset.target and "

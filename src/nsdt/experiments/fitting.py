@@ -16,6 +16,7 @@ from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.noise import add_noise
 from nsdt.datasets.splits import Split, split_rows, with_fewer_training_rows
 from nsdt.errors import InputError
+from nsdt.experiments.model_size import model_size, n_splits
 from nsdt.experiments.plan import Run, load_dataset
 from nsdt.experiments.scoring import rule_set, score_rows
 from nsdt.models.base import Regressor
@@ -31,6 +32,8 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
     clean = load_dataset(job)
     split = split_rows(clean, job.split_seed, run.fold)
     split = with_fewer_training_rows(split, run.fit.train_share, job.split_seed)
+    if (cap := run.fit.max_train_rows) is not None:
+        split = with_fewer_training_rows(split, min(cap / len(split.train), 1), job.split_seed)
     data, noise = _with_noise(clean, run)
     estimator = _build(run, data, verbose)
 
@@ -78,7 +81,8 @@ def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:
         resumed=resumed,
         metrics=Metrics(val=val, test=test),
         rules=None if rules is None else _rule_facts(rules, run),
-        n_splits=_n_splits(estimator),
+        n_splits=n_splits(estimator),
+        size=model_size(model),
         test_hits=hits,
         history=getattr(estimator, "history_", []),
         best_epoch=getattr(estimator, "best_epoch_", None),
@@ -166,28 +170,20 @@ def _rule_facts(rules: RuleSet, run: Run) -> RuleFacts:
     )
 
 
-def _n_splits(model: Any) -> int | None:
-    estimator = getattr(model, "estimator_", model)
-    if hasattr(estimator, "get_n_leaves"):
-        return int(estimator.get_n_leaves()) - 1
-    if type(estimator).__name__ in ("FIGSClassifier", "FIGSRegressor"):
-        return int(estimator.complexity_)
-    return None
-
-
 def _data_facts(data: Dataset, split: Split, run: Run) -> DataFacts:
     n_categorical = data.X.select_dtypes("category").shape[1]
     return DataFacts(
         fingerprint=data.fingerprint,
         partial=data.partial,
         generated=data.generated,
+        source=data.source,
         task=data.task,
         n_rows=len(data.y),
         n_positive=int(data.y.sum()) if data.task == "binary" else None,
         n_numeric=data.X.shape[1] - n_categorical,
         n_categorical=n_categorical,
         split_seed=run.job.split_seed,
-        max_train_rows=len(split.train) if run.fit.train_share < 1 else None,
+        max_train_rows=len(split.train) if run.fit.train_share < 1 else run.fit.max_train_rows,
         n_train=len(split.train),
         n_val=len(split.val),
         n_test=len(split.test),

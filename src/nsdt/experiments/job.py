@@ -101,6 +101,8 @@ class Fit:
         Tuned values of this variant. Unlike `model`, they give way to the command line.
     simplify_to : int or None
         Simplify the fitted rules to this many conditions, and score the result.
+    max_train_rows : int or None
+        Train on a sample of at most this many rows.
 
     Examples
     --------
@@ -115,6 +117,7 @@ class Fit:
     trial: Trial | None = None
     tuned: dict[str, Any] = field(default_factory=dict)
     simplify_to: int | None = None
+    max_train_rows: int | None = None
 
     @property
     def name(self) -> str:

@@ -74,6 +74,10 @@ class Run:
         return self._path("logs/failed", ".log")
 
     @property
+    def failure_note(self) -> Path:
+        return self._path("logs/failed", ".json")
+
+    @property
     def source_hash(self) -> str:
         return source_hash(*_targets(self.settings))
 
@@ -158,7 +162,11 @@ def _plan_fit(job: Job, fit: Fit, dataset: Dataset, preset: dict[str, Any]) -> R
     fold = job.fold if dataset.is_test is None else None
     noise_seed = job.noise_seed if fit.noise and job.noise_seed != job.seed else None
     # Hashed only when set, so that the runs without them keep their released keys.
-    optional: dict[str, Any] = {"fold": fold, "noise_seed": noise_seed}
+    optional: dict[str, Any] = {
+        "fold": fold,
+        "noise_seed": noise_seed,
+        "max_train_rows": fit.max_train_rows,
+    }
     if fit.trial and fit.train_share < 1:
         optional["train_share"] = fit.train_share
     overrides = _overrides(dict(job), preset, fit)

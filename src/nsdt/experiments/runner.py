@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
-from nsdt.experiments.plan import Run
+from nsdt.experiments.plan import Run, load_dataset
 from nsdt.experiments.wandb.log import log_fit
+from nsdt.records.failure import Failure
 from nsdt.records.record import Record
 from nsdt.records.store import rules_path, write_record
 
@@ -65,6 +66,7 @@ def _train(run: Run, verbose: bool) -> Record:
 
     run.work_dir.mkdir(exist_ok=True)
     run.failure_log.unlink(missing_ok=True)
+    run.failure_note.unlink(missing_ok=True)
     record, rules = fit_and_score(run, verbose=verbose)
     if rules is not None and record.trial is None:
         rules.save(rules_path(run.job.results_dir, record))
@@ -73,11 +75,25 @@ def _train(run: Run, verbose: bool) -> Record:
     return record
 
 
+def _failure(run: Run, error: Exception) -> Failure:
+    return Failure(
+        dataset=run.job.dataset_name,
+        source=load_dataset(run.job).source,
+        model=run.job.model_name,
+        variant=run.fit.variant,
+        budget=run.job.budget_name,
+        seed=run.job.seed,
+        overrides=run.overrides,
+        message=first_line(error),
+    )
+
+
 def _report(run: Run, error: Exception) -> str:
     """Write the failure log, and return the message for the user."""
     message = f"{run}: {first_line(error)}"
     pointer = "" if isinstance(error, InputError) else f" (traceback in {run.failure_log})"
     with suppress(OSError):  # the disk may be full
+        write_text(run.failure_note, _failure(run, error).model_dump_json())
         write_text(run.failure_log, f"{message}{pointer}\n\n{traceback.format_exc()}")
         message += pointer
     return message

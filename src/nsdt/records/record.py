@@ -32,7 +32,7 @@ class DataFacts(_Part):
     n_numeric: int
     n_categorical: int
     split_seed: int
-    max_train_rows: int | None = None  # set when a cap left training rows out
+    max_train_rows: int | None = None  # the cap on the training rows, if there was one
     n_train: int
     n_val: int
     n_test: int
@@ -152,6 +152,7 @@ class Record(_Part):
     metrics: Metrics
     rules: RuleFacts | None = None
     n_splits: int | None = None  # of a single tree, or of FIGS
+    size: int | None = None  # conditions, splits or parameters, by the kind of model
     test_hits: Hits | None = None
     history: list[dict[str, float]]
     best_epoch: int | None = None  # the epoch of `history` whose weights were kept

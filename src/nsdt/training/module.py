@@ -65,6 +65,8 @@ class TrainingModule(LightningModule):
                 group["lr"] = group["initial_lr"] * (1 + math.cos(math.pi * progress)) / 2
 
         scores, penalties = self.network.training_output(inputs, self.global_step, progress)
+        if (n_members := self.network.n_members) > 1:
+            y, weight = y.repeat_interleave(n_members), weight.repeat_interleave(n_members)
         loss = self.mean_loss(scores, y, weight)
         self._batch_losses["train_loss"].append(loss.detach())
         for name, penalty in penalties.items():

@@ -18,6 +18,9 @@ class Network(nn.Module):
     """`forward(*inputs)` returns scores of shape (n_rows,), or (n_rows, n_classes)."""
 
     objective: Objective = Logistic()
+    n_members = (
+        1  # of an ensemble, whose `training_output` has that many scores for each row in turn
+    )
 
     def training_output(
         self, inputs: list[Tensor], step: int, progress: float

@@ -24,7 +24,7 @@ def keys(config):
     return dict(flatten(OmegaConf.to_container(config)))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "linear"])
 def test_learns_a_rare_class_from_an_untidy_table_in_silence(name, capfd, recwarn):
     pytest.importorskip(PEERS.get(name, "sklearn"))
     rng = np.random.default_rng(0)
@@ -57,7 +57,7 @@ def test_values_tuned_at_the_cpu_budget_do_not_reach_the_published_networks(name
     assert keys(read(name, "search").space).keys() <= keys(read(name, "budget/paper")).keys()
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", [*NETWORKS, "tabm"])
 def test_a_networks_defaults_are_the_cpu_budget(name):
     model = instantiate(read(name, "model"), _convert_="all", class_weight=None)
     assert OmegaConf.create(model.get_params()) == OmegaConf.create(type(model)().get_params())

@@ -16,6 +16,7 @@ from nsdt.records.record import Record
 # budget has finished.
 GUESSED_SECONDS = {
     "dtree": 1,
+    "linear": 1,
     "lightgbm": 3,
     "ramp_rules": 4,
     "nsdt": 5,
@@ -26,6 +27,7 @@ GUESSED_SECONDS = {
     "knn": 10,
     "autoint": 30,
     "ft_transformer": 50,
+    "tabm": 1000,
 }
 OVERHEAD_SECONDS = 1  # per run, apart from the fit: composing, scoring and logging
 POLL_SECONDS = 0.5
@@ -60,7 +62,8 @@ class Progress:
     def expected_seconds(self, run: Run) -> float:
         if measured := self._seconds[_kind(run)]:
             return fmean(measured)
-        return GUESSED_SECONDS.get(run.job.model_name, 25) * run.n_rows / 100_000
+        n_rows = min(run.n_rows, run.fit.max_train_rows or run.n_rows)
+        return GUESSED_SECONDS.get(run.job.model_name, 25) * n_rows / 100_000
 
     def is_waiting(self, run: Run) -> bool:
         return run.record_path in self.waiting

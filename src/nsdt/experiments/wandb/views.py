@@ -12,7 +12,7 @@ import pandas as pd
 from nsdt.errors import InputError
 from nsdt.experiments.wandb.identity import digest, record_id, record_revision
 from nsdt.records.record import Record
-from nsdt.records.store import rules_path
+from nsdt.records.store import RULES_SUFFIX, read_record, rules_path
 from nsdt.rules.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ def fit_view(record: Record, results_dir: Path) -> View:
         name=label[: MAX_NAME_LENGTH - len(seeds)] + seeds,
         group=f"{label}{split} [{_experiment_digest(record)[:6]}]",
         job_type="fit",
-        private=record.dataset not in PUBLIC_DATASETS,
+        private=not _is_public(record),
         read_attachments=lambda: _read_rules(rules_path(results_dir, record)),
         tags=_tags(record),
         config=config | {"overrides": overrides},  # as text, since W&B splits keys at dots
@@ -89,10 +89,25 @@ def tables_view(results_dir: Path) -> View | None:
         name=name,
         group="tables",
         job_type="tables",
-        private=any(path.name not in PUBLIC_DATASETS for path in results_dir.glob("runs/*/")),
+        private=not all(_holds_public_runs(path) for path in results_dir.glob("runs/*/")),
         read_attachments=lambda: Attachments({f"tables/{f.stem}": _read_table(f) for f in files}),
         tags=["tables"],
     )
+
+
+def _is_public(record: Record) -> bool:
+    """A local copy of an OpenML table is a file of the user's, and may hold anything."""
+    return record.dataset in PUBLIC_DATASETS or (record.data.source or "").startswith("OpenML ")
+
+
+def _holds_public_runs(dataset_dir: Path) -> bool:
+    if dataset_dir.name in PUBLIC_DATASETS:
+        return True
+    paths = (path for path in dataset_dir.rglob("*.json") if not path.name.endswith(RULES_SUFFIX))
+    try:
+        return all(_is_public(read_record(path)) for path in paths)
+    except InputError:
+        return False
 
 
 def _seeds(record: Record) -> str:

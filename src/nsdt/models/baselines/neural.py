@@ -1,4 +1,4 @@
-"""What the three baseline networks share: their inputs, their training and their prediction."""
+"""What the baseline networks share: their inputs, their training and their prediction."""
 
 import math
 from typing import Any

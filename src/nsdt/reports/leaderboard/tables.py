@@ -34,7 +34,7 @@ def describe_runs(board: Board) -> str:
     """What a caption must say of the settings, the caps and the data."""
     n_folds = sorted({len(runs) for row in board.rows for runs in row.runs.values()})
     text = f"Every model has its defaults, untuned, at the {board.budget} budget"
-    if caps := [row.data.max_train_rows for row in board.rows if row.data.max_train_rows]:
+    if caps := [r.data.n_train for r in board.rows if r.data.n_train == r.data.max_train_rows]:
         text += f", which cuts {len(caps)} of these tables to {max(caps):,} training rows"
     if board.budget != "paper":
         text += "; the networks train for a few epochs"

@@ -1,0 +1,106 @@
+"""The leaderboard from its preset to its report, at the smoke budget."""
+
+import importlib.util
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from omegaconf import OmegaConf
+
+from nsdt.datasets import openml
+from nsdt.experiments.wandb.views import fit_view, tables_view
+from nsdt.reports.report import write_report
+
+CONFIGS = files("nsdt.configs")
+GRID = OmegaConf.load(CONFIGS / "experiment/leaderboard.yaml").hydra.sweeper.params
+SUITE = [name.strip() for name in GRID.dataset.split(",")]
+PEERS = {"lightgbm": "lightgbm", "ebm": "interpret"}
+MODELS = [m for m in GRID.model.split(",") if importlib.util.find_spec(PEERS.get(m, "nsdt"))]
+SWEEP = "-m experiment=leaderboard budget=smoke data_dir=data"
+
+
+@pytest.fixture
+def copies(lab):
+    """Generated tables, in the place of the copies of three tables of the suite."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=500), "town": rng.choice(list("abc"), 500)})
+    amount = X["size"] + (X["town"] == "a") + rng.normal(scale=0.1, size=500)
+    targets = {"heloc": amount > 0, "splice": np.digitize(amount, [0, 1]), "airfoil": amount}
+    Path("data/benchmark").mkdir(parents=True)
+    for name, y in targets.items():
+        X.assign(y=y).to_parquet(f"data/benchmark/{name}.parquet")
+
+
+def test_every_model_is_ranked_on_each_task(lab, copies):
+    line = f"{SWEEP} dataset=heloc,splice,airfoil model={','.join(MODELS)} seed=1"
+    outcome = lab.run(line)
+    assert outcome.status == 0, outcome.err
+    records = lab.records()
+    assert len(records) == 3 * (len(MODELS) + 1)
+    for record in records:
+        assert (record.fold, record.data.n_train, record.overrides) == (1, 300, {})
+        assert record.data.source.startswith("local copy of OpenML 469")
+        assert record.settings.get("class_weight") is None
+        assert record.size > 0
+        if record.model in ("ft_transformer", "tabm", "gnsdt"):
+            assert len(record.history) == 2
+    report = write_report(Path("out"))
+    assert report.left_out == []
+    for task in ("binary", "multiclass", "regression"):
+        ranks = report.tables[f"ranks_{task}"]
+        assert len(ranks.rows) == len(MODELS) + 1
+        assert "Ramp rules, 128 rules †" in ranks.column(0)
+    assert f"{len(records)} done, 0 left" in lab.run(line).out
+
+
+def test_the_paper_budget_lifts_the_caps_and_a_new_cap_trains_again(lab, copies):
+    line = "protocol=leaderboard dataset=heloc data_dir=data model=dtree fold=0"
+    for more in ("budget=paper", "protocol.max_train_rows=200", "protocol.max_train_rows=250"):
+        lab.run(f"{line} {more}")
+    assert sorted(record.data.n_train for record in lab.records()) == [200, 250, 359]
+    assert "give a whole number" in lab.run(f"{line} protocol.max_train_rows=0.5").err
+
+
+def test_sizes_are_counted_in_each_models_unit(lab, copies):
+    lab.run(f"{SWEEP} dataset=heloc model=linear,dtree,gnsdt seed=0")
+    by_model = {record.model: record for record in lab.records()}
+    assert by_model["linear"].size == 1 + 3
+    assert by_model["dtree"].size == by_model["dtree"].n_splits
+    assert by_model["gnsdt"].size == by_model["gnsdt"].rules.n_conditions
+
+
+def test_a_fit_that_fails_reaches_the_report(lab, copies):
+    lab.write(
+        "model/broken.yaml",
+        "_target_: nsdt.models.baselines.adapter.Adapter\n"
+        "estimator: {_target_: sklearn.tree.DecisionTreeClassifier, max_depth: -1}\n",
+    )
+    assert lab.run(f"{SWEEP} dataset=heloc model=broken,dtree seed=0").status == 1
+    tables = write_report(Path("out")).tables
+    assert tables["ranks_binary"].column(0) == ["DTree", "broken"]
+    assert "max_depth" in tables["failures"].rows[0][-1]
+
+
+def test_only_runs_on_openmls_own_tables_are_sent_unasked(lab, copies, monkeypatch):
+    table = pd.read_parquet("data/benchmark/heloc.parquet")
+    description = {"default_target_attribute": "y"}
+    monkeypatch.setattr(openml, "fetch_table", lambda *_: (table, description))
+    for dataset, is_private in [("openml dataset.id=3", False), ("heloc", True)]:
+        lab.run(f"protocol=leaderboard dataset={dataset} data_dir=data model=dtree")
+        write_report(Path("out"))
+        newest = max(lab.records(), key=lambda record: record.finished_at)
+        assert fit_view(newest, Path("out")).private == is_private
+        assert tables_view(Path("out")).private == is_private
+
+
+def test_the_suites_real_copies_load_as_their_tasks():
+    data_dir = Path(os.environ.get("NSDT_DATA_DIR", "data"))
+    configs = [OmegaConf.load(CONFIGS / f"dataset/{name}.yaml") for name in SUITE]
+    if not all((data_dir / config["copy"]).exists() for config in configs):
+        pytest.skip("NSDT_DATA_DIR holds no copies of the suite's tables")
+    tasks = [openml.load(c.id, data_dir, task=c.task, copy=c["copy"]).task for c in configs]
+    assert tasks == ["binary"] * 18 + ["multiclass"] * 5 + ["regression"] * 7
+    assert len({config.id for config in configs}) == 30
