@@ -108,5 +108,8 @@ def _batches(rows: Iterator[Row], width: int, n_batch_cells: int) -> Iterator[pd
             return
         flat = pa.concat_arrays([*arrays, pa.array(cells, pa.large_string())])  # row after row
         starts = np.arange(len(lines)) * width
-        columns = {place: pd.array(flat.take(starts + place), "str") for place in range(width)}
+        # `take` reserves more than it fills, and a concatenation of one array is an exact copy.
+        taken = (pa.concat_arrays([flat.take(starts + place)]) for place in range(width))
+        columns = {place: pd.array(column, "str") for place, column in enumerate(taken)}
+        del arrays, flat
         yield pd.DataFrame(columns, index=pd.Index(lines, name="line"))

@@ -72,8 +72,7 @@ def read_training(
     path, options = Path(path), options or ReadOptions()
     with open_source(path, [target], options) as source:
         roles = Roles.find(source.names, path.name, target, exposure, sample_weight, options)
-        # Column by column, so that each one's text can be freed once it has been read.
-        raw = dict(pd.concat(source.batches).items())
+        raw = _whole_columns(source.batches)
     notices, names = source.take_notices(), source.names
 
     given, codes = raw[roles.target].rename(names[roles.target]), roles.codes[roles.target]
@@ -121,6 +120,15 @@ def read_training(
     sizes = [numbers[r].loc[y.index] if r in numbers else None for r in ("exposure", "row weight")]
     lines, y = y.index, y.reset_index(drop=True)
     return TrainingTable(X, y, columns, notices, Fingerprint().add(X, y), lines, *sizes)
+
+
+def _whole_columns(batches: Iterable[pd.DataFrame]) -> dict[int, pd.Series]:
+    """Return the cells column by column, so that each one's text can be freed once it is read."""
+    read = []
+    for batch in batches:
+        read.append(batch)
+        pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, doubling the peak
+    return dict(pd.concat(read).items())
 
 
 def _arrow_type(cells: pd.Series) -> pa.DataType:
