@@ -8,6 +8,7 @@ import typer
 
 from nsdt.cli.compare import compare
 from nsdt.cli.data import data
+from nsdt.cli.drift import drift
 from nsdt.cli.evaluate import evaluate
 from nsdt.cli.explain import explain
 from nsdt.cli.export import export
@@ -49,7 +50,18 @@ def options(
 
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Your own table": [fit, predict, evaluate, rules, explain, refit, simplify, report, export],
+    "Your own table": [
+        fit,
+        predict,
+        evaluate,
+        rules,
+        explain,
+        refit,
+        simplify,
+        report,
+        export,
+        drift,
+    ],
     "The paper's experiments": [data, tables, compare, upload],
 }
 for panel, commands in _PANELS.items():

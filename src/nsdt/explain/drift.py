@@ -1,49 +1,136 @@
-"""Noticing columns with far more missing, unreadable or unseen values than in training."""
+"""Comparing new rows with what a model keeps of its training rows, a chunk at a time."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nsdt.errors import InputError
+from nsdt.explain.stability import LARGE, Shift
+from nsdt.rules.frames import frame_for
 from nsdt.rules.rule import used_columns
 from nsdt.rules.ruleset import RuleSet
+from nsdt.tabular.columns import Column
 
 TIMES_TRAINING = 2
 MARGIN = 0.05
-MIN_ROWS = 5  # fewer such cells than this are chance, unless they could not be read at all
+MIN_ROWS = 5  # fewer missing or unseen cells than this are chance, unless the batch has no others
+MAX_CHANCE = 1e-4  # of so many such cells, in rows like the training rows
+MIN_ROWS_TO_MOVE = 50
+_ASSUMED_REFERENCE_ROWS = 1000  # a version 1 model does not say
 
 
 class Drift:
-    """Counts the missing, unreadable and unseen cells of the columns that the rules use."""
+    """Counts the cells of the columns that the rules use, and warns of those that have changed."""
 
     def __init__(self, rules: RuleSet) -> None:
-        self._columns = used_columns(rules)
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._columns, self._n_before = used_columns(rules), _n_reference_rows(rules)
+        self._counts = {name: np.zeros(c.n_codes, int) for name, c in self._columns.items()}
+        self._unreadable: Counter[str] = Counter()
         self._n_rows = 0
 
     def add(self, X: pd.DataFrame, unreadable: Mapping[str, int]) -> None:
         """Count a chunk, whose unreadable cells have become missing ones."""
         self._n_rows += len(X)
+        self._unreadable.update(unreadable)
         for name, column in self._columns.items():
-            self._counts[name, "unreadable"] += unreadable.get(name, 0)
-            self._counts[name, "missing"] += int(X[name].isna().sum()) - unreadable.get(name, 0)
-            if column.type == "categorical":
-                is_other = column.read(X[name]) == len(column.levels)
-                self._counts[name, "unseen or rare"] += int(np.sum(is_other))
+            self._counts[name] += _code_counts(column, X)
 
-    def warnings(self) -> list[str]:
+    def warnings(self, *, with_moves: bool = True) -> list[str]:
         found = []
-        for (name, kind), count in self._counts.items():
-            column = self._columns[name]
-            seen = f"{name!r} is {kind} in {count:,} of {self._n_rows:,} rows"
-            if kind == "unreadable" and count:
-                wanted = "dates" if column.type == "numeric" and column.is_date else "numbers"
-                found.append(f"{seen}; it must hold {wanted}, so these count as missing")
-            elif count >= min(MIN_ROWS, max(self._n_rows, 1)):
-                is_level = kind != "missing" and column.type == "categorical"
-                usual = getattr(column, "other_share" if is_level else "missing_share")
-                share = count / self._n_rows
-                if share > min(TIMES_TRAINING * usual + MARGIN, (1 + usual) / 2):
-                    found.append(f"{seen} ({share:.0%}), against {usual:.0%} in training")
+        for column in self._columns.values():
+            gaps = list(self._gaps(column))
+            found += self._moves(column) if with_moves and not gaps else gaps
         return found
+
+    def _gaps(self, column: Column) -> Iterator[str]:
+        name, n_rows = column.name, self._n_rows
+        counts, n_unreadable = self._counts[name], self._unreadable[name]
+        if n_unreadable:
+            wanted = "dates" if column.type == "numeric" and column.is_date else "numbers"
+            yield (
+                f"{name!r} is unreadable in {n_unreadable:,} of {n_rows:,} rows; it must hold "
+                f"{wanted}, so these count as missing"
+            )
+        kinds = [("missing", counts[-1] - n_unreadable, column.missing_share)]
+        if column.type == "categorical":
+            kinds.append(("unseen or rare", counts[-2], column.other_share))
+        for kind, count, usual in kinds:
+            if count and _is_too_many(int(count), n_rows, usual):
+                yield (
+                    f"{name!r} is {kind} in {count:,} of {n_rows:,} rows ({count / n_rows:.0%}), "
+                    f"against {usual:.0%} in training"
+                )
+
+    def _moves(self, column: Column) -> list[str]:
+        if self._n_rows < MIN_ROWS_TO_MOVE or not column.shares:
+            return []
+        shift = Shift.of_column(column, self._counts[column.name], self._n_before)
+        if shift.psi <= LARGE + shift.chance:
+            return []
+        return [
+            f"{column.name!r} has moved (PSI {shift.psi:.2f}; {shift.main_change}); check its "
+            "unit and source, and see `nsdt drift`"
+        ]
+
+
+def drift_table(rules: RuleSet, tables: Iterable[Any]) -> pd.DataFrame:
+    """Return a row for each score, then for each column that every table has, highest PSI first."""
+    used, n_before = used_columns(rules), _n_reference_rows(rules)
+    columns = {column.name: column for column in rules.columns if column.shares}
+    if not columns:
+        raise InputError(
+            "this older model does not keep its training distribution; fit it again, or store one "
+            "with `nsdt refit MODEL TRAINING_FILE --keep-weights --out NEW_MODEL`"
+        )
+    counts = {name: np.zeros(column.n_codes, int) for name, column in columns.items()}
+    score_counts = [np.zeros(len(bins.shares), int) for bins in rules.score_bins]
+    for table in tables:
+        frame = frame_for(rules, table)
+        if len(frame) == 0:
+            raise InputError("the table has no rows to compare")
+        scores = rules.decision_function(frame).reshape(len(frame), -1).T
+        for total, bins, values in zip(score_counts, rules.score_bins, scores, strict=False):
+            total += np.bincount(np.searchsorted(bins.edges, values), minlength=len(total))
+        earlier, counts = counts, {}
+        for name in filter(frame.columns.__contains__, earlier):
+            with suppress(InputError):  # a column that no rule uses need not be readable
+                counts[name] = earlier[name] + _code_counts(columns[name], frame)
+
+    titles = [f"score of {label}" for label in rules.labels] if len(score_counts) > 1 else ["score"]
+    of_scores = [
+        (title, "score", Shift.of_scores(bins, total, n_before))
+        for title, bins, total in zip(titles, rules.score_bins, score_counts, strict=False)
+    ]
+    of_columns = [
+        (name, "used" if name in used else "unused", Shift.of_column(columns[name], n, n_before))
+        for name, n in counts.items()
+    ]
+    of_columns.sort(key=lambda row: -row[2].psi)
+    rows = [(n, role, s.psi, s.verdict, s.main_change) for n, role, s in of_scores + of_columns]
+    return pd.DataFrame(rows, columns=["name", "role", "psi", "verdict", "main_change"])
+
+
+def _n_reference_rows(rules: RuleSet) -> int:
+    return rules.n_reference_rows or _ASSUMED_REFERENCE_ROWS
+
+
+def _code_counts(column: Column, frame: pd.DataFrame) -> Any:
+    return np.bincount(column.encode(column.read(frame[column.name])), minlength=column.n_codes)
+
+
+def _is_too_many(count: int, n_rows: int, usual: float) -> bool:
+    share = count / n_rows
+    if count < min(MIN_ROWS, n_rows) or share <= min(
+        TIMES_TRAINING * usual + MARGIN, (1 + usual) / 2
+    ):
+        return False
+    if usual == 0:
+        return True
+    # Chernoff's bound on the binomial tail. One empty cell is no news where training had many.
+    pairs = ((share, usual), (1 - share, 1 - usual))
+    return n_rows * sum(p * math.log(p / q) for p, q in pairs if p) > -math.log(MAX_CHANCE)

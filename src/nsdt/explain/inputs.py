@@ -1,27 +1,27 @@
 """Reading a user's file for a model, and collecting the warnings that its reader should see."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.explain.drift import Drift
-from nsdt.explain.scores import Actual
+from nsdt.explain.drift import Drift, drift_table
+from nsdt.explain.scores import Actual, label_indices
 from nsdt.io.amounts import checked_amounts, checked_exposure, checked_weights
 from nsdt.io.chunks import Chunk, Target, read_scoring
+from nsdt.io.conventions import DecimalMarks
+from nsdt.io.kinds import Candidate, decide
 from nsdt.io.options import ReadOptions
 from nsdt.rules.rule import used_columns
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.cells import cell_text
+from nsdt.tabular.cells import from_arrow, is_text
+from nsdt.tabular.column_types import to_categories
 from nsdt.tabular.columns import Column, NumericColumn
-from nsdt.tabular.frames import quote_all
-from nsdt.tabular.names import find_name
+from nsdt.tabular.names import find_name, name_key
 from nsdt.wording import count_of
 
 
@@ -40,8 +40,8 @@ class FileWarnings:
         self._notices += chunk.notices
         self._unmatched_codes = chunk.unmatched_codes
 
-    def messages(self) -> list[str]:
-        return self._notices + self._unmatched_codes + self._drift.warnings()
+    def messages(self, *, with_moves: bool = True) -> list[str]:
+        return self._notices + self._unmatched_codes + self._drift.warnings(with_moves=with_moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,7 @@ class LabelledFile:
     X: pd.DataFrame
     actual: Actual
     target: str
+    by: pd.Series | None = None  # a column to group the rows by
 
     @property
     def fingerprint(self) -> str | None:
@@ -108,6 +109,7 @@ def read_labelled(
     options: ReadOptions,
     also: Sequence[Column] = (),
     sample_weight: str | None = None,
+    by: str | None = None,
 ) -> LabelledFile:
     """Read the rows that have a target, with the columns that the rules use and those in `also`.
 
@@ -131,22 +133,48 @@ def read_labelled(
         not_features=[name for name in sizes if name not in features],
     )
     options = in_model_names(rules, options)
-    chunks = list(read_scoring(path, [*needed.values()], options, target=target, optional=unused))
+    keep = [] if by is None else [by]
+    chunks = list(
+        read_scoring(path, [*needed.values()], options, keep=keep, target=target, optional=unused)
+    )
     X = pd.concat([chunk.X for chunk in chunks], join="inner")
     if len(X) == 0:
         raise InputError(f"the target {rules.target!r} is empty in every row of {path.name}")
 
     lines = chunks[0].lines.append([chunk.lines for chunk in chunks[1:]])
+    given = pd.concat([chunk.y for chunk in chunks]).set_axis(lines)
     if rules.labels:
-        y = np.concatenate([_class_indices(chunk.y, rules, path) for chunk in chunks])
+        y = label_indices(given, rules.labels, f"{rules.target!r} in {path.name}")
     else:
-        y = checked_amounts(pd.concat([c.y for c in chunks]).set_axis(lines), rules.objective)
+        y = checked_amounts(given, rules.objective)
     actual = Actual(
         y,
         None if rules.exposure is None else checked_exposure(X[rules.exposure].set_axis(lines)),
         None if sample_weight is None else checked_weights(X[sample_weight].set_axis(lines)),
     )
-    return LabelledFile(chunks, X, actual, rules.target)
+    groups = None
+    if by is not None:
+        alike = [name for name in X if name_key(name) == name_key(by)]
+        raw = pd.concat([chunk.kept[by] for chunk in chunks])
+        groups = X[alike[0]] if len(alike) == 1 else _grouping(raw, options)
+    return LabelledFile(chunks, X, actual, rules.target, groups)
+
+
+def file_drift(
+    rules: RuleSet, path: Path, options: ReadOptions
+) -> tuple[pd.DataFrame, int, list[str]]:
+    """Return a file's table of drift, its number of rows, and what reading it skipped."""
+    used, warnings, sizes = used_columns(rules), FileWarnings(rules), []
+    unused = [column for column in rules.columns if column.name not in used]
+
+    def frames() -> Iterator[pd.DataFrame]:
+        named = in_model_names(rules, options)
+        for chunk in read_scoring(path, [*used.values()], named, optional=unused):
+            warnings.add(chunk)
+            sizes.append(len(chunk.X))
+            yield chunk.X
+
+    return drift_table(rules, frames()), sum(sizes), warnings.messages(with_moves=False)
 
 
 def target_column(rules: RuleSet) -> NumericColumn | None:
@@ -160,12 +188,12 @@ def _number_column(rules: RuleSet, name: str, missing_codes: tuple[str, ...] = (
     )
 
 
-def _class_indices(y: pd.Series, rules: RuleSet, path: Path) -> NDArray[Any]:
-    names, known = y.astype("str"), [cell_text(label) for label in rules.labels]
-    if unknown := [name for name in names.unique() if name not in known]:
-        listed = f"{known[0]!r} and {known[1]!r}" if len(known) == 2 else quote_all(known)
-        raise InputError(
-            f"{y.name!r} in {path.name} has {quote_all(unknown, most=4)}, and the model knows only "
-            f"{listed}; spell the labels as in training, or leave such rows out with --missing"
-        )
-    return np.asarray(pd.Index(known).get_indexer(names), dtype=np.uint8)
+def _grouping(cells: pd.Series, options: ReadOptions) -> pd.Series:
+    """Read a column that the model does not have, as a fit would."""
+    cells = from_arrow(cells)
+    cells = cells.str.strip() if is_text(cells) else cells
+    with suppress(InputError):  # whatever it holds can still serve as levels
+        values = decide(Candidate.of(cells, ()), DecimalMarks(None), options).values
+        if values is not None:
+            return values
+    return to_categories(cells)

@@ -1,18 +1,24 @@
 """Scoring a model of any task against what happened, and naming the scores that suit it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt import metrics
+from nsdt.errors import InputError
 from nsdt.metrics import AmountScores, AnyScores, ClassScores, Scores
 from nsdt.objectives import Objective
 from nsdt.rules.printing import amount_text
 from nsdt.rules.ruleset import RuleSet
+from nsdt.rules.targets import check_amounts, check_exposure
+from nsdt.tabular.cells import cell_text, distinct_values
 from nsdt.tabular.columns import Floats
+from nsdt.tabular.frames import check_sample_weight, quote_all
+from nsdt.tabular.levels import LevelMatcher
 
 SCORES_OF_TASK: dict[str, Any] = {
     "binary": Scores,
@@ -37,6 +43,26 @@ class Actual:
     exposure: Floats | None = None
     sample_weight: Floats | None = None
 
+    @classmethod
+    def check(
+        cls, rules: RuleSet, n_rows: int, y: Any, sample_weight: Any, exposure: Any
+    ) -> tuple[Self, NDArray[np.bool_]]:
+        """Return what happened in the rows that have a `y`, and which rows those are."""
+        if np.shape(y) != (n_rows,):
+            raise InputError(f"y has shape {np.shape(y)}; give one per row, ({n_rows},)")
+        if (exposure is None) != (rules.exposure is None):
+            fitted, way_out = ("with", "give it") if rules.exposure else ("without", "leave it out")
+            raise InputError(f"the model was fitted {fitted} exposure; {way_out} here too")
+        given = pd.Series(np.asarray(y), name="y")
+        if not (is_known := given.notna().to_numpy()).any():
+            raise InputError("y is missing in every row; give labelled rows")
+        sizes = None if exposure is None else check_exposure(exposure, n_rows, rules.objective)
+        weight = None if sample_weight is None else check_sample_weight(sample_weight, n_rows)
+        known = cls(given.to_numpy(), sizes, weight).take(is_known)
+        if rules.labels:
+            return replace(known, y=label_indices(given[is_known], rules.labels, "y")), is_known
+        return replace(known, y=check_amounts(known.y, rules.objective, "y")), is_known
+
     @property
     def rates(self) -> NDArray[Any]:
         """What a model predicts: `y` per unit of exposure."""
@@ -59,6 +85,21 @@ class ClassSummary(NamedTuple):
     recall: float | None
     precision: float | None
     mistaken_for: str | None  # the commonest wrong prediction
+
+
+def label_indices(y: pd.Series, labels: Sequence[Any], name: str) -> NDArray[np.uint8]:
+    """Return each label's position among the model's. They are matched as levels are."""
+    known = [cell_text(label) for label in labels]
+    indices, values = distinct_values(y)
+    matcher = LevelMatcher(known)
+    meant = [matcher.match(cell_text(value)) or cell_text(value) for value in values]
+    if unknown := [label for label in meant if label not in known]:
+        listed = f"{known[0]!r} and {known[1]!r}" if len(known) == 2 else quote_all(known)
+        raise InputError(
+            f"{name} has {quote_all(unknown, most=4)}, and the model knows only {listed}; spell "
+            "the labels as in training, or leave such rows out (--missing in a command)"
+        )
+    return np.array([known.index(label) for label in meant], dtype=np.uint8)[indices]
 
 
 def predictions_of(rules: RuleSet, X: Any) -> Floats:
@@ -97,7 +138,7 @@ def score_titles(objective: Objective, *, with_means: bool = False) -> dict[str,
 
 def score_text(scores: AnyScores, key: str, undefined: str = "undefined") -> str:
     value = getattr(scores, key)
-    return undefined if value is None else _value_text(value, key)
+    return undefined if value is None else value_text(value, key)
 
 
 def fold_spreads(objective: Objective, folds: Sequence[AnyScores]) -> dict[str, list[str]]:
@@ -110,11 +151,13 @@ def fold_spreads(objective: Objective, folds: Sequence[AnyScores]) -> dict[str, 
         values = [getattr(scores, key) for scores in folds]
         if None not in values:
             summary = (np.mean(values), np.std(values, ddof=1), min(values), max(values))
-            spreads[title] = [_value_text(value, key) for value in summary]
+            spreads[title] = [value_text(value, key) for value in summary]
     return spreads
 
 
-def _value_text(value: float, key: str) -> str:
+def value_text(value: float, key: str) -> str:
+    if np.isnan(value):
+        return "undefined"
     return amount_text(value) if key in _IN_TARGET_UNITS else f"{value:z.3f}"
 
 
