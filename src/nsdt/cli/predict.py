@@ -8,6 +8,7 @@ import typer
 from nsdt.cli import options
 from nsdt.cli.options import ModelFile, TableFile, Threshold, check_out, read_options
 from nsdt.cli.printing import say, warn
+from nsdt.errors import InputError
 
 if TYPE_CHECKING:
     from nsdt.explain.predictions import Written
@@ -35,6 +36,14 @@ def predict(
     sheet: options.Sheet = None,
     day_first: options.DayFirst = None,
     missing: options.Missing = None,
+    toward: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LABEL",
+            help="List only the reasons that push toward this label, each with the row's value "
+            "and a code. For an amount, give higher or lower.",
+        ),
+    ] = None,
 ) -> None:
     """Write each row's prediction, and any classes' probabilities, in the file's order."""
     from nsdt.explain.inputs import read_chunks
@@ -42,11 +51,15 @@ def predict(
     from nsdt.rules.ruleset import RuleSet
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
+    if toward is not None and not reasons:
+        raise InputError("--toward chooses among the reasons; add --reasons N, such as --reasons 4")
     check_out(out, model, file)
     rules = RuleSet.load(model)
     threshold = options.threshold_for(rules, threshold)
     chunks = read_chunks(rules, file, reading, keep or ())
-    written = write_predictions(out, rules, chunks, threshold=threshold, n_reasons=reasons)
+    written = write_predictions(
+        out, rules, chunks, threshold=threshold, n_reasons=reasons, toward=toward
+    )
     say(f"Wrote {out}: {written.n_rows:,} rows, {_summary(rules, written)}")
     if rules.exposure is not None:
         say(f"`prediction` is a rate. Multiply it by {rules.exposure!r} for a row's own total.")

@@ -30,15 +30,25 @@ def report(
     sheet: options.Sheet = None,
     day_first: options.DayFirst = None,
     missing: options.Missing = None,
+    id_name: Annotated[
+        str | None,
+        typer.Option(
+            "--id",
+            metavar="COLUMN",
+            help="The column that identifies the explained row.",
+            show_default="the id that the fit left out",
+        ),
+    ] = None,
 ) -> None:
-    """Write one offline HTML page: scores, rules, truth curves and one row's explanation."""
-    from nsdt.explain.page.content import render
+    """Write one offline HTML page: scores, rules, each column's effect and one row's explanation."""
+    from nsdt.explain.page.content import check_suffix, render
     from nsdt.explain.page.from_file import page_for_file
     from nsdt.rules.ruleset import RuleSet
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     check_out(out, model, file)
-    page = page_for_file(RuleSet.load(model), file, reading, row)
+    check_suffix(out)
+    page = page_for_file(RuleSet.load(model), file, reading, row, id_name)
     write_text(out, render(page))
     warn(page.notices)
-    say(f"Wrote {out}")
+    say(f"Wrote {out}" + ("" if page.quality else ", without scores: the rows have no labels"))

@@ -30,8 +30,12 @@ class Step:
     checks: tuple[Check, ...]
 
     @property
+    def truth(self) -> float:
+        return prod(check.truth for check in self.checks)
+
+    @property
     def contribution(self) -> float:
-        return self.weight * prod(check.truth for check in self.checks)
+        return self.weight * self.truth
 
 
 def steps(rules: RuleSet, row: pd.DataFrame, output: int) -> list[Step]:

@@ -3,40 +3,43 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
 
 from nsdt.explain.shapes import Shape, shapes
 from nsdt.explain.truths import shares_of
 from nsdt.explain.words import outcome, score_phrase
 from nsdt.rules.frames import frame_for
 from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
 from nsdt.tabular.names import find_name
 
 MAX_LEVELS = 25
-N_POINTS = 400
-_BARS = {"color": "0.85", "linewidth": 0}
+N_BARS = 40
+_BARS: dict[str, Any] = {"color": "0.85", "linewidth": 0}
 
 
 def plot(rules: RuleSet, name: str, X: Any, ax: Axes | None) -> Axes:
     columns = {column.name: column for column in rules.columns}
     column = columns[find_name(name, list(columns), "to plot")]
     flat = Shape(column, [], np.zeros(rules.objective.n_outputs))
-    shape = shapes(rules, None if X is None else frame_for(rules, X)).get(column.name, flat)
+    frame = None if X is None else frame_for(rules, X)
+    cells = None if frame is None else frame.get(column.name)
+    shape = shapes(rules, frame).get(column.name, flat)
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     labels = list(map(str, rules.labels)) if len(flat.average) > 1 else ["effect"]
     bars = ax.twinx()
     bars.set(yticks=[], zorder=ax.get_zorder() - 1)
     ax.set_facecolor("none")
     if column.type == "numeric":
-        handles = _curves(ax, bars, column, shape)
+        handles = _curves(ax, bars, column, shape, cells)
     else:
-        handles = _dots(ax, bars, column, shape)
+        handles = _dots(ax, bars, column, shape, cells)
     ax.axhline(0, color="0.5", linewidth=0.7)
-    shown = [*handles, bars.containers[0]]
-    ax.legend(shown, list(map(_plain, [*labels, "training rows"])), frameon=False)
+    keys = [*labels, "training rows" if cells is None else "rows"]
+    ax.legend([*handles, bars.patches[0]], list(map(_plain, keys)), frameon=False)
     ax.set_ylabel(f"effect on {score_phrase(rules)}")
     ax.set_title(_plain(outcome(rules)))
     is_date = column.type == "numeric" and column.is_date
@@ -44,24 +47,57 @@ def plot(rules: RuleSet, name: str, X: Any, ax: Axes | None) -> Axes:
     return ax
 
 
-def _curves(ax: Axes, bars: Axes, column: NumericColumn, shape: Shape) -> list[Any]:
-    """Draw the values at their places, and special and missing values to the right of them."""
-    corners, shares = shape.corners(), shares_of(column)
-    bounds = np.array([column.low, *column.edges, column.high]).clip(column.low, column.high)
-    place, value_at = _axis(bounds)
-    grid = np.union1d(corners, value_at(np.linspace(0, 1, N_POINTS)))
-    grid = grid[~np.isin(grid, column.special)]
+def _curves(
+    ax: Axes, bars: Axes, column: NumericColumn, shape: Shape, cells: pd.Series | None
+) -> list[Any]:
+    """Draw the effect over the values, and a dashed line for each special value and for missing."""
+    grid = shape.grid()
+    place = _dates if column.is_date else np.asarray
     lines = [ax.plot(place(grid), effects)[0] for effects in shape.effects(grid)]
-
-    ends = place(bounds)
-    widths = np.diff(ends).clip(0.02)
-    bars.bar((ends[:-1] + ends[1:]) / 2, shares[: column.n_bins] / widths, widths, **_BARS)
+    if cells is None:
+        bounds = np.array([column.low, *column.edges, column.high]).clip(grid[0], grid[-1])
+        below = np.append(0, shares_of(column)[: column.n_bins].cumsum())
+        edges = np.linspace(grid[0], grid[-1], N_BARS + 1)
+        heights = np.diff(np.append(0, np.interp(edges[1:], bounds, below)))
+    else:
+        values = column.read(cells)
+        amounts = values[~np.isnan(values) & ~np.isin(values, column.special)]
+        heights, edges = np.histogram(amounts.clip(grid[0], grid[-1]), N_BARS)
+    bars.stairs(heights, place(edges), fill=True, **_BARS)
     names = [*map(column.format, column.special), "missing"]
-    beside = 1.12 + 0.12 * np.arange(len(names))
-    bars.bar(beside, shares[column.n_bins :] / 0.06, 0.06, **_BARS)
-    for line, effects in zip(lines, shape.of_codes(), strict=True):
-        ax.plot(beside, effects[column.n_bins :], "o", color=line.get_color())
-    ticks = _ticks(column, bounds, place)
-    labels = [column.format(tick)[: 10 if column.is_date else None] for tick in ticks]
-    ax.set_xticks([*place(ticks), *beside], [*labels, *names])
+    for code, name in enumerate(names, start=column.n_bins):
+        if name != "missing" or column.missing_share:
+            for line, effect in zip(lines, shape.of_codes()[:, code], strict=True):
+                ax.axhline(effect, color=line.get_color(), linestyle="--", linewidth=0.9)
+                ax.text(
+                    0.99, effect, name, transform=ax.get_yaxis_transform(), ha="right", va="bottom"
+                )
     return lines
+
+
+def _dots(
+    ax: Axes, bars: Axes, column: CategoricalColumn, shape: Shape, cells: pd.Series | None
+) -> list[Any]:
+    """Draw the levels that matter most, in the order of their effects."""
+    effects, shares = shape.of_codes(), shares_of(column)
+    if cells is not None:
+        shares = np.bincount(column.read(cells), minlength=column.n_codes) / len(cells)
+    codes = np.flatnonzero((shares > 0) | (np.arange(column.n_codes) < len(column.levels)))
+    matters = (np.abs(effects).max(axis=0) + 1e-9) * np.sqrt(shares)
+    shown = codes[np.argsort(-matters[codes], kind="stable")[:MAX_LEVELS]]
+    shown = shown[np.argsort(effects[0, shown], kind="stable")]
+    places, names = np.arange(len(shown)), [*column.levels, "(other)", "(missing)"]
+    bars.bar(places, shares[shown], **_BARS)
+    ax.set_xticks(places, [_plain(names[code]) for code in shown], rotation=45, ha="right")
+    if len(codes) > len(shown):
+        ax.set_title(f"{len(shown)} of {len(codes):,} levels", loc="right", fontsize="small")
+    return [ax.plot(places, of_output[shown], "o")[0] for of_output in effects]
+
+
+def _dates(seconds: Floats) -> NDArray[np.datetime64]:
+    return (seconds * 1e3).astype("datetime64[ms]")
+
+
+def _plain(text: str) -> str:
+    """Keep Matplotlib from reading a user's text as a formula."""
+    return text.replace("$", r"\$")

@@ -16,8 +16,8 @@ from pyarrow import parquet
 from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.explain.inputs import FileWarnings
-from nsdt.explain.reasons import top_reasons
 from nsdt.explain.scores import predicted_classes
+from nsdt.explain.toward import reasons
 from nsdt.io.chunks import Chunk
 from nsdt.io.spreadsheet import as_text
 from nsdt.rules.ruleset import RuleSet
@@ -33,7 +33,13 @@ class Written:
 
 
 def write_predictions(
-    path: Path, rules: RuleSet, chunks: Iterable[Chunk], *, threshold: float, n_reasons: int
+    path: Path,
+    rules: RuleSet,
+    chunks: Iterable[Chunk],
+    *,
+    threshold: float,
+    n_reasons: int,
+    toward: str | None = None,
 ) -> Written:
     """Score and write one chunk at a time, in the format that the suffix names."""
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
@@ -42,7 +48,7 @@ def write_predictions(
     written, warnings = Written(), FileWarnings(rules)
 
     def scored(chunk: Chunk) -> pd.DataFrame:
-        frame = _prediction_frame(rules, chunk, threshold, n_reasons)
+        frame = _prediction_frame(rules, chunk, threshold, n_reasons, toward)
         warnings.add(chunk)
         written.n_rows += len(frame)
         if rules.labels:
@@ -64,7 +70,7 @@ def write_predictions(
 
 
 def _prediction_frame(
-    rules: RuleSet, chunk: Chunk, threshold: float, n_reasons: int
+    rules: RuleSet, chunk: Chunk, threshold: float, n_reasons: int, toward: str | None
 ) -> pd.DataFrame:
     """Return the kept columns, `prediction`, `p_<label>` for each label, and the reasons."""
     if rules.labels:
@@ -74,7 +80,9 @@ def _prediction_frame(
         scored.insert(0, "prediction", np.array(rules.labels).take(predicted))
     else:
         scored = pd.DataFrame({"prediction": rules.predict(chunk.X)})
-    parts = [chunk.kept, scored, *([top_reasons(rules, chunk.X, n_reasons)] if n_reasons else [])]
+    parts = [chunk.kept, scored]
+    if n_reasons:
+        parts.append(reasons(rules, chunk.X, n_reasons, toward))
     frame = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
         raise InputError(

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.rules.rule import Rule, used_columns, weight_matrix
+from nsdt.explain.truths import mean_truths, truths_by_feature
+from nsdt.rules.frames import frame_for
+from nsdt.rules.rule import used_columns, weight_matrix
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import CHUNK_ROWS
 from nsdt.tabular.columns import Column, Floats
-from nsdt.tabular.frames import matching_frame
 
 
 def average_scores(rules: RuleSet) -> Floats:
@@ -29,34 +30,34 @@ def explained_outputs(rules: RuleSet, frame: pd.DataFrame) -> NDArray[np.intp]:
     return rules.decision_function(frame).argmax(axis=1)
 
 
-def feature_effects(rules: RuleSet, X: Any) -> pd.DataFrame:
+def feature_effects(rules: RuleSet, X: Any, direction: Floats | None = None) -> pd.DataFrame:
     """Return a rows × features frame. A row's sum plus its output's average is its score.
 
     Each rule's contribution goes to the rule's features by their Shapley values, as
-    docs/own-table/review.md sets out. Features that no rule uses have no column.
+    docs/own-table/review.md sets out. Features that no rule uses have no column. `direction`
+    weights the outputs, to explain their sum in place of the predicted class's score.
     """
-    frame = matching_frame(X, [column.name for column in rules.columns], needed=used_columns(rules))
+    frame = frame_for(rules, X)
     columns = _used_in_model_order(rules)
     indices = {column.name: index for index, column in enumerate(columns)}
-    samples = {column.name: _one_value_per_code(column) for column in columns}
-    shares = {column.name: _shares(column) for column in columns}
-    means = [
-        np.array([shares[name] @ truths for name, truths in _truths(rule, samples).items()])
-        for rule in rules
-    ]
-    outputs = explained_outputs(rules, frame)
+    means = [np.array([*mean_truths(rule).values()]) for rule in rules]
+    weights = weight_matrix(rules.intercept, rules)[1:]  # (n_rules, n_outputs)
+    if direction is None:
+        outputs = explained_outputs(rules, frame)
+    else:
+        weights, outputs = weights @ direction[:, None], np.zeros(len(frame), dtype=np.intp)
     effects = np.zeros((len(columns), len(frame)))
     for start in range(0, len(frame), CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         values = {column.name: column.read(frame[column.name].iloc[rows]) for column in columns}
-        for rule, mean in zip(rules, means, strict=True):
-            truths = _truths(rule, values)
+        for rule, weight, mean in zip(rules, weights, means, strict=True):
+            truths = truths_by_feature(rule, values)
             parts = _shapley_values(np.array([*truths.values()]), mean[:, None])
-            effects[[indices[name] for name in truths], rows] += rule.weights[outputs[rows]] * parts
+            effects[[indices[name] for name in truths], rows] += weight[outputs[rows]] * parts
     # With correlated features, the mean of a product is not the product of the means.
-    gaps = np.zeros(rules.objective.n_outputs)
-    for rule, mean in zip(rules, means, strict=True):
-        gaps += rule.weights * (mean.prod() - rule.mean_output)
+    gaps = np.zeros(weights.shape[1])
+    for rule, weight, mean in zip(rules, weights, means, strict=True):
+        gaps += weight * (mean.prod() - rule.mean_output)
     sizes = np.abs(effects) + np.finfo(float).tiny
     effects += gaps[outputs] * (sizes / sizes.sum(axis=0))
     return pd.DataFrame(effects.T, index=frame.index, columns=list(indices))
@@ -91,33 +92,6 @@ def _shapley_values(truths: Floats, means: Floats) -> Floats:
     return change * integral
 
 
-def _truths(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:
-    """Return one truth per feature: two bounds on the same feature count as one."""
-    truths: dict[str, Floats] = {}
-    for condition in rule.conditions:
-        name = condition.column.name
-        truths[name] = truths.get(name, 1.0) * condition.truth(values[name])
-    return truths
-
-
 def _used_in_model_order(rules: RuleSet) -> list[Column]:
     used = used_columns(rules)
     return [column for column in rules.columns if column.name in used]
-
-
-def _one_value_per_code(column: Column) -> NDArray[Any]:
-    if column.type == "categorical":
-        return np.arange(column.n_codes)
-    bounds = np.array([column.low, *column.edges, column.high])
-    return np.append(bounds[:-1] / 2 + bounds[1:] / 2, [*column.special, np.nan])
-
-
-def _shares(column: Column) -> Floats:
-    """Return each code's share of the training rows. If unknown, bins and levels count alike."""
-    if column.shares:
-        return np.array(column.shares)
-    if column.type == "categorical":
-        n_alike, rest = len(column.levels), [column.other_share, column.missing_share]
-    else:
-        n_alike, rest = column.n_bins, [*[0.0] * len(column.special), column.missing_share]
-    return np.array([(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest)

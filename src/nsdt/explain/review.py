@@ -22,6 +22,7 @@ MIN_REVERSAL = 0.25  # of the spread of the scores, or in log-odds or logs if th
 MAX_LEFT_VARIANCE = 0.1  # two rules cancel if their sum has less of their variances than this
 HANDFUL = (5, 50)  # rows; between these, one in 400 of the table
 MAX_CODES = 4
+N_PRINTED = 4
 
 
 class _Move(NamedTuple):
@@ -41,12 +42,20 @@ def review(rules: RuleSet, frame: pd.DataFrame | None) -> list[str]:
     return found
 
 
-def noted_warnings(rules: RuleSet) -> list[str]:
-    """Return what the command that made the model warned of, if it still applies."""
+def noted_warnings(rules: RuleSet, frame: pd.DataFrame) -> list[str]:
+    """Return what the command that made the model warned of, or else review it on these rows."""
     leaks, found = rules.notes.get("leaks"), rules.notes.get("review")  # notes are free-form
-    used = used_columns(rules)
-    of_leaks = [text for name, text in leaks.items() if name in used] if isinstance(leaks, dict) else []
-    return list(map(str, [*of_leaks, *(found if isinstance(found, list) else ())]))
+    leaks = leaks if isinstance(leaks, dict) else {}
+    of_leaks = [leaks[name] for name in used_columns(rules) if name in leaks]
+    return list(map(str, of_leaks + (found if isinstance(found, list) else review(rules, frame))))
+
+
+def for_terminal(found: list[str]) -> list[str]:
+    """Return the first warnings of a review, and where to read the rest."""
+    if len(found) <= N_PRINTED + 1:
+        return found
+    rest = f"{len(found) - N_PRINTED} more points need a look; `nsdt report` lists them all"
+    return [*found[:N_PRINTED], rest]
 
 
 def _reversals(rules: RuleSet, frame: pd.DataFrame | None) -> Iterator[str]:
@@ -143,7 +152,9 @@ def _thin_conditions(rules: RuleSet, frame: pd.DataFrame) -> Iterator[str]:
         counts = []
         for place, (condition, own) in enumerate(zip(rule.conditions, truths, strict=True)):
             if condition.kind != "special":  # the user asked for it
-                others = prod((t for i, t in enumerate(truths) if i != place), start=np.ones(len(own)))
+                others = prod(
+                    (t for i, t in enumerate(truths) if i != place), start=np.ones(len(own))
+                )
                 sides = (others @ side for side in (own > own.min(), own < own.max()))
                 counts.append((min(sides) / (others.max() or 1), condition.reading))
         if counts and min(counts)[0] < handful:

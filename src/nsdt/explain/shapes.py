@@ -14,6 +14,7 @@ from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import Column, Floats, NumericColumn
 
 MAX_ROWS = 20_000
+N_POINTS = 60
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,23 @@ class Shape:
         places = [column.low, column.high, *column.edges]
         places += [end for c in ramps for end in (c.low, c.low / 2 + c.high / 2, c.high)]
         values = np.unique(np.clip(places, column.low, column.high))
-        # A special value is a code, and the curve passes beside it.
-        return np.where(np.isin(values, column.special), np.nextafter(values, np.inf), values)
+        return _beside_codes(column, values)
+
+    def grid(self) -> Floats:
+        """Return the values to draw: where the rows and the ramps are, without far outliers."""
+        column, corners = self.column, self.corners()
+        assert isinstance(column, NumericColumn)
+        inner = corners[1:-1] if len(corners) > 3 else corners
+        margin = inner[-1] / 4 - inner[0] / 4
+        low, high = max(corners[0], inner[0] - margin), min(corners[-1], inner[-1] + margin)
+        steps = np.nextafter(corners, -np.inf), np.nextafter(corners, np.inf)  # tables jump
+        values = np.concatenate([np.linspace(low, high, N_POINTS), corners, *steps])
+        return _beside_codes(column, np.unique(values.clip(low, high)))
+
+
+def _beside_codes(column: NumericColumn, values: Floats) -> Floats:
+    """A special value is a code, and the curve passes beside it."""
+    return np.where(np.isin(values, column.special), np.nextafter(values, np.inf), values)
 
 
 def shapes(rules: RuleSet, frame: pd.DataFrame | None = None) -> dict[str, Shape]:
@@ -61,7 +77,9 @@ def shapes(rules: RuleSet, frame: pd.DataFrame | None = None) -> dict[str, Shape
     terms: dict[str, list[tuple[Rule, Floats]]] = {name: [] for name in columns}
     averages = {name: np.zeros(rules.objective.n_outputs) for name in columns}
     for rule in rules:
-        truths: dict[str, Any] = mean_truths(rule) if frame is None else truths_by_feature(rule, values)
+        truths: dict[str, Any] = (
+            mean_truths(rule) if frame is None else truths_by_feature(rule, values)
+        )
         for name, own in truths.items():
             weights = rule.weights * np.mean(prod(t for n, t in truths.items() if n != name))
             on_column = tuple(c for c in rule.conditions if c.column.name == name)

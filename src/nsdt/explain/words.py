@@ -28,6 +28,12 @@ def score_word(rules: RuleSet) -> str:
     return words[rules.objective.link_name]
 
 
+def score_phrase(rules: RuleSet) -> str:
+    """Name the score in a sentence: `the log-odds`, or `the log of the prediction`."""
+    word = score_word(rules)
+    return "the log of the prediction" if word == "log" else f"the {word}"
+
+
 def score_decimals(rules: RuleSet, for_log_odds: int) -> int:
     """Return how many decimals print this model's scores as finely as log-odds are printed."""
     if rules.objective.link_name != "identity":

@@ -8,6 +8,12 @@ from nsdt.tabular.frames import quote_all
 from nsdt.tabular.names import name_key, nearest, tidy
 
 
+class MissingColumnError(InputError):
+    def __init__(self, message: str, name: str = "", near: str | None = None) -> None:
+        super().__init__(message)
+        self.name, self.near = name, near
+
+
 class Names:
     """The column names of one file."""
 
@@ -48,4 +54,6 @@ class Names:
                 f"its columns are {quote_all([known[:40] for known in self._names])} "
                 "(if they are not, give --header-line or --separator)"
             )
-        raise InputError(f"{self._file_name} has no column {name!r} ({role}); {way_out}")
+        raise MissingColumnError(
+            f"{self._file_name} has no column {name!r} ({role}); {way_out}", name, near
+        )

@@ -71,7 +71,7 @@ class BinTable:
         if len(set(true_bins)) > 1:
             return ranges_text(self.column, true_bins)
         exceptions = ["missing"] if (self.missing > 0.5) != true_bins[0] else []
-        return uniform_text(self.column, true_bins[0], exceptions)
+        return uniform_text(self.column, true_bins[0], self.table.tolist(), exceptions)
 
     @property
     def softness(self) -> str:
@@ -129,19 +129,30 @@ class LevelTable:
         return bool(((self.table > MEMBERSHIP_CUTOFF) | (self.table < 0.1)).all())
 
     @property
+    def levels(self) -> tuple[str, ...]:
+        """The levels that `reading` lists."""
+        pairs = zip(self.column.levels, self.truths, strict=True)
+        return tuple(level for level, truth in pairs if (truth > 0.5) != self._is_negated)
+
+    @property
     def reading(self) -> str:
-        inside = [truth > 0.5 for truth in self.truths]
-        mostly_true = 2 * sum(inside) > len(inside)
-        if any(is_in != mostly_true for is_in in inside):
-            # Of "in" and "not in", prefer the one that is right for unlisted levels too. If that
-            # would list more than five levels, take the shorter one.
-            exact = self.other > 0.5
-            is_short = sum(is_in != exact for is_in in inside) <= 5
-            return set_text(self.column, inside, negate=exact if is_short else mostly_true)
+        if self.levels:
+            inside = [truth > 0.5 for truth in self.truths]
+            return set_text(self.column, inside, negate=self._is_negated)
         flags = {"a rare level": self.other > 0.5, "missing": self.missing > 0.5}
-        return uniform_text(
-            self.column, mostly_true, [k for k, flag in flags.items() if flag != mostly_true]
-        )
+        exceptions = [words for words, flag in flags.items() if flag != self._is_negated]
+        return uniform_text(self.column, self._is_negated, self.table.tolist(), exceptions)
+
+    @cached_property
+    def _is_negated(self) -> bool:
+        """Of "in" and "not in", prefer the one that is right for unlisted levels too.
+
+        If that would list more than five levels, take the shorter one.
+        """
+        inside = [truth > 0.5 for truth in self.truths]
+        mostly_true, exact = 2 * sum(inside) > len(inside), self.other > 0.5
+        is_mixed = any(is_in != mostly_true for is_in in inside)
+        return exact if is_mixed and sum(is_in != exact for is_in in inside) <= 5 else mostly_true
 
     @property
     def softness(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nsdt.limits import MAX_WEIGHT
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.text import quoted
+from nsdt.rules.text import quoted, spread_text
 from nsdt.tabular.columns import Column, Floats
 
 # A float if the model has one output, and otherwise a tuple of them.
@@ -56,7 +56,7 @@ class Rule:
         """Print the conditions, after the text of the weight and above that of the outcome."""
         active, idle = part_conditions(self)
         parts = [_bracketed(condition) for condition in active]
-        parts += [f"{idle_text(idle)}  [truth above {IDLE_TRUTH}]"] if idle else []
+        parts += [idle_text(idle)] if idle else []
         first, *others = parts
         lines = (
             [f"{weight:>7}  {first}"] if len(weight) <= 7 else [f"  {weight}", f"     if  {first}"]
@@ -76,7 +76,7 @@ def weight_matrix(intercept: PerOutput, rules: Iterable[Rule]) -> Floats:
 
 
 def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
-    """Return the conditions that matter, and those that hold whatever the value."""
+    """Return the conditions that matter, and those that nearly hold whatever the value."""
     parts: tuple[list[Condition], list[Condition]] = [], []
     for c in rule.conditions:
         parts[isinstance(c, BinTable | LevelTable) and bool(c.table.min() > IDLE_TRUTH)].append(c)
@@ -84,7 +84,9 @@ def part_conditions(rule: Rule) -> tuple[list[Condition], list[Condition]]:
 
 
 def idle_text(idle: list[Condition]) -> str:
-    return ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle)) + ": always"
+    names = ", ".join(dict.fromkeys(quoted(c.column.name) for c in idle))
+    truths = [truth for c in idle if isinstance(c, BinTable | LevelTable) for truth in c.table]
+    return f"{names}: {spread_text(truths)}"
 
 
 def _bracketed(condition: Condition) -> str:

@@ -15,6 +15,7 @@ from nsdt.errors import InputError
 from nsdt.objectives import Logistic, Objective
 from nsdt.rules import model_file, printing, updates
 from nsdt.rules.conditions import BinTable, LevelTable
+from nsdt.rules.digest import digest
 from nsdt.rules.editing import writing
 from nsdt.rules.reference import ScoreBins
 from nsdt.rules.refit import Refitting
@@ -27,6 +28,7 @@ from nsdt.wording import count_of
 
 if TYPE_CHECKING:  # loading a model does not import pandas
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False)
@@ -161,6 +163,135 @@ class RuleSet:
         per_class = [terms * weights for weights in self._weights[1:].T]
         return pd.concat(per_class, axis=1, keys=self.labels, names=["label", "rule"])
 
+    def reasons(self, X: Any, n: int = 4, toward: Any = None) -> pd.DataFrame:
+        """Return the columns that move each row's score most, as ``nsdt predict --reasons`` does.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        n : int
+            The most reasons for a row.
+        toward : label, or "higher" or "lower" for an amount, optional
+            List only what pushes this way. A row with fewer such reasons has missing cells.
+
+        Returns
+        -------
+        DataFrame
+            ``reason_1``, ``reason_1_effect`` and so on. With `toward`, each also has the row's
+            ``_value`` and a ``_code`` that depends only on the column's name.
+        """
+        from nsdt.explain.toward import reasons
+
+        return reasons(self, X, n, toward)
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        by: Any = None,
+        threshold: float = 0.5,
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> pd.DataFrame:
+        """Return the scores of ``nsdt evaluate``: a row for all rows, then one for each group.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+        by : str or array-like of shape (n_rows,), optional
+            A column of `X`, or each row's group. Numbers and dates are cut into ranges.
+        threshold : float
+            The probability above which the positive one of two classes is predicted.
+        sample_weight, exposure : array-like of shape (n_rows,), optional
+        """
+        from nsdt.explain.validation import evaluate
+
+        return evaluate(self, X, y, by, threshold, sample_weight, exposure)
+
+    def gains(
+        self, X: Any, y: Any, *, sample_weight: Any = None, exposure: Any = None
+    ) -> pd.DataFrame:
+        """Return the gains table: tenths of the rows, highest prediction first.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+        sample_weight, exposure : array-like of shape (n_rows,), optional
+        """
+        from nsdt.explain.validation import gains
+
+        return gains(self, X, y, sample_weight, exposure)
+
+    def drift(self, X: Any) -> pd.DataFrame:
+        """Return the population stability index of the score and each column, against training.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        """
+        from nsdt.explain.drift import drift_table
+
+        return drift_table(self, [X])
+
+    def review(self, X: Any = None) -> list[str]:
+        """Return warnings of effects that reverse, rules that cancel and thresholds on few rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns), optional
+            The training rows. Without them, only reversals can be found.
+        """
+        from nsdt.explain.review import review
+
+        return review(self, None if X is None else self._frame(X))
+
+    def plot(self, column: str, X: Any = None, *, ax: Axes | None = None) -> Axes:
+        """Draw a column's effect on the score over its distribution, and return the axes.
+
+        Parameters
+        ----------
+        column : str
+        X : table of shape (n_rows, n_columns), optional
+            The rows to average over. Without them, the stored training distribution is used.
+        ax : matplotlib.axes.Axes, optional
+        """
+        from nsdt.explain.plot import plot
+
+        return plot(self, column, X, ax)
+
+    def report(
+        self,
+        X: Any,
+        y: Any = None,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        row: int | None = None,
+        exposure: Any = None,
+    ) -> None:
+        """Write the offline HTML page of ``nsdt report``.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,), optional
+            Without it, the page has no scores for these rows.
+        path : path that ends in .html
+        row : int, optional
+            The row to explain, counted from 1. By default it has the highest prediction.
+        exposure : array-like of shape (n_rows,), optional
+        """
+        from nsdt.explain.page.from_table import write_report
+
+        write_report(self, X, y, path, row, exposure)
+
+    @property
+    def digest(self) -> str:
+        """A SHA-256 of all that bears on a score. Every export and report carries it."""
+        return digest(self)
+
     def crisp(self) -> Self:
         """Return these rules read as true/false: a condition holds if its truth is above 0.5."""
         return replace(self, rules=tuple(rule.crisp() for rule in self.rules))
@@ -229,7 +360,7 @@ class RuleSet:
         sample_weight: Any = None,
         exposure: Any = None,
     ) -> Self:
-        """Return these rules with their weights fitted again. The conditions stay as they are.
+        """Return these rules with their weights fitted again. No threshold is moved.
 
         The class weights and monotonic constraints of the first fit still hold. The new weights
         fit `y`, even if the old ones followed a teacher. They are rounded as they print, and a rule
@@ -242,6 +373,10 @@ class RuleSet:
             It must have all the labels, if the model has any.
         drop : collection of int
             Rules to leave out, by their printed numbers, which start at 1.
+        rules : str, optional
+            Text from `to_text`, edited or not, whose rules take the place of these.
+        keep_weights : bool
+            Keep the weights as they are, and only measure coverage and rates again.
         sample_weight : array-like of shape (n_rows,), optional
             If the first fit had weights, leaving these out gives a warning.
         exposure : array-like of shape (n_rows,), optional
@@ -330,6 +465,11 @@ class RuleSet:
 
     def __repr__(self) -> str:
         return f"<RuleSet of {count_of(len(self), 'rule')} for {self.target!r}>"
+
+    def _repr_html_(self) -> str:
+        from nsdt.explain.page.notebook import table_html
+
+        return table_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without caches

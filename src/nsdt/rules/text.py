@@ -38,16 +38,28 @@ def set_text(column: CategoricalColumn, inside: Sequence[bool], *, negate: bool)
     return f"{quoted(column.name)} {operator} {{{', '.join(map(quoted, listed))}}}"
 
 
-def uniform_text(column: Column, holds: bool, exceptions: Sequence[str]) -> str:
+def uniform_text(
+    column: Column, holds: bool, truths: Sequence[float], exceptions: Sequence[str]
+) -> str:
     """Print a condition that reads alike for every bin or level.
 
     >>> boat = CategoricalColumn("boat", levels=("A", "B"))
-    >>> uniform_text(boat, True, []), uniform_text(boat, True, ["missing"])
+    >>> uniform_text(boat, True, [1, 1], []), uniform_text(boat, True, [1, 0], ["missing"])
     ('boat: always', 'boat is not missing')
+    >>> uniform_text(boat, True, [0.6, 0.95], [])
+    'boat: truth varies from 0.60 to 0.95'
     """
     if not exceptions:
-        return f"{quoted(column.name)}: {'always' if holds else 'never'}"
+        return f"{quoted(column.name)}: {spread_text(truths)}"
     return f"{quoted(column.name)} is {'not ' if holds else ''}{' or '.join(exceptions)}"
+
+
+def spread_text(truths: Sequence[float]) -> str:
+    """Say "always" or "never" only of truths that round to 1.00 or to 0.00."""
+    least, most = f"{min(truths):.2f}", f"{max(truths):.2f}"
+    if least != most:
+        return f"truth varies from {least} to {most}"
+    return {"1.00": "always", "0.00": "never"}.get(least, f"truth is {least} for any value")
 
 
 def ranges_text(column: NumericColumn, true_bins: Sequence[bool]) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from nsdt.explain.inputs import LabelledFile, read_labelled
 from nsdt.explain.leaks import leak_warnings
+from nsdt.explain.review import for_terminal, review
 from nsdt.explain.scores import Actual, predictions_of, score_predictions
 from nsdt.io.options import ReadOptions
 from nsdt.metrics import AnyScores
@@ -148,6 +149,8 @@ def fit_file(
     scores = {n: score_predictions(problem.objective, scored, p) for n, p in predictions.items()}
     found += cautions.score_warnings(problem, recipe, scored, *scores.values())
     found += test_file.warnings(rules) if test_file else []
+    queries = review(rules, training[0])
+    found += for_terminal(queries)
     del training
     fold_scores = [_fold_scores(problem, recipe, rows, verbose) for rows in fold_rows]
 
@@ -169,6 +172,7 @@ def fit_file(
         "fold_scores": [asdict(values) for values in fold_scores],
         "ids": table.id_names,
         "leaks": leaks,
+        "review": queries,
     }
     return Outcome(replace(rules, notes=rules.notes | notes), scores, found, fold_scores)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from nsdt.errors import InputError
 from nsdt.explain.inputs import in_model_names, read_labelled
+from nsdt.explain.review import for_terminal, review
 from nsdt.io.chunks import with_options
 from nsdt.io.options import ReadOptions
 from nsdt.io.text_file import read_text_file
@@ -107,14 +108,20 @@ def _update(
     arguments |= {"sample_weight": actual.sample_weight, "exposure": actual.exposure}
     with warnings.catch_warnings(record=True, action="always") as caught:
         new = method(_with_codes(rules, reading), table.X, y, **arguments)
-    notes = {"file": path.name, "fingerprint": table.fingerprint, "n_training_rows": len(y)}
+    notes: dict[str, Any] = {
+        "file": path.name,
+        "fingerprint": table.fingerprint,
+        "n_training_rows": len(y),
+    }
     if arguments.get("keep_weights"):  # the weights still come from the first file
         notes = {}
     if reading.missing:
         codes = ReadOptions(missing=missing_codes(new)).to_dict()
         notes["reading"] = new.notes.get("reading", {}) | codes
     found = table.reading_warnings(rules) + [str(warning.message) for warning in caught]
-    return Outcome(replace(new, notes=new.notes | notes), {}, found)
+    queries = review(new, table.X)
+    notes |= {"review": queries}
+    return Outcome(replace(new, notes=new.notes | notes), {}, found + for_terminal(queries))
 
 
 def _with_codes(rules: RuleSet, reading: ReadOptions) -> RuleSet:

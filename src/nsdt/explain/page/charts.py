@@ -10,12 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.metrics import roc_curve
-from nsdt.rules.conditions import Condition
+from nsdt.rules.conditions import Condition, LevelTable
+from nsdt.rules.ramps import LevelSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
 
 N_BARS = 30
-N_LEVELS = 12
+N_LEVELS = 10
+MAX_OWN_LEVELS = 40  # of those that a condition lists
 N_POINTS = 201
 
 
@@ -30,21 +32,49 @@ class Histogram:
     type: ClassVar[str] = "numeric"
 
     def curve(self, condition: Condition) -> str:
-        return points(np.linspace(0, 1, N_POINTS), condition.truth(self.grid))
+        special = condition.column.special if condition.column.type == "numeric" else ()
+        return points(np.linspace(0, 1, N_POINTS), condition.truth(self.grid_beside(special)))
+
+    def grid_beside(self, special: Sequence[float]) -> Floats:
+        """A special value is a code, and a curve passes beside it."""
+        return np.where(np.isin(self.grid, special), np.nextafter(self.grid, np.inf), self.grid)
 
 
 @dataclass(frozen=True)
 class LevelBars:
-    """The commonest levels of a categorical feature, then other and missing values."""
+    """A categorical feature's levels, then other and missing values. Lists have one per code."""
 
     labels: list[str]
     lengths: list[float]
-    codes: NDArray[np.intp]
-    n_hidden: int
+    commonest: list[int]  # the levels' codes
     type: ClassVar[str] = "categorical"
 
-    def truths(self, condition: Condition) -> list[float]:
-        return list(condition.truth(self.codes).tolist())
+    def codes_with(self, wanted: Sequence[int]) -> list[int]:
+        """Return the wanted levels, the commonest others that fit, and other and missing."""
+        n_levels = len(self.commonest)
+        own = [code for code in wanted if code < n_levels][:MAX_OWN_LEVELS]
+        levels = dict.fromkeys([*own, *self.commonest[:N_LEVELS]])
+        shown = list(levels)[: max(N_LEVELS, len(own) + 2)]
+        return [*sorted(shown, key=lambda code: -self.lengths[code]), n_levels, n_levels + 1]
+
+    def codes_for(self, condition: LevelSet | LevelTable) -> list[int]:
+        listed = set(condition.levels)
+        return self.codes_with([c for c in self.commonest if condition.column.levels[c] in listed])
+
+    def n_hidden(self, codes: Sequence[int]) -> int:
+        return len(self.commonest) - sum(code < len(self.commonest) for code in codes)
+
+
+def level_mask(condition: LevelSet | LevelTable) -> str:
+    """Return a hexadecimal number with a bit for each level that a condition lists or covers."""
+    listed, pairs = (
+        set(condition.levels),
+        zip(condition.column.levels, condition.table, strict=False),
+    )
+    bits = (
+        1 << code for code, (level, truth) in enumerate(pairs) if truth > 0.5 or level in listed
+    )
+    return f"{sum(bits):x}"
 
 
 def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]) -> Histogram:
@@ -77,11 +107,9 @@ def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]
 
 def level_bars(column: CategoricalColumn, cells: pd.Series) -> LevelBars:
     counts = np.bincount(column.read(cells), minlength=column.n_codes)
-    commonest = np.argsort(-counts[:-2], kind="stable")[:N_LEVELS]
-    codes = np.append(commonest, [column.n_codes - 2, column.n_codes - 1])
-    labels = [*(quoted(column.levels[code]) for code in commonest), "(other)", "(missing)"]
-    n_hidden = len(column.levels) - len(commonest)
-    return LevelBars(labels, _percent_of_largest(counts[codes]), codes, n_hidden)
+    labels = [*map(quoted, column.levels), "(other)", "(missing)"]
+    commonest = np.argsort(-counts[:-2], kind="stable").tolist()
+    return LevelBars(labels, _percent_of_largest(counts), commonest)
 
 
 def roc_points(y: NDArray[Any], probability: Floats) -> str:

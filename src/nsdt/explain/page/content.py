@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from nsdt.errors import InputError
 from nsdt.explain.page import charts
+from nsdt.explain.page.display import for_display
+from nsdt.explain.page.effects import Effect, effects
 from nsdt.explain.page.quality import Quality, quality
 from nsdt.explain.page.waterfall import Decision, decision
 from nsdt.explain.reasons import feature_effects
+from nsdt.explain.review import noted_warnings
 from nsdt.explain.scores import (
     SCORES_OF_TASK,
     Actual,
@@ -25,16 +29,17 @@ from nsdt.explain.scores import (
     score_text,
     score_titles,
 )
-from nsdt.explain.words import outcome, score_decimals, score_word
+from nsdt.explain.words import outcome, score_decimals, score_phrase, score_word
 from nsdt.metrics import AnyScores
 from nsdt.objectives import MAX_LOG_MEAN
+from nsdt.rules.frames import frame_for
 from nsdt.rules.legend import legend
 from nsdt.rules.printing import amount_text
-from nsdt.rules.rule import idle_text, part_conditions, used_columns
+from nsdt.rules.rule import idle_text, part_conditions
 from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
+from nsdt.tabular.cells import cell_text
 from nsdt.tabular.columns import Floats
-from nsdt.tabular.frames import matching_frame
 
 MAX_IMPORTANCE_ROWS = 2_000
 
@@ -43,12 +48,14 @@ MAX_IMPORTANCE_ROWS = 2_000
 class Page:
     rules: RuleSet
     source: str
-    notices: Sequence[str]
+    notices: Sequence[str]  # about the rows
+    cautions: Sequence[str]  # about the model
     n_rows: int
     quality: Quality | None  # None without labels
     held_out: dict[str, AnyScores]  # as `nsdt fit` noted them
     importance: dict[str, float]
     features: dict[str, charts.Histogram | charts.LevelBars]
+    effects: dict[str, Effect]
     decision: Decision
     agreement: float | None  # of the predicted classes, when the rules are read as true/false
     crisp_change: float  # the mean absolute change of the predictions when they are read so
@@ -64,12 +71,13 @@ def build_page(
     row: int | None = None,
     source: str = "",
     notices: Sequence[str] = (),
+    ids: pd.Series | None = None,
 ) -> Page:
     """`y` is the index of each row's label, or its amount, and NaN where a row has none.
 
     `row` counts from 1; without it, the row with the highest probability or amount is explained.
     """
-    frame = matching_frame(X, [column.name for column in rules.columns], needed=used_columns(rules))
+    frame = frame_for(rules, X)
     if len(frame) == 0:
         raise InputError("the table has no rows to report on")
     if row is not None and not 1 <= row <= len(frame):
@@ -82,24 +90,42 @@ def build_page(
     importance = feature_effects(rules, sample).abs().mean().sort_values(ascending=False)
     highest = int(rules.objective.targets_from(predictions).max(axis=0).argmax())
     position = highest if row is None else row - 1
+    shown = for_display(rules)
+    features, row_id = _features(shown, frame), _row_id(ids, position)
     return Page(
-        rules=rules,
+        rules=shown,
         source=source,
         notices=notices,
+        cautions=noted_warnings(rules, frame),
         n_rows=len(frame),
         quality=quality(rules, labelled, predictions[known], crisp[known]) if known.any() else None,
         held_out=_held_out(rules),
         importance=importance.to_dict(),
-        features=_features(rules, frame),
-        decision=decision(rules, frame.iloc[[position]], position + 1, actual.rates[position]),
+        features=features,
+        effects=effects(shown, frame, features),
+        decision=decision(
+            shown, frame.iloc[[position]], position + 1, actual.rates[position], row_id
+        ),
         agreement=_agreement(predictions, crisp) if rules.labels else None,
         crisp_change=float(np.abs(predictions - crisp).mean()),
         validity=rules.validity(),
     )
 
 
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(
+            f"the report is an HTML page, so it cannot be {path.name!r}; end the name in .html. "
+            "For a PDF, open the page and print it from the browser"
+        )
+
+
 def render(page: Page) -> str:
-    rules, decimals = page.rules, score_decimals(page.rules, 2)
+    return templates_for(page.rules).get_template("page.html").render(vars(page))
+
+
+def templates_for(rules: RuleSet) -> Environment:
+    decimals = score_decimals(rules, 2)
     environment = Environment(
         loader=PackageLoader("nsdt.explain.page"),
         autoescape=True,
@@ -110,8 +136,8 @@ def render(page: Page) -> str:
     environment.filters.update(
         name=lambda value: quoted(str(value)),
         count="{:,}".format,
-        signed=lambda value: f"{value:+z.{decimals}f}".replace("-", "−"),
-        size=lambda value, extra=0: f"{value:.{score_decimals(rules, 2 + extra)}f}",
+        signed=lambda value: f"{value:+z,.{decimals}f}".replace("-", "−"),
+        size=lambda value, extra=0: f"{value:,.{score_decimals(rules, 2 + extra)}f}",
         factor=lambda value: f"×{amount_text(math.exp(min(value, MAX_LOG_MEAN)), 3)}",
         amount=lambda value: "–" if value is None else amount_text(value),
         percent=lambda share: "–" if share is None else f"{share:.1%}",
@@ -122,13 +148,21 @@ def render(page: Page) -> str:
         legend=legend,
         part_conditions=part_conditions,
         idle_text=idle_text,
+        level_mask=charts.level_mask,
+        score_phrase=score_phrase(rules),
         task=rules.objective.task,
         link=rules.objective.link_name,
         outcome=outcome(rules),
         score_word=score_word(rules),
         score_titles=score_titles(rules.objective),
     )
-    return environment.get_template("page.html").render(vars(page))
+    return environment
+
+
+def _row_id(ids: pd.Series | None, position: int) -> str:
+    if ids is None or pd.isna(ids.iloc[position]):
+        return ""
+    return f"{quoted(str(ids.name))} {quoted(cell_text(ids.iloc[position]))}"
 
 
 def _agreement(probabilities: Floats, crisp: Floats) -> float:

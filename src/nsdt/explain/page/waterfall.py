@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nsdt.explain.decision import Check, likeliest, steps, value_text
+from nsdt.explain.decision import Step, likeliest, steps, value_text
 from nsdt.explain.reasons import average_scores, explained_outputs, feature_effects
 from nsdt.explain.scores import predictions_of
 from nsdt.explain.words import outcome, score_decimals
@@ -25,8 +25,9 @@ class Bar:
     title: str
     start: float
     end: float
-    rule_number: int | None = None
-    checks: tuple[Check, ...] = ()
+    step: Step | None = None  # if the bar is one rule
+    others: tuple[Step, ...] = ()  # if it is the rest, those that show in the printed decimals
+    n_small: int = 0  # and the number of the rest that do not
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Decision:
     """Of many classes, all of this is about the predicted one."""
 
     row: int
+    row_id: str  # such as "customer 1042", or empty
     outcome: str
     bars: list[Bar]
     prediction: float  # a probability or an amount
@@ -44,7 +46,7 @@ class Decision:
     reasons: list[tuple[str, str, float]]  # feature, value, effect
 
 
-def decision(rules: RuleSet, row: pd.DataFrame, number: int, rate: float) -> Decision:
+def decision(rules: RuleSet, row: pd.DataFrame, number: int, rate: float, row_id: str) -> Decision:
     """`rate` is the row's class index or its amount per unit of exposure, or NaN if unknown."""
     output = int(explained_outputs(rules, row)[0])
     prediction = float(rules.objective.targets_from(predictions_of(rules, row))[output, 0])
@@ -55,6 +57,7 @@ def decision(rules: RuleSet, row: pd.DataFrame, number: int, rate: float) -> Dec
     effects = sorted(feature_effects(rules, row).iloc[0].items(), key=lambda pair: -abs(pair[1]))
     return Decision(
         row=number,
+        row_id=row_id,
         outcome=outcome(rules, output),
         bars=_bars(rules, row, output),
         prediction=prediction,
@@ -73,8 +76,10 @@ def _bars(rules: RuleSet, row: pd.DataFrame, output: int) -> list[Bar]:
     for step in shown:
         start = bars[-1].end
         title = f"Rule {step.number}"
-        bars.append(Bar(title, start, start + step.contribution, step.number, step.checks))
+        bars.append(Bar(title, start, start + step.contribution, step))
     if rest := every_step[len(shown) :]:
         start, title = bars[-1].end, count_of(len(rest), "other rule")
-        bars.append(Bar(title, start, start + sum(step.contribution for step in rest)))
+        end = start + sum(step.contribution for step in rest)
+        others = tuple(step for step in rest if abs(step.contribution) >= smallest)
+        bars.append(Bar(title, start, end, others=others, n_small=len(rest) - len(others)))
     return bars
