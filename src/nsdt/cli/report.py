@@ -40,7 +40,7 @@ def report(
         ),
     ] = None,
 ) -> None:
-    """Write one offline HTML page: scores, rules, each column's effect and one row's explanation."""
+    """Write one offline HTML page: scores, rules, each column's effect and one row explained."""
     from nsdt.explain.page.content import check_suffix, render
     from nsdt.explain.page.from_file import page_for_file
     from nsdt.rules.ruleset import RuleSet

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.explain.drift import Drift, drift_table
@@ -143,6 +145,7 @@ def read_labelled(
 
     lines = chunks[0].lines.append([chunk.lines for chunk in chunks[1:]])
     given = pd.concat([chunk.y for chunk in chunks]).set_axis(lines)
+    y: NDArray[Any]
     if rules.labels:
         y = label_indices(given, rules.labels, f"{rules.target!r} in {path.name}")
     else:

@@ -33,7 +33,7 @@ class Shape:
         return total
 
     def of_codes(self) -> Floats:
-        """Return the effect of each bin's middle or each level, of special values and of missing."""
+        """Return the effect of each bin's middle, level, special value and missing value."""
         return self.effects(one_value_per_code(self.column))
 
     def corners(self) -> Floats:

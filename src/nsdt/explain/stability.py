@@ -33,7 +33,7 @@ class Shift:
     def of_column(cls, column: Column, counts: NDArray[Any], n_before: int) -> Self:
         """`counts` has the number of rows with each of the column's codes."""
         group, cuts, names = _bands(column) if column.type == "numeric" else _levels(column)
-        before, after = (np.bincount(group, part) for part in (column.shares, counts))
+        before, after = (np.bincount(group, part).astype(float) for part in (column.shares, counts))
         return cls(before, after / after.sum(), cuts, names, n_before, int(counts.sum()))
 
     @classmethod
@@ -59,7 +59,7 @@ class Shift:
 
         Theirs is about χ² times 1/n + 1/m, and this is Laurent and Massart's bound on its tail.
         """
-        freedom, x = max(np.count_nonzero(self.before) - 1, 1), -math.log(FALSE_ALARM)
+        freedom, x = max(int(np.count_nonzero(self.before)) - 1, 1), -math.log(FALSE_ALARM)
         return (freedom + 2 * math.sqrt(freedom * x) + 2 * x) * (
             1 / self.n_before + 1 / self.n_after
         )

@@ -12,6 +12,7 @@ from nsdt.errors import InputError
 from nsdt.records.record import DataFacts, Record
 from nsdt.records.store import read_records, record_path
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -47,7 +48,7 @@ def score_on_test(record: Record, metric: str = "balanced_accuracy") -> float | 
     return score
 
 
-def group_by(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
+def group_by(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for record in records:
         groups[key(record)].append(record)

@@ -98,7 +98,8 @@ class LevelSet:
     def reading(self) -> str:
         if not self.levels:
             holds = self.operator == "not in"
-            return uniform_text(self.column, holds, [] if self.missing == holds else ["missing"])
+            exceptions = [] if self.missing == holds else ["missing"]
+            return uniform_text(self.column, holds, [float(holds)], exceptions)
         inside = [bool(self._holds(level)) for level in self.column.levels]
         return set_text(self.column, inside, negate=self.operator == "not in")
 

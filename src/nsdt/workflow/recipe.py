@@ -64,7 +64,7 @@ class Recipe:
         return {name: value for name, value in settings.items() if value is not None}
 
     def train(self, problem: Problem, X: pd.DataFrame, actual: Actual, verbose: bool) -> RuleSet:
-        settings = self.settings(problem) | {"verbose": verbose}
+        settings: dict[str, Any] = self.settings(problem) | {"verbose": verbose}
         _check_classes(problem, actual)
         # Each estimator is imported at its first use, and only the paper's need torch.
         if problem.labels:

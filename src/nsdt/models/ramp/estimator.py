@@ -44,7 +44,7 @@ class RampRulesEstimator(RuleEstimator):
 
     def _isolated(self, seed: int) -> AbstractContextManager[Any]:
         # BLAS sums in an order that depends on its threads, and the search would follow suit.
-        return threadpool_limits(1, user_api="blas")  # type: ignore[no-any-return]
+        return threadpool_limits(1, user_api="blas")
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         frame, rng = inputs.rows.frame, np.random.default_rng(inputs.seed)

@@ -18,13 +18,14 @@ ONE_BATCH = [0]  # an epoch is one step on all the rows
 def run_with_lightning(epochs: Epochs, max_epochs: int, seed: int, options: dict[str, Any]) -> None:
     sample = epochs.tuner.sample
     arrays = [*sample.values.values(), sample.targets, sample.weight, epochs.val.targets]
+    on_cpu: dict[str, Any] = options | {"accelerator": "cpu", "verbose": False}
     with isolated(seed):
         fit_module(
             EpochsModule(epochs),
             (ONE_BATCH, ONE_BATCH),
             max_epochs,
             [torch.tensor(array) for array in (*arrays, epochs.last.weights)],
-            **options | {"accelerator": "cpu", "verbose": False},
+            **on_cpu,
         )
 
 

@@ -23,7 +23,7 @@ class _PrunedRule(NamedTuple):
 def prune(
     model: Model, train: Sample, val: Sample, penalties: Penalties, constraints: Constraints
 ) -> Model:
-    """Shorten or remove each rule, smallest weight first, while the validation loss does not rise."""
+    """Shorten or remove each rule, smallest weight first, if the validation loss does not rise."""
     rules, weights = list(model.rules), model.weights.copy()
     train_scores, val_scores = (scores_of(weights, rows.outputs(rules)) for rows in (train, val))
     for index in np.argsort(np.abs(weights[1:]).sum(axis=1), kind="stable"):

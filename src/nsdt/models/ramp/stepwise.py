@@ -87,7 +87,7 @@ class Stepwise:
             diagonal, last = self.matrix.diagonal(axis1=1, axis2=2), self.matrix[..., -1]
             coupling = self.matrix.take(outside, axis=1).take(inside, axis=2)
 
-            # (n_outputs, n_outside, n_inside): an outside term's entries if an inside one were dropped.
+            # (n_outputs, n_outside, n_inside): an outside term's entries without an inside one.
             ratio = coupling / diagonal[:, None, inside]
             covariance = last[:, outside, None] - ratio * last[:, None, inside]
             variance = diagonal[:, outside, None] + ratio * coupling
@@ -101,8 +101,8 @@ class Stepwise:
             new, old = np.unravel_index(gains.argmax(), gains.shape)
             if not gains[new, old] > min_gain:
                 return
-            self._sweep(inside[old])
-            self._sweep(outside[new])
+            self._sweep(int(inside[old]))
+            self._sweep(int(outside[new]))
 
     def _has_wrong_sign(self) -> Array:
         return self.matrix[0, :, -1] * self.signs < 0  # only a model of one output has signs

@@ -100,7 +100,8 @@ def _features(
 
     Numbers are given as bins, which each model would otherwise find again, and slowly with weights.
     """
-    features, sources = [], []
+    features: list[Array] = []
+    sources: list[Column | None] = []
     for column in columns:
         values = sample.values[column.name]
         if column.type == "categorical":

@@ -147,7 +147,7 @@ class FineTuner:
 
 
 def outputs_and_derivatives(sample: Sample, rules: list[Conditions], places: list[Place]) -> Array:
-    """Return `sample.outputs`, above each rule's derivative by the low and high end of its ramps."""
+    """Return `sample.outputs`, above each rule's derivative by both ends of its ramps."""
     design = np.ones((1 + len(rules) + 2 * len(places), len(sample)), dtype=np.float32)
     truths = [sample.truths(rule) for rule in rules]
     for output, factors in zip(design[1:], truths, strict=False):
