@@ -426,8 +426,8 @@ class RuleSet:
         """
         return updates.simplified(self, X, y, max_total_conditions, sample_weight, exposure)
 
-    def to_sql(self, table: str, *, keep: Sequence[str] = ()) -> str:
-        """Return one SELECT that scores a table in SQLite or DuckDB.
+    def to_sql(self, table: str, *, keep: Sequence[str] = (), dialect: str | None = None) -> str:
+        """Return one SELECT that scores a table.
 
         Parameters
         ----------
@@ -435,6 +435,8 @@ class RuleSet:
             The table or view, or ``schema.table``.
         keep : sequence of str
             Columns to carry through, such as an id.
+        dialect : {"sqlite", "duckdb", "postgres", "spark"}, optional
+            Without it, the query runs in SQLite and DuckDB.
 
         Returns
         -------
@@ -443,7 +445,21 @@ class RuleSet:
         """
         from nsdt.export.sql.query import select
 
-        return select(self, table, keep)
+        return select(self, table, keep, dialect)
+
+    def to_onnx(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write an ONNX graph with one input for each used column. It needs ``nsdt[onnx]``.
+
+        Its last output is the probabilities, or the predicted amount.
+
+        Returns
+        -------
+        list of str
+            What each input must hold. The file's description says the same.
+        """
+        from nsdt.export.onnx.model import write
+
+        return write(self, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a JSON file, which appears whole or not at all."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nsdt.export.sql.text import NEXT_LINE, case, chain, literal, number
+from nsdt.export.sql.dialects import Dialect
+from nsdt.export.sql.text import NEXT_LINE, case, chain
 from nsdt.objectives import MAX_LOG_MEAN, Objective
 from nsdt.rules.model_file import Label
 
@@ -14,14 +15,14 @@ class Link(NamedTuple):
     results: list[str]  # the prediction, then each label's probability
 
 
-def linked(objective: Objective, labels: Sequence[Label]) -> Link:
+def linked(sql: Dialect, objective: Objective, labels: Sequence[Label]) -> Link:
     match objective.link_name:
         case "logit":
-            return _sigmoid(*map(literal, labels))
+            return _sigmoid(*map(sql.literal, labels))
         case "softmax":
-            return _softmax(list(map(literal, labels)))
+            return _softmax(sql, list(map(sql.literal, labels)))
         case "log":
-            return Link(["log_amount"], {}, [_exp("log_amount")])
+            return Link(["log_amount"], {}, [_exp(sql, "log_amount")])
         case "identity":
             return Link(["amount"], {}, ["amount"])
 
@@ -32,7 +33,7 @@ def _sigmoid(first: str, second: str) -> Link:
     return Link(["log_odds"], {}, [prediction, f"0.5e0 - {half}", f"0.5e0 + {half}"])
 
 
-def _softmax(labels: list[str]) -> Link:
+def _softmax(sql: Dialect, labels: list[str]) -> Link:
     """Subtract the top score before exp. Of equal scores, the first class is predicted."""
     scores = [f"score_{n}" for n in range(1, len(labels) + 1)]
     odds = [f"odds_{n}" for n in range(1, len(labels) + 1)]
@@ -48,13 +49,13 @@ def _softmax(labels: list[str]) -> Link:
         "top": [*scores, f"{case(is_top, scores[-1], NEXT_LINE)} AS top_score"],
         "odds": [
             f"{case(by_label, labels[-1], NEXT_LINE)} AS top_label",
-            *(f"{_exp(f'{s} - top_score')} AS {o}" for s, o in zip(scores, odds, strict=True)),
+            *(f"{_exp(sql, f'{s} - top_score')} AS {o}" for s, o in zip(scores, odds, strict=True)),
         ],
         "total": ["top_label", *odds, f"{chain(odds, ' + ')} AS total"],
     }
     return Link(scores, steps, ["top_label", *(f"{name} / total" for name in odds)])
 
 
-def _exp(x: str) -> str:
-    low, high = number(-MAX_LOG_MEAN), number(MAX_LOG_MEAN)
+def _exp(sql: Dialect, x: str) -> str:
+    low, high = sql.number(-MAX_LOG_MEAN), sql.number(MAX_LOG_MEAN)
     return f"exp({case([(f'{x} < {low}', low), (f'{x} > {high}', high)], x)})"
