@@ -50,7 +50,7 @@ setup: ## Install nsdt, with LightGBM and EBM, at the versions of constraints.tx
 	@$(INSTALL) peers
 
 setup-dev:
-	@$(INSTALL) dev docs figs peers
+	@$(INSTALL) dev docs figs onnx peers $(EXTRAS)
 
 data: setup ## Fetch and check the datasets
 	"$(BIN)/nsdt" data

@@ -1,4 +1,4 @@
-"""A row has one score: alone or among others, and in Python, `nsdt predict` and SQL."""
+"""A row has one score: alone or among others, and in Python, `nsdt predict`, SQL and ONNX."""
 
 from contextlib import suppress
 
@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from nsdt.io import formats
-from tests.export.sql.databases import DATABASES, FAILURES
+from tests.export.onnx.runtime import in_onnx
+from tests.export.sql.databases import ENGINES, FAILURES, sql_for
 from tests.generated import cases
 
 quick = settings(max_examples=10)
@@ -88,11 +89,11 @@ def test_every_kind_of_file_gives_the_same_scores(nsdt, save, case):
         case.check(predicted(nsdt, "model.json", table, save).filter(like="p_"))
 
 
-@pytest.mark.parametrize("run", DATABASES)
-@quick
+@pytest.mark.parametrize("run", ENGINES)
+@settings(quick, derandomize=True)
 @given(case=cases())
 def test_sql_gives_the_same_scores_or_stops(run, case):
-    query = case.rules.to_sql("customers", keep=["id"])
+    query = sql_for(run, case.rules, keep=["id"])
 
     def check(table):
         case.check(run(query, table).sort_values("id").filter(like="p_"))
@@ -101,6 +102,16 @@ def test_sql_gives_the_same_scores_or_stops(run, case):
     check(case.text)
     with suppress(*FAILURES):
         check(case.local)
+
+
+@settings(quick, max_examples=30)
+@given(cases())
+def test_onnx_gives_the_same_scores(case):
+    levels = [column.name for column in case.rules.columns if column.type == "categorical"]
+    case.check(in_onnx(case.rules, case.typed).filter(like="p_"))
+    for table in (case.text, case.local):  # the graph reads levels from text, but not numbers
+        mixed = case.typed.assign(**{name: table[name] for name in levels})
+        case.check(in_onnx(case.rules, mixed).filter(like="p_"))
 
 
 @settings(with_files, max_examples=3, phases=[Phase.generate])

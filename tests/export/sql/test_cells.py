@@ -10,9 +10,9 @@ from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.cell_format import CellFormat
 from nsdt.tabular.columns import CategoricalColumn, NumericColumn
-from tests.export.sql.databases import DATABASES, FAILURES, assert_agrees
+from tests.export.sql.databases import ENGINES, FAILURES, assert_agrees, sql_for
 
-pytestmark = pytest.mark.parametrize("run", DATABASES)
+pytestmark = pytest.mark.parametrize("run", ENGINES)
 
 
 def model_of(condition):
@@ -63,7 +63,7 @@ def test_words_among_numbers(run):
 )
 def test_text_that_it_cannot_read_stops_the_query(run, rules, text):
     with pytest.raises(FAILURES, match=r"must hold|convert"):
-        run(rules.to_sql("customers"), pd.DataFrame({"x": [text]}))
+        run(sql_for(run, rules), pd.DataFrame({"x": [text]}))
 
 
 def test_a_code_that_a_32_bit_float_rounds(run):
@@ -107,5 +107,5 @@ def test_long_codes_stay_apart(run):
 
 def test_a_control_character_in_a_level_is_escaped_and_still_matches(run):
     rules = by_level("a\x1b[31m", "b\x9b\u202e", "c")
-    assert rules.to_sql("customers").replace("\n", "").isprintable()
+    assert sql_for(run, rules).replace("\n", "").isprintable()
     assert_agrees(run, rules, pd.DataFrame({"x": [*rules.columns[0].levels, "a"]}))

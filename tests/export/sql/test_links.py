@@ -7,7 +7,7 @@ import pytest
 
 from nsdt.objectives import Gamma, Softmax
 from nsdt.rules.rule import per_output
-from tests.export.sql.databases import DATABASES, assert_agrees
+from tests.export.sql.databases import ENGINES, assert_agrees, sql_for
 from tests.rules.hand_built import (
     OBJECTIVES,
     customers,
@@ -18,7 +18,7 @@ from tests.rules.hand_built import (
 
 X = customers()
 
-pytestmark = pytest.mark.parametrize("run", DATABASES)
+pytestmark = pytest.mark.parametrize("run", ENGINES)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda o: o.name)
@@ -38,7 +38,7 @@ def test_huge_scores_do_not_overflow(run, objective):
 def test_of_equal_classes_the_first_is_predicted(run):
     rules, _ = with_objective(random_rules(X), Softmax(3), X)
     tied = replace(rules, rules=(), intercept=(0.0, 1.0, 1.0))
-    assert set(run(tied.to_sql("customers"), X)["prediction"]) == set(tied.predict(X)) == {"low"}
+    assert set(run(sql_for(run, tied), X)["prediction"]) == set(tied.predict(X)) == {"low"}
 
 
 def test_the_most_classes_fit_in_a_query(run):

@@ -7,16 +7,25 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
+from nsdt.objectives import Softmax
 from nsdt.rules.conditions import BinTable
 from nsdt.rules.ramps import Ramp
 from nsdt.rules.rule import Rule
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.columns import NumericColumn
-from tests.export.sql.databases import DATABASES, FAILURES, assert_agrees, in_duckdb, in_sqlite
-from tests.rules.hand_built import customers, random_rules
+from tests.export.sql.databases import (
+    DATABASES,
+    ENGINES,
+    FAILURES,
+    assert_agrees,
+    in_postgres,
+    in_sqlite,
+    sql_for,
+)
+from tests.rules.hand_built import customers, random_rules, with_objective
 
 
-@pytest.fixture(params=DATABASES)
+@pytest.fixture(params=ENGINES)
 def run(request):
     return request.param
 
@@ -36,7 +45,7 @@ def staircase(edges, is_date=False):
 
 def test_a_known_answer(run):
     ramp = Ramp(NumericColumn("x", (), 0, 100), "above", 10, 20, 0.25)
-    result = run(one_rule(ramp).to_sql("customers"), column_of([0, 15, 18, 99, None], "Int64"))
+    result = run(sql_for(run, one_rule(ramp)), column_of([0, 15, 18, 99, None], "Int64"))
     assert result.columns.tolist() == ["prediction", "p_0", "p_1"]
     assert np.log(result["p_1"] / result["p_0"]).tolist() == pytest.approx([-1, 0, 0.6, 1, -0.5])
     assert result["prediction"].tolist() == [0, 0, 1, 1, 0]
@@ -83,7 +92,7 @@ def test_numbers_stored_as_text_or_booleans(run):
 )
 def test_text_that_would_be_misread_is_an_error(run, text, is_date):
     with pytest.raises(FAILURES, match=str(text)):
-        run(staircase([1.0], is_date).to_sql("customers"), column_of([text]))
+        run(sql_for(run, staircase([1.0], is_date)), column_of([text]))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +113,10 @@ def test_levels_stored_as_numbers_or_booleans(run, trained, stored):
 def test_whole_levels_stored_as_decimals_or_as_text_with_a_point(run):
     rules, frame = random_rules(column_of([1, 2], "category"), 2, 1), column_of([1, 2])
     assert_agrees(run, rules, frame, stored=column_of(["1.0", "2.0"]))
-    assert_agrees(in_duckdb, rules, frame, stored=column_of([Decimal("1.00"), Decimal("2.00")]))
+    if run is not in_sqlite:  # which has no such type
+        assert_agrees(run, rules, frame, stored=column_of([Decimal("1.00"), Decimal("2.00")]))
+        amounts = column_of([Decimal("0.10"), Decimal("0.35"), Decimal("7.01"), None])
+        assert_agrees(run, staircase([0.1, 0.35, 7.0]), amounts.astype(float), stored=amounts)
 
 
 def test_dates_on_an_edge_in_every_form(run):
@@ -127,22 +139,36 @@ def test_dates_on_an_edge_in_every_form(run):
 
 
 def test_awkward_names_stay_names(run):
-    names = ['a "b"', "it's", "x\n; DROP TABLE t --", "select", "t", "log_odds", "keep_1", "x1"]
-    names += ["Доход", "доход", "a.b", "{step}", "? $1 :p", "prediction", "0"]
+    names = ['a "b" `C`', "it's", "x\n; DROP TABLE t --", "select", "t", "log_odds", "keep_1", "x1"]
+    names += ["Доход", "расход", "a.b", "{step}", "? $1 :p", "prediction", "0"]
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({name: rng.normal(size=40) for name in names})
-    frame["*/"] = rng.choice([*names, "back\\slash", "no\u00a0break", ""], 40)
+    frame["*/"] = rng.choice(
+        [
+            *names,
+            "back\\slash",
+            "end\\",
+            "\\' OR 1=1 --",
+            "${env:HOME}",
+            "$${x}",
+            "\U000e0001",
+            "no\u00a0break",
+            "",
+        ],
+        40,
+    )
     rules = random_rules(frame, 16, labels=("o'k", 'say "no"'))
     assert_agrees(run, rules, frame)
     for table in ('my "table"', "nsdt_inputs", "t"):
-        result = run(rules.to_sql(table, keep=names[:8]), frame, table)
+        result = run(sql_for(run, rules, table, keep=names[:8]), frame, table)
         assert result.columns.tolist() == [*names[:8], "prediction", "p_o'k", 'p_say "no"']
         pd.testing.assert_frame_equal(result[names[:8]], frame[names[:8]])
 
 
+@pytest.mark.parametrize("run", [*DATABASES, in_postgres])
 def test_a_table_in_a_schema_and_an_id_with_leading_zeros(run):
     frame = customers(20).assign(id=[f"{i:04}" for i in range(20)])
-    result = run(random_rules(customers()).to_sql("main.customers", keep=["id"]), frame)
+    result = run(sql_for(run, random_rules(customers()), "main.customers", keep=["id"]), frame)
     assert result["id"].tolist() == frame["id"].tolist()
 
 
@@ -153,7 +179,7 @@ def test_labels_keep_their_values(run, labels):
 
 @pytest.mark.parametrize("absent", ["age", "plan", "joined", "id"])
 def test_a_missing_column_is_an_error(run, absent):
-    query = random_rules(customers()).to_sql("customers", keep=["id"])
+    query = sql_for(run, random_rules(customers()), keep=["id"])
     with pytest.raises(FAILURES, match=absent):
         run(query, customers().assign(id=1).drop(columns=absent))
 
@@ -177,6 +203,7 @@ def test_a_model_without_rules_scores_every_row(run):
     assert_agrees(run, replace(random_rules(customers()), rules=()), customers(7))
 
 
+@pytest.mark.parametrize("run", [*DATABASES, in_postgres])  # Spark's is in the benchmark
 def test_the_rule_limit(run):
     assert_agrees(run, random_rules(customers(), MAX_RULES, 1, n_bins=2), customers(30))
 
@@ -186,3 +213,49 @@ def test_as_many_columns_as_sqlite_allows_in_one_rule():
     columns = tuple(NumericColumn(name, (0.0,), -9, 9) for name in frame)
     rule = Rule(1.0, tuple(BinTable(column, "le", (1.0, 0.999), 0.0, 0) for column in columns))
     assert_agrees(in_sqlite, RuleSet(columns, "y", (0, 1), 0.0, (rule,)), frame)
+
+
+@pytest.mark.parametrize("run", [*DATABASES, in_postgres])
+def test_names_that_differ_in_case_outside_ascii_stay_apart(run):
+    frame = pd.DataFrame({"Доход": [1.0, 2.0, 3.0], "доход": [3.0, 1.0, 2.0]})
+    assert_agrees(run, random_rules(frame, 4), frame)
+
+
+def test_postgres_tells_names_apart_by_case():
+    frame = pd.DataFrame({"age": [1.0, 2.0, 3.0], "Age": [3.0, 1.0, 2.0]})
+    assert_agrees(in_postgres, random_rules(frame, 4), frame)
+
+
+def test_tiny_truths_and_values_do_not_underflow(run):
+    column = NumericColumn("x", (0.0,), -9, 9)
+    tables = [BinTable(column, "le", (truth, 0.9), 1e-200, 0) for truth in [1e-25] * 20 + [1e-300]]
+    ramp = Ramp(column, "above", 0, 8, 0.0)
+    rules = RuleSet(
+        (column,), "y", (0, 1), 0.0, (Rule(3.0, tuple(tables[:20])), Rule(0.1, (ramp, tables[-1])))
+    )
+    assert_agrees(run, rules, column_of([-1.0, 5e-324, 1e-300, 4.0, np.nan]))
+
+
+def test_postgres_takes_more_shared_rules_than_it_has_columns():
+    rules, _ = with_objective(random_rules(customers(), 1700, 1, n_bins=2), Softmax(3), customers())
+    assert_agrees(in_postgres, rules, customers(10))
+
+
+def test_the_query_carries_the_digest(run):
+    rules = random_rules(customers())
+    assert rules.digest in sql_for(run, rules)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "dialect", "message"),
+    [
+        ("${env:HOME}", (0, 1), "spark", "Spark would replace"),
+        ("x", ("a", "${b}"), "spark", "Spark would replace"),
+        ("x", ("a", "b" * 62), "postgres", "at 63 bytes"),
+        ("x", (0, 1), "oracle", "choose from sqlite, duckdb, postgres, spark"),
+    ],
+)
+def test_what_a_dialect_cannot_express_is_refused(name, labels, dialect, message):
+    rules = random_rules(pd.DataFrame({name: [1.0, 2.0]}), labels=labels)
+    with pytest.raises(InputError, match=message):
+        rules.to_sql("t", dialect=dialect)

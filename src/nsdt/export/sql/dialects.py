@@ -55,7 +55,7 @@ class Dialect:
         return name.encode().lower()  # ASCII letters only
 
     def string(self, text: str) -> str:
-        r"""Write text as a literal. Control characters would act on a terminal, so they are escaped.
+        r"""Write a literal. Control characters would act on a terminal, so they are escaped.
 
         >>> for sql in (Dialect(), Postgres(), Spark()):
         ...     print(sql.string("it's ${x}"), sql.string("a\x1b"))
@@ -75,7 +75,7 @@ class Dialect:
         return "'" + text.replace("'", "''") + "'"
 
     def number(self, value: float) -> str:
-        """Without an exponent, DuckDB reads a decimal of fixed width, and SQLite may divide integers.
+        """Without an exponent, DuckDB reads a fixed decimal, and SQLite may divide integers.
 
         >>> [Dialect().number(value) for value in (0.35, 40, -1e-7)]
         ['0.35e0', '40e0', '-9.9999999999999995e-08']
