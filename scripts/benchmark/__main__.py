@@ -3,13 +3,24 @@
 import argparse
 import os
 
-from scripts.benchmark import scale, speed
+import yaml
+
+from scripts.benchmark import accuracy, limits, scale, speed, tables
+
+PARTS = ["speed", "scale", "limits", "accuracy", "spread"]
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--parts", nargs="+", choices=["speed", "scale"], default=["speed", "scale"])
+parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:3])
 parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
 parser.add_argument("--datasets", nargs="+", choices=speed.DATASETS, default=speed.DATASETS)
 parser.add_argument("--models", nargs="+", choices=speed.MODELS, default=speed.MODELS)
+parser.add_argument("--tasks", nargs="+", choices=tables.METRICS, default=list(tables.METRICS))
+parser.add_argument(
+    "--folds", nargs="+", type=int, default=tables.TEST_FOLDS, help="choose among designs on fold 0"
+)
+parser.add_argument(
+    "--ramp", type=yaml.safe_load, default={}, help="ramp rules' arguments, as '{max_rules: 128}'"
+)
 parser.add_argument("--repeats", type=int, default=3)
 parser.add_argument("--data-dir", default=os.environ.get("NSDT_DATA_DIR", "data"))
 
@@ -22,3 +33,9 @@ if __name__ == "__main__":
             )
     if "scale" in arguments.parts:
         scale.report(arguments.data_dir, arguments.repeats)
+    if "limits" in arguments.parts:
+        limits.report(arguments.repeats)
+    if "accuracy" in arguments.parts:
+        accuracy.report(arguments.data_dir, arguments.tasks, arguments.folds, arguments.ramp)
+    if "spread" in arguments.parts:
+        accuracy.report_spread(arguments.data_dir, arguments.ramp)

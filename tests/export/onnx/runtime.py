@@ -23,7 +23,8 @@ def as_input(cells, column):
     if column.type == "categorical":
         return np.array(["" if pd.isna(cell) else str(cell) for cell in cells], dtype=object)
     if column.is_date:
-        cells = (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        epoch = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")  # nanoseconds end in 2262
+        cells = (pd.to_datetime(cells, utc=True) - epoch).dt.total_seconds()
     return cells.to_numpy(float, na_value=np.nan)
 
 

@@ -49,7 +49,8 @@ def _scores(graph: Graph, model: "RuleSet") -> str:
     for rule in model:
         for condition in rule.conditions:
             uses[condition.column.name].append(condition)
-    blocks, conditions = [], []
+    blocks = []
+    conditions: list[Condition] = []
     for column in model.columns:
         if column.name in uses:
             for some, block in _truths(graph, column, list(dict.fromkeys(uses[column.name]))):

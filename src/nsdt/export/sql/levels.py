@@ -47,7 +47,8 @@ def cell_as_key(sql: Dialect, column: CategoricalColumn, cell: str) -> str:
     """The text in lower case and with single spaces, as `name_key` gives it; NULL for a float."""
     key = text = sql.as_text.format(cell)
     for character in _SPACES + _INVISIBLE:
-        key = f"replace({key}, {sql.string(character)}, {sql.string(' ' if character in _SPACES else '')})"
+        replacement = " " if character in _SPACES else ""
+        key = f"replace({key}, {sql.string(character)}, {sql.string(replacement)})"
     # Mark each space, delete the marks that a space follows, and then the other marks.
     for old, new in ((" ", f" {_MARKER}"), (f"{_MARKER} ", ""), (_MARKER, "")):
         key = f"replace({key},{NEXT_LINE}  {sql.string(old)}, {sql.string(new)})"

@@ -61,8 +61,8 @@ def read_quantity(sql: Dialect, column: NumericColumn, cell: str) -> str:
         if "number" in sql.types and all(map(math.isfinite, coded)):
             value = unless_coded(f"nanvl({as_double}, NULL)")
             branches.insert(0, (sql.type_is(cell, "number"), value))
-        for value, spellings in _NUMBER_WORDS.items():
-            meant = "NULL" if value in coded else sql.number(max(min(value, _LARGEST), -_LARGEST))
+        for number, spellings in _NUMBER_WORDS.items():
+            meant = "NULL" if number in coded else sql.number(max(min(number, _LARGEST), -_LARGEST))
             branches.append((one_of(word, map(sql.string, spellings)), meant))
         rounded = [as_float32(code) for code in coded if as_float32(code) not in coded]
         if listed := [sql.number(code) for code in rounded if math.isfinite(code)]:

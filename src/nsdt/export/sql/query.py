@@ -142,10 +142,9 @@ def _term(
 ) -> str:
     # A condition's text escapes line breaks, so no name can end its comment.
     factors = [f"-- rule {rule_number}\n      {sql.number(weight)}"]
-    factors += [
-        f"{sql.comment(condition.reading)}\n        {_truth(sql, condition, aliases[condition.column.name])}"
-        for condition in rule.conditions
-    ]
+    for condition in rule.conditions:
+        truth = _truth(sql, condition, aliases[condition.column.name])
+        factors.append(f"{sql.comment(condition.reading)}\n        {truth}")
     return sql.product(factors, "\n      * ")
 
 
