@@ -2,7 +2,7 @@
 
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import duckdb
 import numpy as np
@@ -52,7 +52,9 @@ def postgres_type(arrow_type):
     return next((sql for start, sql in names.items() if str(arrow_type).startswith(start)), "text")
 
 
-def in_postgres(query, frame, table="customers"):
+@contextmanager
+def postgres_table(frame, table):
+    """Yield a connection that holds the frame as a table."""
     connection, rows = servers.postgres(), as_arrow(frame)
     columns = ", ".join(f"{quoted(f.name)} {postgres_type(f.type)}" for f in rows.schema)
     with connection.transaction(force_rollback=True), connection.cursor() as cursor:
@@ -61,8 +63,13 @@ def in_postgres(query, frame, table="customers"):
         with cursor.copy(f"COPY {quoted(table)} FROM STDIN") as copy:
             for row in zip(*rows.to_pydict().values(), strict=True):
                 copy.write_row(row)
+        yield connection
+
+
+def in_postgres(query, frame, table="customers"):
+    with postgres_table(frame, table) as connection:
         try:
-            cursor.execute(query)
+            cursor = connection.execute(query)
         except connection.Error as error:
             raise ServerError(error) from None
         return pd.DataFrame(cursor.fetchall(), columns=[c.name for c in cursor.description])

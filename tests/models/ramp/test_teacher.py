@@ -1,0 +1,93 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from nsdt import RampRulesClassifier
+from nsdt.errors import InputError
+from nsdt.models.ramp import teacher
+
+
+def draw(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n_rows, 4)), columns=list("abcd"))
+    return X, rng.random(n_rows) < expit(2 * X["a"] + 2 * (X["b"] > 0) * (X["c"] > 0))
+
+
+def fitted_text(X, y, **settings):
+    return str(RampRulesClassifier(max_rules=6, random_state=0, **settings).fit(X, y).rules_)
+
+
+def test_the_default_teacher_never_sees_the_validation_rows(monkeypatch):
+    seen = []
+
+    class Watched(HistGradientBoostingClassifier):
+        def fit(self, X, y, **held_out):
+            seen.append(len(X) + len(held_out["X_val"]))
+            return super().fit(X, y, **held_out)
+
+    monkeypatch.setattr(teacher, "HistGradientBoostingClassifier", Watched)
+    X_val, y_val = draw(300, seed=1)
+    RampRulesClassifier(max_rules=6, random_state=0).fit(*draw(500), X_val=X_val, y_val=y_val)
+    assert seen == [500] * 5
+
+
+def test_a_seed_gives_the_same_rules_on_one_thread_and_two():
+    texts = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            texts.append(fitted_text(*draw(1500)))
+    assert texts[0] == texts[1]
+
+
+def test_an_unfitted_teacher_is_cloned_and_seeded():
+    forest = RandomForestClassifier(10, min_samples_leaf=10)
+    assert fitted_text(*draw(400), teacher=forest) == fitted_text(*draw(400), teacher=forest)
+    assert forest.random_state is None
+    assert not hasattr(forest, "classes_")
+
+
+def test_a_fitted_teacher_is_imitated_even_against_the_labels():
+    X, y = draw(1000)
+    black_box = LogisticRegression().fit(X, X["d"] + np.random.default_rng(1).normal(size=1000) > 0)
+    model = RampRulesClassifier(teacher=black_box, random_state=0).fit(X, y)
+    assert np.abs(model.predict_proba(X) - black_box.predict_proba(X)).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("forest", "'boosting', None or an estimator"),
+        (LogisticRegression, "'boosting', None or an estimator"),
+        (LinearRegression(), "needs a predict_proba method"),
+        (LogisticRegression().fit(draw(50)[0], ["p", "q"] * 25), "the teacher has the classes"),
+    ],
+)
+def test_a_teacher_that_cannot_be_used_is_refused(bad, message):
+    with pytest.raises(InputError, match=message):
+        fitted_text(*draw(100), teacher=bad)
+
+
+@pytest.mark.parametrize("choice", ["boosting", None])
+def test_rules_come_close_to_the_true_probabilities(choice):
+    model = RampRulesClassifier(teacher=choice, random_state=0).fit(*draw(3000))
+    X, y = draw(5000, seed=1)
+    best = roc_auc_score(y, X["a"] + (X["b"] > 0) * (X["c"] > 0))
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > best - 0.01
+    assert len(model.history_) >= model.max_epochs
+
+
+def test_a_default_fit_does_not_import_torch():
+    program = (
+        "import sys, nsdt\n"
+        "nsdt.RampRulesClassifier().fit([[i] for i in range(80)], [0] * 40 + [1] * 40)\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
