@@ -55,7 +55,8 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
         for line in code.splitlines() if language == "bash" else []:
             _, command, *arguments = shlex.split(line)
             result = nsdt(command, *arguments)
-            assert (result.status, result.err) == (0, ""), line
+            assert result.status == 0, line
+            assert result.err == "" or "gnsdt" in line  # whose curves may turn back, with a warning
             outputs[command].append(result.out)
     assert len(outputs) == 8
     assert re.search("customer_id +left out", outputs["fit"][0])

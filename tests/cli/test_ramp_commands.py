@@ -46,7 +46,7 @@ def test_ramp_rules_go_through_every_command(nsdt, table):
         assert nsdt(*command).status == 0
     stand_ins = str(new).partition("\n\n")[0].splitlines()[-1]
     assert stand_ins.startswith("Otherwise it counts as: ")
-    assert stand_ins in Path("report.html").read_text("utf-8")
+    assert stand_ins in Path("report.html").read_text("utf-8").replace(",000", "000")
 
 
 def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, table, monkeypatch):

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import asdict, replace
@@ -31,14 +32,14 @@ def test_rows_keep_their_numbers_when_some_have_no_label(nsdt, tmp_path):
     assert f"Row 10: {probability[9]:.1%} for churn = yes" in html
     assert "Its label is yes" in html
     assert f"<dt>AUC</dt><dd>{score(np.arange(3, 60) % 2, probability[3:]).auc:.3f}" in html
-    assert 'plain tree</th><td class="number">0.750' in html
+    assert re.search(r'plain tree</th></tr>\s*<tr><th scope="row">AUC</th><td[^>]*>0.750', html)
 
 
 def test_a_file_without_the_target_gets_no_scores(nsdt, tmp_path):
     X.to_parquet("new.parquet")
     outcome = nsdt("report", "model.json", "new.parquet")
     assert outcome.status == 0
-    assert "no scores: new.parquet has no column 'churn'" in outcome.err
+    assert (outcome.err, "without scores" in outcome.out) == ("", True)
     assert "ROC curve" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 

@@ -158,7 +158,8 @@ def test_explain_adds_up_twice(nsdt, top):
 def test_explain_folds_conditions_that_always_hold(nsdt):
     churn.model(churn.WITH_IDLE).save("model.json")
     out = nsdt("explain", "model.json", "rows.csv", "--row", 1).out
-    assert re.search(r"\+3.9204 +rule 1.*\n +age ≤ 40 .*\n +debt, height: always +0.980\n", out)
+    folded = "debt, height: truth varies from 0.99 to 1.00"
+    assert re.search(rf"\+3.9204 +rule 1.*\n +age ≤ 40 .*\n +{folded} +0.980\n", out)
 
 
 def test_names_and_levels_stay_text(nsdt):

@@ -1,7 +1,9 @@
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hydra import compose, initialize_config_module
+from hydra.core.hydra_config import HydraConfig
 from hydra.utils import get_class
 from omegaconf import OmegaConf
 
@@ -19,7 +21,8 @@ def planned(*overrides):
     plan._preset.cache_clear()
     with initialize_config_module("nsdt.configs", version_base="1.3"):
         config = compose("config", ["dataset=planted", *overrides], return_hydra_config=True)
-        runs = plan.plan_runs(Job.from_config(config, config.hydra.runtime.choices))
+        with mock.patch.object(HydraConfig.instance(), "cfg", config):  # as in a running job
+            runs = plan.plan_runs(Job.from_config(config, config.hydra.runtime.choices))
     return {run.fit.name: run for run in runs}
 
 

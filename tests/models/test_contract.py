@@ -12,7 +12,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nsdt import GNSDTClassifier, NSDTClassifier, RampRulesClassifier, RuleSet
+from nsdt import (
+    GNSDTClassifier,
+    GNSDTRegressor,
+    NSDTClassifier,
+    RampRulesClassifier,
+    RampRulesRegressor,
+    RuleSet,
+)
 from nsdt.errors import InputError
 from nsdt.models.baselines.adapter import Adapter
 from nsdt.models.baselines.autoint import AutoIntClassifier
@@ -27,6 +34,10 @@ RULE_MODELS = {
     "gnsdt": partial(GNSDTClassifier, max_leaves=6, max_epochs=4, learning_rate=0.04),
     "ramp_rules": partial(RampRulesClassifier, max_rules=6, max_epochs=2),
 }
+REGRESSORS = [
+    partial(GNSDTRegressor, max_leaves=6, learning_rate=0.04),
+    partial(RampRulesRegressor, max_rules=6),
+]
 MODELS = {
     **RULE_MODELS,
     "tree": partial(Adapter, DecisionTreeClassifier(max_leaf_nodes=6), encoding="ordered"),
@@ -60,14 +71,15 @@ def same(first, second):
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, NSDTClassifier):
-        return {}
-    reason = "a repeated row lands in several batches and moves the bins; a weighted one does not"
+    reason = "weights are relative, while a repeated row adds evidence and moves the bins"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
 @parametrize_with_checks(
-    [Model(random_state=0).set_params(max_epochs=2) for Model in RULE_MODELS.values()],
+    [
+        Model(random_state=0).set_params(max_epochs=2)
+        for Model in (*RULE_MODELS.values(), *REGRESSORS)
+    ],
     expected_failed_checks=expected_failures,
     xfail_strict=True,
 )

@@ -41,7 +41,9 @@ def test_decoding_is_the_papers_and_printing_names_the_crossing_and_the_softness
     )
     assert replace(SMITH, truths=(1.0, 0.0, 1.0), other=1.0).reading == "job not in {nurse}"
     assert replace(SMITH, truths=(1.0, 1.0, 0.0)).reading == "job in {clerk, nurse}"
-    assert replace(YOUNG, truths=(0.4, 0.3, 0.2, 0.1)).reading == "age: never"
+    faint = replace(YOUNG, truths=(0.4, 0.3, 0.2, 0.1))
+    assert faint.reading == "age: truth varies from 0.10 to 0.50"
+    assert replace(YOUNG, truths=(0.001,) * 4, missing=0.0).reading == "age: never"
     assert "and 1 more" in RULES.describe(1)
     assert RULES.to_frame()[["rule", "feature"]].to_numpy().tolist() == [
         [1, "age"],
@@ -119,9 +121,8 @@ def test_conditions_that_part_no_levels_say_what_they_do_part():
     assert replace(SMITH, truths=(0.0,) * 3, other=1.0).reading == "job is a rare level"
     assert replace(YOUNG, truths=(0.1,) * 4, missing=0.9).reading == "age is missing"
     idle = replace(SMITH, truths=(1.0,) * 3, other=1.0, missing=0.99)
-    assert (
-        str(Rule(1.0, (idle, YOUNG))).splitlines()[1] == "    and  job: always  [truth above 0.98]"
-    )
+    _, line = str(Rule(1.0, (idle, YOUNG))).splitlines()[:2]
+    assert line == "    and  job: truth varies from 0.99 to 1.00"
 
 
 @pytest.mark.parametrize("other", [1.5, 7, True, "text"])

@@ -176,7 +176,8 @@ def test_an_interaction_without_main_effects_is_kept(frame):
 def test_a_table_that_reads_always_is_dropped_or_shows_its_threshold(frame):
     matters = BinTable(A, "gt", (0.6, 0.6, 0.6, 1.0, 1.0), 1.0, node=0)
     idle = LevelTable(PLAN, (0.99, 1.0, 0.97, 1.0), 1.0, 1.0, node=1)
-    assert (matters.reading, idle.reading) == ("a: always", "plan: always")
+    assert matters.reading == "a: truth varies from 0.60 to 1.00"
+    assert idle.reading == "plan: truth varies from 0.97 to 1.00"
     small = simplified(model_of((5.0, matters, idle), intercept=-4.0), frame, 1)
     assert weights_by_text(small) == pytest.approx({"a > 6": 2.0}, abs=0.2)
 

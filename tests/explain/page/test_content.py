@@ -54,7 +54,7 @@ def test_conditions_that_always_hold_share_a_line():
     frame = pd.DataFrame({"age": [30], "debt": 0.1, "plan": "basic", "height": 180})
     html = render(build_page(churn.model(churn.WITH_IDLE), frame, None))
     listed = re.findall(r'<span class="condition[^>]*>(.*?)</span>', html)
-    assert listed == ["age ≤ 40", "debt, height: always"]
+    assert listed == ["age ≤ 40", "debt, height: truth varies from 0.99 to 1.00"]
     assert html.count('aria-label="Truth by') == 1
     assert '<td>debt, height: always</td><td></td><td class="number">0.98</td>' in html
 
@@ -73,7 +73,8 @@ def test_counts_get_a_bar_each_and_levels_come_commonest_first():
     assert chart.heights == [100, 50, 25]
     column = CategoricalColumn("c", ("a", "b"))
     bars = level_bars(column, pd.Series(["a", "b", "b", "new"]))
-    assert (bars.labels, bars.lengths) == (["b", "a", "(other)", "(missing)"], [100, 50, 50, 0])
+    shown = [(bars.labels[code], bars.lengths[code]) for code in bars.codes_with([])]
+    assert shown == [("b", 100), ("a", 50), ("(other)", 50), ("(missing)", 0)]
     assert bars.truths(LevelSet(column, "not in", ("b",), 0.0)) == [0, 1, 1, 0]
 
 
@@ -103,5 +104,5 @@ def test_odd_inputs_give_a_whole_page(rules, frame, y, words):
 
 def test_a_large_model_gives_a_small_file():
     html = render(build_page(random_rules(X, 128, 8, kinds=[0], n_bins=21), X, Y))
-    assert html.count('aria-label="Truth by') == 128 * 8
+    assert html.count('aria-label="Truth by') + html.count('<ul class="levels">') == 128 * 8
     assert len(html) < 2_000_000

@@ -10,6 +10,7 @@ from tests.rules.hand_built import customers, random_rules
 
 CHROMIUM = shutil.which("chromium")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+CHARTS = "svg:visible, ul.levels:visible"
 MARKUP = "</script><b>x</b><img src=a.png>"
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
@@ -68,14 +69,15 @@ def test_sorting_and_searching(page):
 def test_the_waterfall_opens_a_rule_that_the_search_had_hidden(page):
     page.get_by_role("searchbox").fill("no such feature")
     assert shown_rules(page) == []
-    link = page.locator("#decision a").last
+    page.locator("#other-rules summary").click()
+    link = page.locator("#other-rules a").last
     link.click()
-    expect(page.locator(f"{link.get_attribute('href')} svg:visible")).to_have_count(2)
+    expect(page.locator(link.get_attribute("href")).locator(CHARTS)).to_have_count(2)
 
 
 def test_names_and_levels_stay_text(page):
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    expect(page.locator("#rule-table svg:visible")).to_have_count(24)
+    expect(page.locator("#rule-table").locator(CHARTS)).to_have_count(24)
     assert page.locator("b, img").count() == 0
     for part in ("h1", "header p", ".notice", "#importance", "#rule-table", "#decision"):
         assert MARKUP in page.inner_text(part)

@@ -34,8 +34,11 @@ def in_onnx(rules, frame):
         one.name: as_input(frame[one.name], columns[one.name]) for one in session.get_inputs()
     }
     prediction, *probabilities = session.run(None, inputs)
-    result = pd.DataFrame(*probabilities, columns=[f"p_{label}" for label in rules.labels])
-    return pd.concat([pd.Series(prediction, name="prediction"), result], axis="columns")
+    assert prediction.shape == (len(frame),)
+    result = pd.DataFrame({"prediction": prediction})
+    if rules.labels:
+        result[[f"p_{label}" for label in rules.labels]] = probabilities[0]
+    return result
 
 
 def assert_agrees(rules, frame):

@@ -25,7 +25,7 @@ class TabM(Network):
     def _member_scores(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """Return the (n_rows, n_members, n_outputs) scores."""
         return self.ensemble(
-            numbers if numbers.shape[1] else None, codes if codes.shape[1] else None
+            numbers if numbers.shape[1] else None, codes.long() if codes.shape[1] else None
         )
 
     def training_output(

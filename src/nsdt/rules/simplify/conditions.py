@@ -37,7 +37,7 @@ def stretched(
 ) -> tuple[Condition | None, float]:
     """Return the condition, or None if it is constant on `values`, and a factor for the weight.
 
-    A table whose truths lie on one side of 0.5 prints as "always" or "never", though it may
+    A table whose truths lie on one side of 0.5 prints no threshold, though it may
     matter. So each table is stretched to run from 0 to 1, and then prints where it turns.
     """
     truth = condition.truth(values)
