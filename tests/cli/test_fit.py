@@ -25,7 +25,7 @@ def table(tmp_path, monkeypatch):
 
 def features_of_positive_rules(rules):
     return [
-        {c.column.name for c in rule.conditions if not c.reading.endswith("always")}
+        {c.column.name for c in rule.conditions if ": " not in c.reading}  # with a threshold
         for rule in rules
         if rule.weight > 0
     ]
@@ -58,13 +58,14 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
             assert result.status == 0, line
             assert result.err == "" or "gnsdt" in line  # whose curves may turn back, with a warning
             outputs[command].append(result.out)
-    assert len(outputs) == 8
+    assert len(outputs) == 9
+    assert outputs["drift"][0].count("stable") > 6
     assert re.search("customer_id +left out", outputs["fit"][0])
     # The planted cut-off lies between 40 and 41; the ramp's width depends on the processor.
     assert re.search(
         "age below (39|40)…(41|42)\n    and  plan in {basic, trial}", outputs["rules"][0]
     )
-    assert "age ≤ 39" in outputs["rules"][1]
+    assert "age ≤ 39" in outputs["rules"][-1]
     first, *_, refitted = (float(re.search(r"recall +(\S+)", o)[1]) for o in outputs["evaluate"])
     assert refitted < first - 0.1
 

@@ -56,7 +56,7 @@ def test_conditions_that_always_hold_share_a_line():
     listed = re.findall(r'<span class="condition[^>]*>(.*?)</span>', html)
     assert listed == ["age ≤ 40", "debt, height: truth varies from 0.99 to 1.00"]
     assert html.count('aria-label="Truth by') == 1
-    assert '<td>debt, height: always</td><td></td><td class="number">0.98</td>' in html
+    assert f'<td>{listed[1]}</td><td></td><td class="number">0.98</td>' in html
 
 
 def test_a_ramp_is_drawn_over_its_histogram_despite_an_outlier():
@@ -75,7 +75,14 @@ def test_counts_get_a_bar_each_and_levels_come_commonest_first():
     bars = level_bars(column, pd.Series(["a", "b", "b", "new"]))
     shown = [(bars.labels[code], bars.lengths[code]) for code in bars.codes_with([])]
     assert shown == [("b", 100), ("a", 50), ("(other)", 50), ("(missing)", 0)]
-    assert bars.truths(LevelSet(column, "not in", ("b",), 0.0)) == [0, 1, 1, 0]
+
+
+def test_a_chart_of_many_levels_shows_the_rules_own_however_rare():
+    column = CategoricalColumn("c", tuple(f"level {i:02}" for i in range(60)))
+    bars = level_bars(column, pd.Series(column.levels).repeat(np.arange(60, 0, -1)))
+    codes = bars.codes_for(LevelSet(column, "in", ("level 58", "level 59"), 0.0))
+    assert {0, 58, 59} < set(codes)
+    assert len(codes) < 20
 
 
 def test_the_roc_curve_has_a_known_shape():

@@ -15,6 +15,7 @@ from nsdt.rules.ramps import LevelSet
 from nsdt.rules.text import quoted
 from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
 
+MAX_TAIL = 6  # interquartile ranges
 N_BARS = 30
 N_LEVELS = 10
 MAX_OWN_LEVELS = 40  # of those that a condition lists
@@ -78,13 +79,13 @@ def level_mask(condition: LevelSet | LevelTable) -> str:
 
 
 def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]) -> Histogram:
-    """Span the middle 98% of the values, and every place where a condition turns."""
+    """Span the bulk of the values, and every place where a condition turns."""
     values = column.read(cells)
     values = values[~np.isin(values, column.special)]  # they are codes, not places on the axis
     finite = np.sort(values[np.isfinite(values)])
     shown = finite if len(finite) else np.array([column.low, column.high])
     turns = [mark for condition in uses for mark in _turning_points(condition)]
-    marks = [shown[len(shown) // 100], shown[-1 - len(shown) // 100], *turns]
+    marks = [*_bulk(shown), *turns]
     low, high = float(min(marks)), float(max(marks))
     is_count = not column.is_date and high - low < N_BARS and (shown == np.floor(shown)).all()
     if is_count and abs(low) < 1e9:  # one bar per whole number
@@ -103,6 +104,15 @@ def histogram(column: NumericColumn, cells: pd.Series, uses: Sequence[Condition]
     counts = np.bincount(inner_edges.searchsorted(values[~is_missing]), minlength=n_bars)
     *heights, missing_height = _percent_of_largest(np.append(counts, is_missing.sum()))
     return Histogram(heights, missing_height, ticks, grid)
+
+
+def _bulk(ordered: NDArray[np.float64]) -> tuple[float, float]:
+    """Return the ends of the middle 98%, without a tail that would squeeze the rest flat."""
+    low, first, third, high = np.quantile(
+        ordered, [0.01, 0.25, 0.75, 0.99], method="nearest"
+    ).tolist()
+    reach = MAX_TAIL * (third - first) or np.inf
+    return max(low, first - reach), min(high, third + reach)
 
 
 def level_bars(column: CategoricalColumn, cells: pd.Series) -> LevelBars:
