@@ -94,7 +94,7 @@ def test_gains_count_every_row_from_the_highest_prediction(rules):
     gains = rules.gains(X, Y)
     assert gains["n_rows"].sum() == len(X)
     assert gains["lowest_prediction"].is_monotonic_decreasing
-    assert np.average(gains["actual"], weights=gains["n_rows"]) == pytest.approx(
+    assert np.average(gains["mean_actual"], weights=gains["n_rows"]) == pytest.approx(
         (Y == "fine").mean()
     )
 

@@ -10,9 +10,11 @@ CONDITION_COST = 6.0
 LEVEL_COST = 1.0
 
 # A teacher has smoothed the noise away, so a condition has only to be worth reading.
-TAUGHT_CONDITION_COST = 1.0
-TAUGHT_LEVEL_COST = 0.05
-MIN_SHARE_OF_GAIN = 2e-4  # that a condition must add, of all that the teacher explains
+TAUGHT_CONDITION_COST = 0.3
+SMALL_TEACHER_COST = 1.0  # a teacher of few rows keeps more of their noise
+SMALL_TEACHER_ROWS = 1000
+TAUGHT_LEVEL_COST = 0.02
+MIN_SHARE_OF_GAIN = 7e-5  # that a condition must add, of all that the teacher explains
 TAUGHT_L2_FACTOR = 1 / 3
 
 BASE_RULES = 32  # the penalties apply unchanged to models of up to this many rules
@@ -64,10 +66,11 @@ class Penalties(NamedTuple):
 
     @classmethod
     def for_teacher(
-        cls, l2: float, max_rules: int, n_effective: float, teacher_gain: float
+        cls, l2: float, max_rules: int, n_rows: int, n_effective: float, teacher_gain: float
     ) -> Self:
         """`teacher_gain` is the deviance that the teacher saves over a constant."""
-        cost = max(TAUGHT_CONDITION_COST, MIN_SHARE_OF_GAIN * teacher_gain)
+        for_small_table = SMALL_TEACHER_COST * min(SMALL_TEACHER_ROWS / n_rows, 1)
+        cost = max(TAUGHT_CONDITION_COST, for_small_table, MIN_SHARE_OF_GAIN * teacher_gain)
         cost /= _capacity(max_rules, n_effective) ** 1.5
         return cls(
             l2=l2 * TAUGHT_L2_FACTOR,

@@ -147,7 +147,7 @@ class Pipeline:
         )
         gain = 2 * (sample.loss(sample.constant_scores()) - sample.loss(best))
         penalties = Penalties.for_teacher(
-            self.settings.l2, constraints.max_rules, float(sample.weight.sum()), gain
+            self.settings.l2, constraints.max_rules, len(sample), float(sample.weight.sum()), gain
         )
         rows = sample.subsample(MAX_SEARCH_ROWS["teacher"], self.rng)
         return self._search(rows, constraints, penalties, None, "teacher"), penalties

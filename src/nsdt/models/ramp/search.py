@@ -14,7 +14,7 @@ from nsdt.rules.weights import equivalent_ridge, fit_weights, weighted_grams
 
 N_EXTRA_RULES = 16  # grown past `max_rules` and dropped again, as a rule's gain depends on the rest
 SHRINK_FACTOR = 0.85  # the fraction of rules that a round keeps on the way back to `max_rules`
-N_FINAL_ROUNDS = 4  # rounds without growth at `max_rules`, before the search ends
+N_FINAL_ROUNDS = 10  # rounds without growth at `max_rules`, before the search ends
 MIN_ADDED = 6  # the rules that a round may add, or a quarter of the model if that is more
 MIN_PROPOSALS = 40  # of each kind
 PATIENCE = 4  # rounds in a row whose validation loss is not near the best

@@ -13,7 +13,7 @@ from nsdt.tabular.columns import Column
 N_FOLDS = 5
 MIN_ROWS = 50
 N_BINS = 128
-MAX_LEAVES = 16
+MAX_LEAVES = 31
 LEARNING_RATE = 0.15
 MAX_TREES = 300
 PATIENCE = 8
