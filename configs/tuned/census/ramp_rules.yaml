@@ -1,5 +1,5 @@
 # @package model
-# Trial 14, the best of 16: validation balanced_accuracy 0.8615, untuned 0.8596.
-l2: 1.0
-learning_rate: 0.06
+# Trial 3, the best of 16: validation balanced_accuracy 0.8623, untuned 0.8592.
+l2: 10.0
+learning_rate: 0.015
 max_epochs: 5

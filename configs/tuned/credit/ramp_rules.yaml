@@ -1,5 +1,5 @@
 # @package model
-# Trial 2, the best of 16: validation balanced_accuracy 0.7660, untuned 0.7636.
-l2: 1.0
+# Trial 0, the best of 16: validation balanced_accuracy 0.7668, untuned 0.7668.
+l2: 3.0
 learning_rate: 0.03
 max_epochs: 5
