@@ -28,7 +28,7 @@ def levels_of(column, cells, dtype=None):
     return [names[code] for code in column.read(pd.Series(cells, dtype=dtype))]
 
 
-@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pa.table, dict])
+@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch, dict])
 def test_a_table_keeps_its_names_and_needs_only_the_used_columns(make):
     cells = {"plan": ["basic", "pro"], "debt": [0.25, 1.0], "age": [30, None]}
     frame = training_frame(make(cells))
@@ -38,6 +38,24 @@ def test_a_table_keeps_its_names_and_needs_only_the_used_columns(make):
     assert churn.model().decision_function(make(cells)).tolist() == [2.5, -2]
     with pytest.raises(InputError, match="lacks 'age'"):
         churn.model().predict(make({"plan": ["pro"], "debt": [1.0]}))
+
+
+def test_the_128_bit_integers_of_polars_are_read_without_losing_a_digit():
+    codes = [2**100, 2**100 + 1]
+    wide = {"age": pl.Int128, "code": pl.Int128}
+    cells = {"plan": ["basic", "pro"], "debt": [0.25, 1.0], "age": [30, None], "code": codes}
+    table = pl.DataFrame(cells, schema_overrides=wide)
+    assert churn.model().decision_function(table).tolist() == [2.5, -2]
+    *_, age, code = learn_columns(training_frame(table))
+    assert (age.type, code.levels) == ("numeric", tuple(map(str, codes)))
+
+
+@pytest.mark.parametrize("tags", [[], ["a", "b"], {"a": 1, "b": 2}])
+def test_a_row_with_a_list_is_not_repeated_or_lost(tags):
+    row = {"plan": "basic", "debt": 0.25, "age": 30, "tags": tags}
+    with pytest.raises(InputError, match=r"lists only in 'tags'.*pass \[row\]"):
+        churn.model().decision_function(row)
+    assert churn.model().decision_function([row]).tolist() == [2.5]
 
 
 @pytest.mark.parametrize(

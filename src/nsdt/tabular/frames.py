@@ -13,7 +13,9 @@ from nsdt.errors import InputError
 from nsdt.tabular.names import tidy
 
 if TYPE_CHECKING:  # loading a model does not import pandas
+    import narwhals
     import pandas as pd
+    import pyarrow as pa
 
 
 def named_frame(X: Any) -> pd.DataFrame | None:
@@ -31,24 +33,21 @@ def named_frame(X: Any) -> pd.DataFrame | None:
     if hasattr(X, "toarray"):
         raise InputError("sparse input is not supported; pass X.toarray()")
     if isinstance(X, Mapping):
-        is_one_row = not any(map(pd.api.types.is_list_like, X.values()))
-        try:
-            return pd.DataFrame([X] if is_one_row else X)
-        except ValueError as error:
-            raise InputError(
-                f"a dict must hold one row, or equally long columns ({error})"
-            ) from None
+        return _dict_frame(X)
     if isinstance(X, list):
         return pd.DataFrame(X) if X and all(isinstance(row, Mapping) for row in X) else None
 
     import narwhals
+    import pyarrow as pa
 
+    if isinstance(X, pa.RecordBatch):  # narwhals does not take it
+        X = pa.Table.from_batches([X])
     table = narwhals.from_native(X, pass_through=True)
     if isinstance(table, narwhals.LazyFrame):
         table = table.collect()
     if isinstance(table, narwhals.DataFrame):
         # Nothing is copied here. Each column is converted when it is read, if it ever is.
-        return table.to_arrow().to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        return _to_arrow(table).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
     return None
 
 
@@ -123,6 +122,33 @@ def _respaced(present: list[str], names: Sequence[str]) -> dict[str, str]:
         absent[tidy(name)].append(name)
     pairs = [unknown[key] + absent[key] for key in unknown.keys() & absent.keys()]
     return {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+
+
+def _dict_frame(X: Mapping[Any, Any]) -> pd.DataFrame:
+    import pandas as pd
+
+    rule = "a dict must hold one row, or equally long columns"
+    lists = [name for name, value in X.items() if pd.api.types.is_list_like(value)]
+    if 0 < len(lists) < len(X):  # pandas would repeat the row once for each item of the list
+        raise InputError(
+            f"{rule}, but has lists only in {quote_all(lists)}; if it is one row, pass [row]"
+        )
+    try:
+        return pd.DataFrame(X if lists else [X])
+    except ValueError as error:
+        raise InputError(f"{rule} ({error})") from None
+
+
+def _to_arrow(table: narwhals.DataFrame[Any]) -> pa.Table:
+    """Arrow lacks the 128-bit integers of Polars. They become 64-bit ones, or else text."""
+    import narwhals
+
+    for name, dtype in table.schema.items():
+        if dtype in (narwhals.Int128, narwhals.UInt128):
+            cells = table[name]
+            fits = (cells.cast(narwhals.Float64).abs() < 2.0**63).all()
+            table = table.with_columns(cells.cast(narwhals.Int64 if fits else narwhals.String))
+    return table.to_arrow()
 
 
 def _array_frame(X: Any) -> pd.DataFrame:
