@@ -10,6 +10,7 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.tabular.column_types import training_frame
+from nsdt.tabular.columns import CategoricalColumn
 from nsdt.tabular.copies import draw_rows, find_originals
 from nsdt.tabular.schema import learn_columns
 from tests.explain import churn
@@ -109,6 +110,32 @@ def test_codes_too_long_for_a_float_are_levels(dtype):
     codes = [1234567890123456781, 1234567890123456782]
     column, _ = trained(codes * 10, dtype)
     assert levels_of(column, codes, dtype) == list(map(str, codes))
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ([b"gold", "Zürich".encode()], ["gold", "Zürich"]),
+        ([Decimal("0E-18"), Decimal("1E+2")], ["0", "100"]),
+    ],
+)
+def test_bytes_and_decimals_are_the_levels_that_their_text_is(typed, text):
+    assert levels_of(trained(text)[0], typed) == text
+    column, _ = trained(typed, "category")
+    assert levels_of(column, text) == levels_of(column, typed)
+    assert "other" not in levels_of(column, text)
+
+
+def test_levels_that_version_1_took_from_bytes_and_decimals_still_match():
+    column = CategoricalColumn("x", ("b'gold'", "b'?'", "0E-18"))
+    assert levels_of(column, [b"gold", b"?", Decimal("0E-18")]) == list(column.levels)
+
+
+@pytest.mark.parametrize("cells", [[True, 1, None], [1.0, True], [0, np.False_], [False, 0, "2"]])
+def test_a_boolean_and_the_number_that_equals_it_are_each_read_as_if_alone(cells):
+    column, _ = trained(["0", "1", "2"])
+    alone = [levels_of(column, [cell], object)[0] for cell in cells]
+    assert levels_of(column, cells, object) == alone
 
 
 def test_a_word_for_missing_that_was_a_rare_level_stays_a_level():

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from contextlib import suppress
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +18,7 @@ if TYPE_CHECKING:  # loading a model does not import pandas
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+_MAX_EXPONENT = 100  # of a Decimal that is written out in full
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -50,10 +53,19 @@ def distinct_values(cells: pd.Series) -> tuple[NDArray[np.integer], list[Any]]:
     if cells.dtype.name == "category":
         return cells.array.codes, cells.array.categories.tolist()
     try:
-        indices, values = from_arrow(cells).array.factorize()
+        indices, distinct = from_arrow(cells).array.factorize()
     except TypeError:
         raise _unusable(cells, "lists or records") from None
-    return indices, values.tolist()
+    values = distinct.tolist()
+    if cells.dtype == object and not {0, 1}.isdisjoint(values):
+        import pandas as pd
+
+        # True equals 1 in Python, so whichever came first would stand for both.
+        if pd.api.types.infer_dtype(cells).startswith("mixed"):
+            apart = [str(c) if isinstance(c, bool | np.bool_) else c for c in cells.tolist()]
+            indices, distinct = pd.Series(apart, dtype=object).array.factorize()
+            values = distinct.tolist()
+    return indices, values
 
 
 def cell_text(value: Any) -> str:
@@ -61,9 +73,16 @@ def cell_text(value: Any) -> str:
 
     >>> cell_text(1), cell_text(1.0), cell_text(1.5), cell_text(True)
     ('1', '1', '1.5', 'True')
+    >>> cell_text(b"gold"), cell_text(Decimal("1E+2"))
+    ('gold', '100')
     """
     if type(value) is str:
         return value
+    if isinstance(value, bytes):  # as pandas reads text from SAS, and SciPy from ARFF
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    if isinstance(value, Decimal) and abs(value.adjusted()) <= _MAX_EXPONENT:
+        return format(value, "f")  # a database's zero prints as 0E-18
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if is_whole else value)
 

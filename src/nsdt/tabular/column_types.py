@@ -84,7 +84,7 @@ def to_categories(cells: pd.Series, missing_codes: Collection[str] = ()) -> pd.S
 def match_levels(cells: pd.Series, matcher: LevelMatcher) -> pd.Series:
     """Return the cells as categories that are spelled as the matcher's levels are."""
     indices, values = distinct_values(cells)
-    return _categories(cells, indices, [matcher.match(cell_text(value)) for value in values])
+    return _categories(cells, indices, [matcher.match_cell(value) for value in values])
 
 
 def are_long_codes(cells: pd.Series, values: NDArray[np.float64]) -> bool:

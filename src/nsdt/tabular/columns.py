@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from nsdt.errors import InputError
 from nsdt.limits import MAX_BINS, MAX_LEVELS
 from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.cells import cell_text, describe_cell, distinct_values
+from nsdt.tabular.cells import describe_cell, distinct_values
 from nsdt.tabular.dates import format_date
 from nsdt.tabular.levels import LevelMatcher
 
@@ -174,7 +174,7 @@ class CategoricalColumn:
         return LevelMatcher(self.levels, self.cell_format.missing_codes, self.not_missing)
 
     def _code(self, value: Any) -> int:
-        level = self.matcher.match(cell_text(value))
+        level = self.matcher.match_cell(value)
         if level is None:
             return self.n_codes - 1
         return self._code_of_text.get(level, len(self.levels))

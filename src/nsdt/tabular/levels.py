@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nsdt.tabular.cell_format import MISSING_WORDS
 from nsdt.tabular.cells import cell_text, distinct_values
@@ -82,6 +83,13 @@ class LevelMatcher:
             if spelling in self.exact:
                 return self.exact[spelling]
         return self.by_key.get(level_key(text), text)
+
+    def match_cell(self, value: Any) -> str | None:
+        """Return what `match` does, for a cell of any type."""
+        # A version 1 model has such levels as Python prints them: b'gold' and 0E-18.
+        if isinstance(value, bytes | Decimal) and str(value) in self.exact:
+            return self.exact[str(value)]
+        return self.match(cell_text(value))
 
 
 def _flag_spellings(by_key: dict[str, str]) -> dict[str, str]:
