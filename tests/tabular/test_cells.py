@@ -143,6 +143,13 @@ def test_a_word_for_missing_that_was_a_rare_level_stays_a_level():
     assert levels_of(column, ["NONE", "none", "nil", ""]) == ["other"] * 2 + ["missing"] * 2
 
 
+@pytest.mark.parametrize("beside", [[], ["1.5"], ["n/a"], ["$1"]])
+@pytest.mark.parametrize("cell", ["-nan", "+NaN", "-nan(ind)"])
+def test_nan_as_c_prints_it_is_missing_whatever_stands_beside_it(cell, beside):
+    column, _ = trained([1.5, 2.5])
+    assert np.isnan(column.read(pd.Series([cell, *beside]))[0])
+
+
 @pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, {1}, np.arange(2)])
 def test_a_column_of_lists_is_named(cell):
     with pytest.raises(InputError, match="column 'x' holds lists"):

@@ -4,6 +4,7 @@ Cells that have a type, and text in the plainest form, are converted in bulk. An
 value goes through `cell_values.read_quantity`, which defines what a cell means.
 """
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ _PLAIN_NUMBER = r"-?[0-9]+(?:[{decimal}][0-9]+)?(?:e[-+]?[0-9]{{1,2}})?"
 _PLAIN_DATE = (
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}(?::[0-5][0-9]){2}(?:\.[0-9]{1,6})?Z?)?"
 )
+_C_NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.ASCII)  # as C prints it, and Arrow reads it in bulk
 
 
 @dataclass(eq=False)
@@ -135,7 +137,7 @@ def _read_the_rest(
         is_word = key in code_of_key and (is_date or not code_values(code_of_key[key], False))
         if is_word:
             result.matched_codes.add(code_of_key[key])
-        if is_word or key in MISSING_WORDS:
+        if is_word or key in MISSING_WORDS or _C_NAN.fullmatch(key):
             continue
         cell = read_quantity(value, cell_format, is_date, usual)
         if isinstance(cell.value, float):
