@@ -10,6 +10,7 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.tabular.column_types import training_frame
+from nsdt.tabular.columns import CategoricalColumn
 from nsdt.tabular.copies import draw_rows, find_originals
 from nsdt.tabular.schema import learn_columns
 from tests.explain import churn
@@ -28,7 +29,7 @@ def levels_of(column, cells, dtype=None):
     return [names[code] for code in column.read(pd.Series(cells, dtype=dtype))]
 
 
-@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pa.table, dict])
+@pytest.mark.parametrize("make", [pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch, dict])
 def test_a_table_keeps_its_names_and_needs_only_the_used_columns(make):
     cells = {"plan": ["basic", "pro"], "debt": [0.25, 1.0], "age": [30, None]}
     frame = training_frame(make(cells))
@@ -38,6 +39,24 @@ def test_a_table_keeps_its_names_and_needs_only_the_used_columns(make):
     assert churn.model().decision_function(make(cells)).tolist() == [2.5, -2]
     with pytest.raises(InputError, match="lacks 'age'"):
         churn.model().predict(make({"plan": ["pro"], "debt": [1.0]}))
+
+
+def test_the_128_bit_integers_of_polars_are_read_without_losing_a_digit():
+    codes = [2**100, 2**100 + 1]
+    wide = {"age": pl.Int128, "code": pl.Int128}
+    cells = {"plan": ["basic", "pro"], "debt": [0.25, 1.0], "age": [30, None], "code": codes}
+    table = pl.DataFrame(cells, schema_overrides=wide)
+    assert churn.model().decision_function(table).tolist() == [2.5, -2]
+    *_, age, code = learn_columns(training_frame(table))
+    assert (age.type, code.levels) == ("numeric", tuple(map(str, codes)))
+
+
+@pytest.mark.parametrize("tags", [[], ["a", "b"], {"a": 1, "b": 2}])
+def test_a_row_with_a_list_is_not_repeated_or_lost(tags):
+    row = {"plan": "basic", "debt": 0.25, "age": 30, "tags": tags}
+    with pytest.raises(InputError, match=r"lists only in 'tags'.*pass \[row\]"):
+        churn.model().decision_function(row)
+    assert churn.model().decision_function([row]).tolist() == [2.5]
 
 
 @pytest.mark.parametrize(
@@ -93,9 +112,42 @@ def test_codes_too_long_for_a_float_are_levels(dtype):
     assert levels_of(column, codes, dtype) == list(map(str, codes))
 
 
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ([b"gold", "Zürich".encode()], ["gold", "Zürich"]),
+        ([Decimal("0E-18"), Decimal("1E+2")], ["0", "100"]),
+    ],
+)
+def test_bytes_and_decimals_are_the_levels_that_their_text_is(typed, text):
+    assert levels_of(trained(text)[0], typed) == text
+    column, _ = trained(typed, "category")
+    assert levels_of(column, text) == levels_of(column, typed)
+    assert "other" not in levels_of(column, text)
+
+
+def test_levels_that_version_1_took_from_bytes_and_decimals_still_match():
+    column = CategoricalColumn("x", ("b'gold'", "b'?'", "0E-18"))
+    assert levels_of(column, [b"gold", b"?", Decimal("0E-18")]) == list(column.levels)
+
+
+@pytest.mark.parametrize("cells", [[True, 1, None], [1.0, True], [0, np.False_], [False, 0, "2"]])
+def test_a_boolean_and_the_number_that_equals_it_are_each_read_as_if_alone(cells):
+    column, _ = trained(["0", "1", "2"])
+    alone = [levels_of(column, [cell], object)[0] for cell in cells]
+    assert levels_of(column, cells, object) == alone
+
+
 def test_a_word_for_missing_that_was_a_rare_level_stays_a_level():
     column, _ = trained(["RENT", "OWN"] * 100 + ["NONE"])
     assert levels_of(column, ["NONE", "none", "nil", ""]) == ["other"] * 2 + ["missing"] * 2
+
+
+@pytest.mark.parametrize("beside", [[], ["1.5"], ["n/a"], ["$1"]])
+@pytest.mark.parametrize("cell", ["-nan", "+NaN", "-nan(ind)"])
+def test_nan_as_c_prints_it_is_missing_whatever_stands_beside_it(cell, beside):
+    column, _ = trained([1.5, 2.5])
+    assert np.isnan(column.read(pd.Series([cell, *beside]))[0])
 
 
 @pytest.mark.parametrize("cell", [[1, 2], {"a": 1}, {1}, np.arange(2)])
