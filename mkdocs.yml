@@ -14,6 +14,7 @@ nav:
       - paper/findings.md
       - Published results: published/REPORT.md
       - paper/verdicts.md
+      - paper/leaderboard.md
       - paper/sweeps.md
       - paper/wandb.md
   - Your own table:
