@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from nsdt.errors import InputError
@@ -15,6 +16,8 @@ from nsdt.tabular.names import find_name, nearest
 
 _OPERATOR = r"\b(?:above|below|not in|in|is not missing|is missing|is)\b|[<>≤≥=!]=?"
 _RANGE = r"…|\.{2,3}|\bto\b"
+_BETWEEN = r"([^<≤]+)[<≤]=?([^<≤]+)[<≤]=?([^<≤]+)"
+_SIDES = {">=": "above", "≥": "above", "<=": "below", "≤": "below"}
 _KEYWORDS = ("above", "below", "in", "not", "is", "missing", "and")
 
 
@@ -38,6 +41,11 @@ def read_condition(phrase: Phrase, columns: Mapping[str, Column]) -> Exact:
     phrase, missing = phrase.match(r"([^\[]*)\[\s*missing\b([^\]]*)\]") or (phrase, None)
     if re.search(r"\bor\b", re.sub(r"\{[^{}]*\}", "", phrase.masked)):
         raise InputError("a rule joins its conditions with 'and' only; for 'or', write two rules")
+    if bounds := phrase.match(_BETWEEN):
+        low, name, high = (part.text for part in bounds)
+        raise InputError(
+            f"a range is two conditions; write {name} above {low} and {name} below {high}"
+        )
     parts = phrase.match(rf"(.+?)({_OPERATOR})(.*)")
     if parts is None:
         raise InputError(f"cannot read the condition {phrase.text!r}; {_suggestion(phrase)}")
@@ -76,9 +84,12 @@ def _with_missing(condition: Exact, truth: float) -> Exact:
 def _ramp(column: NumericColumn, operator: str, operand: Phrase) -> Ramp:
     name, usual = quoted(column.name), column.format(column.usual)
     if operator not in ("above", "below", ">", "<"):
+        side, value = _SIDES.get(operator, "above"), usual
+        with suppress(InputError):
+            value = value_text(column, value_of(column, operand.text))
         raise InputError(
             f"{column.name!r} holds {'dates' if column.is_date else 'numbers'}, and takes 'above' "
-            f"or 'below', not {operator!r}; write {name} above LOW…HIGH, or {name} above {usual} "
+            f"or 'below', not {operator!r}; write {name} {side} LOW…HIGH, or {name} {side} {value} "
             "for a step that is false at that value"
         )
     ends = [value_of(column, end.text) for end in operand.split(_RANGE)]
@@ -108,16 +119,28 @@ def _special(column: NumericColumn, operand: Phrase) -> SpecialTest:
 def _level_set(column: CategoricalColumn, operator: str, operand: Phrase) -> LevelSet:
     listed = operand.match(r"\{([^{}]*)\}")
     if operator not in ("in", "not in") or listed is None:
-        example = f"{quoted(column.name)} in {{{', '.join(map(quoted, column.levels[:2]))}}}"
         raise InputError(
             f"{column.name!r} holds levels, and takes 'in' or 'not in' and a set in braces; "
-            f"write it like {example}"
+            f"write it like {_example_set(column, operator, operand)}"
         )
     meant = {_level(column, level.unquoted) for level in listed[0].split(",") if level.text}
     levels = tuple(level for level in column.levels if level in meant)
     return LevelSet(
         column, "in" if operator == "in" else "not in", levels, 0
     ).with_usual_for_missing()
+
+
+def _example_set(column: CategoricalColumn, operator: str, operand: Phrase) -> str:
+    """Return the condition that was probably meant, or else one on the first levels."""
+    negated = operand.match(r"not\b(.*)") if operator == "is" else None
+    side = "not in" if negated or operator in ("not in", "!=") else "in"
+    typed = negated[0] if negated else operand
+    typed = (typed.match(r"[(\[{](.*)[)\]}]") or [typed])[0]
+    try:
+        levels = [_level(column, level.unquoted) for level in typed.split(",")]
+    except InputError:
+        levels = list(column.levels[:2])
+    return f"{quoted(column.name)} {side} {{{', '.join(map(quoted, levels))}}}"
 
 
 def _level(column: CategoricalColumn, text: str) -> str:
