@@ -1,6 +1,6 @@
 """Reasons, warnings, validation and drift, on rules typed by hand so that answers are known."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.errors import InputError
+from nsdt.tabular.cell_format import CellFormat
+from tests.rules.hand_built import with_formats
 
 
 def draw(n_rows, seed):
@@ -132,6 +134,14 @@ def test_the_digest_follows_the_scores_and_nothing_else(rules, typed, tmp_path):
     edits = [("-2", "-2.01"), ("40…", "41…"), ("basic", "plus"), ("age above", "age below")]
     others = [typed(PLAIN.replace(*edit)) for edit in edits] + [replace(rules, intercept=0.51)]
     assert len({model.digest for model in (rules, *others)}) == 6
+
+
+def test_the_digest_follows_every_way_of_reading_a_cell(rules):
+    ways = {"missing_codes": ("99",), "decimal": ",", "day_first": True, "unit": "%"}
+    ways |= {"is_recorded": False}
+    assert set(ways) == {field.name for field in fields(CellFormat)}
+    others = [with_formats(rules, age=CellFormat(**{name: way})) for name, way in ways.items()]
+    assert len({model.digest for model in (rules, *others)}) == 1 + len(ways)
 
 
 def test_a_notebook_gets_a_table_and_a_report_with_text_as_text(rules, tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +30,7 @@ def digest(model: RuleSet) -> str:
 
 def _column(column: Column) -> list[Any]:
     cells = column.cell_format
-    reading = [sorted(cells.missing_codes), cells.decimal, cells.day_first, cells.unit]
+    reading = asdict(cells) | {"missing_codes": sorted(cells.missing_codes)}
     if column.type == "numeric":
         return [column.name, reading, column.is_date, _numbers(column.special)]
     return [column.name, reading, column.levels, sorted(column.not_missing)]
