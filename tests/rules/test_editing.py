@@ -183,6 +183,13 @@ def test_a_rule_that_does_nothing_is_named():
         model.refit(X, Y, rules="intercept 0\n+1 debt above 7", keep_weights=True)
 
 
+@pytest.mark.parametrize("keep_weights", [False, True])
+def test_a_repeated_rule_is_named(keep_weights):
+    text = "intercept 0\n+1 debt above 0…1 and age above 60\n+1 age > 60 and debt above 0…1"
+    with pytest.warns(UserWarning, match="line 3 repeats the one on line 2"):
+        MODEL.refit(X, Y, rules=text, keep_weights=keep_weights)
+
+
 def test_learned_curves_are_refused():
     with pytest.raises(InputError, match="only ramp rules"):
         churn.model().to_text()
@@ -201,5 +208,6 @@ def test_the_commands_take_the_file_as_an_editor_saves_it(nsdt, tmp_path, monkey
     if encoding == "cp1252":
         assert "save it as plain text in UTF-8" in result.err
     else:
+        assert "describe rows.csv, and `nsdt drift` compares with it" in result.out
         change = RuleSet.load("new.json").decision_function(X) - MODEL.decision_function(X)
         assert change == pytest.approx(0.5 * (X["age"] > 60).to_numpy())

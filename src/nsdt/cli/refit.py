@@ -63,9 +63,10 @@ def refit(
     )
     _save(result, out)
     if keep_weights:
-        say(f"The weights are as written. Coverage and rates now describe {file.name}.")
+        say("The weights are as written.")
     else:
         _say_what_weights_follow(old, file)
+    say(f"Coverage and rates now describe {file.name}, and `nsdt drift` compares with it.")
 
 
 def simplify(

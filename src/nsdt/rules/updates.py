@@ -90,7 +90,7 @@ def refitted(
     if not keep_weights:
         model = _with_new_weights(refit, model, rows, has_weights=sample_weight is not None)
     model = _described(model, rows)
-    for message in _idle_rules(edited, model) if edited else ():
+    for message in (*_repeated_rules(edited), *_idle_rules(edited, model)) if edited else ():
         warnings.warn(message, stacklevel=3)
     return model
 
@@ -144,6 +144,17 @@ def _with_new_weights(
 def _described(model: Model, rows: Labelled) -> Model:
     notes = {key: note for key, note in model.notes.items() if key not in _STALE_NOTES}
     return described(replace(model, notes=notes), rows.frame, rows.y, rows.exposure)
+
+
+def _repeated_rules(edited: Edited) -> Iterator[str]:
+    """Name the edited rules that have the conditions of an earlier one, in any order."""
+    first_lines: dict[frozenset[Any], int] = {}
+    for line, rule in zip(edited.lines, edited.rules, strict=True):
+        if (first := first_lines.setdefault(frozenset(rule.conditions), line)) != line:
+            yield (
+                f"the rule on line {line} repeats the one on line {first}, so only the sum of "
+                "their weights means anything; delete one"
+            )
 
 
 def _idle_rules(edited: Edited, model: RuleSet) -> Iterator[str]:
