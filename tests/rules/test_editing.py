@@ -118,6 +118,12 @@ def test_a_rule_may_be_typed_in_many_ways(typed):
     assert conditions(typed) == [(ramp, LevelSet(churn.PLAN, "in", ("basic", "pro"), 0))]
 
 
+def test_levels_that_look_like_comparisons_need_no_quotes():
+    band = CategoricalColumn("band", ("<5", "<10", "10+"), usual="<5")
+    edited = read_rules(replace(MODEL, columns=(band,)), "if band in {<5, <10}", keep_weights=False)
+    assert edited.rules[0].conditions[0].levels == ("<5", "<10")
+
+
 def test_a_rule_of_ones_own_gets_its_weight_and_statistics():
     new = MODEL.refit(X, Y, rules=MODEL.to_text() + "\nif age above 60\n")
     (added,) = (rule for rule in new if rule.conditions[0].column.name == "age")

@@ -16,7 +16,7 @@ from nsdt.tabular.names import find_name, nearest
 
 _OPERATOR = r"\b(?:above|below|not in|in|is not missing|is missing|is)\b|[<>≤≥=!]=?"
 _RANGE = r"…|\.{2,3}|\bto\b"
-_BETWEEN = r"([^<≤]+)[<≤]=?([^<≤]+)[<≤]=?([^<≤]+)"
+_BETWEEN = r"([^<≤{]+)[<≤]=?([^<≤]+)[<≤]=?([^<≤]+)"
 _SIDES = {">=": "above", "≥": "above", "<=": "below", "≤": "below"}
 _KEYWORDS = ("above", "below", "in", "not", "is", "missing", "and")
 
@@ -42,9 +42,9 @@ def read_condition(phrase: Phrase, columns: Mapping[str, Column]) -> Exact:
     if re.search(r"\bor\b", re.sub(r"\{[^{}]*\}", "", phrase.masked)):
         raise InputError("a rule joins its conditions with 'and' only; for 'or', write two rules")
     if bounds := phrase.match(_BETWEEN):
-        low, name, high = (part.text for part in bounds)
+        low, middle, high = (part.text for part in bounds)
         raise InputError(
-            f"a range is two conditions; write {name} above {low} and {name} below {high}"
+            f"a range is two conditions; write {middle} above {low} and {middle} below {high}"
         )
     parts = phrase.match(rf"(.+?)({_OPERATOR})(.*)")
     if parts is None:
