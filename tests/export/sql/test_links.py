@@ -7,7 +7,7 @@ import pytest
 
 from nsdt.objectives import Gamma, Softmax
 from nsdt.rules.rule import per_output
-from tests.export.sql.databases import ENGINES, assert_agrees, sql_for
+from tests.export.sql.databases import DIALECT_OF, ENGINES, assert_agrees, sql_for
 from tests.rules.hand_built import (
     OBJECTIVES,
     customers,
@@ -16,7 +16,8 @@ from tests.rules.hand_built import (
     with_special_codes,
 )
 
-X = customers()
+# The link comes after the cells are read, and Spark takes long to plan the reading of a date.
+X = customers()[["age", "plan"]]
 
 pytestmark = pytest.mark.parametrize("run", ENGINES)
 
@@ -51,6 +52,8 @@ def test_the_most_classes_fit_in_a_query(run):
         rules=tuple(replace(rule, weight=per_output(rng.normal(size=100))) for rule in rules),
     )
     assert_agrees(run, many, X[:20])
+    if run in DIALECT_OF:  # these need not compare each pair of classes
+        assert sql_for(run, many).count(">=") < 100
 
 
 def test_special_values_are_off_the_ramps(run):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from nsdt.errors import InputError
-from nsdt.export.sql.text import NEXT_LINE, chain, one_of
+from nsdt.export.sql.text import NEXT_LINE, case, chain, one_of
 
 Side = Literal["", "l", "r"]
 Kind = Literal["float", "float32", "text", "number", "instant"]
@@ -114,6 +114,14 @@ class Dialect:
         """Multiply a weight, which comes first, by truths."""
         return chain(factors, operator)
 
+    def greatest(self, values: Sequence[str]) -> str:
+        """SQLite has max(a, b) and DuckDB greatest(a, b), and neither has the other's."""
+        is_top = [
+            (chain([f"{value} >= {later}" for later in values[place:]], " AND "), value)
+            for place, value in enumerate(values[:-1], start=1)
+        ]
+        return case(is_top, values[-1], NEXT_LINE)
+
 
 class _WithRegex(Dialect):
     """PostgreSQL and Spark have regular expressions, and name a float's special values alike."""
@@ -138,6 +146,9 @@ class _WithRegex(Dialect):
     def is_number(self, text: str) -> str:
         digits = "([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
         return self._regex(text, f"[ \t\r\n]*[+-]?{digits}[ \t\r\n]*")
+
+    def greatest(self, values: Sequence[str]) -> str:
+        return f"greatest({', '.join(values)})"
 
     def _regex(self, text: str, pattern: str) -> str:
         return self.matches.format(text, self.string(self.whole_text.format(pattern)))

@@ -37,16 +37,11 @@ def _softmax(sql: Dialect, labels: list[str]) -> Link:
     """Subtract the top score before exp. Of equal scores, the first class is predicted."""
     scores = [f"score_{n}" for n in range(1, len(labels) + 1)]
     odds = [f"odds_{n}" for n in range(1, len(labels) + 1)]
-    # SQLite has max(a, b) and DuckDB greatest(a, b), and neither has the other's.
-    is_top = [
-        (chain([f"{score} >= {later}" for later in scores[place:]], " AND "), score)
-        for place, score in enumerate(scores[:-1], start=1)
-    ]
     by_label = [
         (f"{score} = top_score", label) for score, label in zip(scores, labels, strict=True)
     ]
     steps = {
-        "top": [*scores, f"{case(is_top, scores[-1], NEXT_LINE)} AS top_score"],
+        "top": [*scores, f"{sql.greatest(scores)} AS top_score"],
         "odds": [
             f"{case(by_label, labels[-1], NEXT_LINE)} AS top_label",
             *(f"{_exp(sql, f'{s} - top_score')} AS {o}" for s, o in zip(scores, odds, strict=True)),
