@@ -78,11 +78,15 @@ def in_postgres(query, frame, table="customers"):
 def in_spark(query, frame, table="customers", ansi=False):
     session = servers.spark()
     from pyspark.errors import PySparkException
+    from pyspark.sql.pandas.types import from_arrow_schema
 
     session.conf.set("spark.sql.ansi.enabled", ansi)
+    rows = as_arrow(frame)
+    schema = from_arrow_schema(rows.schema, prefer_timestamp_ntz=True)  # inferring it takes a job
+    # From a file, since Spark would interpret a query on local rows and not generate its code.
     with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-        parquet.write_table(as_arrow(frame), file.name, coerce_timestamps="us")
-        session.read.parquet(file.name).createOrReplaceTempView(quoted(table, "`"))
+        parquet.write_table(rows, file.name, coerce_timestamps="us")
+        session.read.schema(schema).parquet(file.name).createOrReplaceTempView(quoted(table, "`"))
         try:
             result = session.sql(query)
             return pd.DataFrame(result.collect(), columns=result.columns)

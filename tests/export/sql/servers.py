@@ -13,6 +13,8 @@ import pytest
 
 # Neither UTC nor a whole hour from it, so that a query that leans on the session's zone fails.
 TIME_ZONE = "America/St_Johns"
+# The queries are short, so the quick compiler serves. Spark outgrows its default cache of 48 MB.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms1g"
 
 
 def require(is_there, what):
@@ -63,10 +65,15 @@ def spark():
         "spark.ui.showConsoleProgress": False,
         "spark.log.level": "OFF",
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # the queries are short
+        "spark.driver.extraJavaOptions": JAVA_OPTIONS,
         "spark.local.dir": str(folder),
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.session.timeZone": TIME_ZONE,
+        # These save work around each query, and leave its plan and generated code as they are.
+        "spark.sql.artifact.isolation.enabled": False,
+        "spark.sql.codegen.cache.maxEntries": 2000,
+        "spark.sql.maxPlanStringLength": 100,
+        "spark.sql.ui.explainMode": "simple",
     }
     session = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
     atexit.register(session.stop)

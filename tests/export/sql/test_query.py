@@ -174,7 +174,10 @@ def test_a_table_in_a_schema_and_an_id_with_leading_zeros(run):
 
 @pytest.mark.parametrize("labels", [(2, 7), (False, True), (0.0, 1.0), ("yes", "Yes")])
 def test_labels_keep_their_values(run, labels):
-    assert_agrees(run, random_rules(customers(), labels=labels), customers())
+    frame = column_of([-1.0, 1.0])
+    rules = replace(staircase([0.0]), labels=labels)
+    assert rules.predict(frame).tolist() == list(labels)
+    assert_agrees(run, rules, frame)
 
 
 @pytest.mark.parametrize("absent", ["age", "plan", "joined", "id"])
