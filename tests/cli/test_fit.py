@@ -85,6 +85,7 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     new, predictions = pd.read_csv("new_customers.csv"), pd.read_csv("predictions.csv")
     assert (predictions["prediction"] == new["churn"]).mean() > 0.85
     assert predictions["reason_1"].isin(planted.IRRELEVANT).mean() < 0.05
+    assert checked.digest in Path("score.sql").read_text("utf-8")
 
     pd.read_csv("customers.csv")[::-1].to_parquet("copy.parquet")
     assert "this is the training file" in nsdt("evaluate", "model.json", "copy.parquet").err
