@@ -118,6 +118,12 @@ def test_a_rule_may_be_typed_in_many_ways(typed):
     assert conditions(typed) == [(ramp, LevelSet(churn.PLAN, "in", ("basic", "pro"), 0))]
 
 
+def test_levels_that_look_like_comparisons_need_no_quotes():
+    band = CategoricalColumn("band", ("<5", "<10", "10+"), usual="<5")
+    edited = read_rules(replace(MODEL, columns=(band,)), "if band in {<5, <10}", keep_weights=False)
+    assert edited.rules[0].conditions[0].levels == ("<5", "<10")
+
+
 def test_a_rule_of_ones_own_gets_its_weight_and_statistics():
     new = MODEL.refit(X, Y, rules=MODEL.to_text() + "\nif age above 60\n")
     (added,) = (rule for rule in new if rule.conditions[0].column.name == "age")
@@ -141,12 +147,19 @@ def test_a_moved_threshold_and_a_dropped_condition_take_effect():
         ("+1 age above 60…40", "write age above 40…60"),
         ("+1 age above 1,000", "'1,000' is not a number"),
         ("+1 age above -1e308…1e308", "too far out"),
-        ("+1 age >= 3", "takes 'above' or 'below'"),
+        ("+1 age >= 3", "or age above 3 for a step"),
+        ("+1 age ≤ 3", "or age below 3 for a step"),
+        ("+1 age in {3}", "takes 'above' or 'below'"),
+        ("+1 30 < age <= 40", "write age above 30 and age below 40"),
         ("+1 age is 96", "fit again with --special"),
         ("+1 age above 3 [missing 2]", "from 0 to 1"),
         ("+1 age above 3 or debt above 1", "write two rules"),
         ("+1 plan in {basik}", "did you mean 'basic'"),
-        ("+1 plan = basic", "write it like plan in {basic, family}"),
+        ("+1 plan = pro", "write it like plan in {pro}"),
+        ("+1 plan != pro", "write it like plan not in {pro}"),
+        ("+1 plan is not pro", "write it like plan not in {pro}"),
+        ("+1 plan not in ('pro', 'plus')", "write it like plan not in {pro, plus}"),
+        ("+1 plan above 3", "write it like plan in {basic, family}"),
         ('+1 plan in {"basic}', "a quote is not closed"),
         ("+1,5 age above 3", "'+1,5' is not a number"),
         ("+1e99 age above 3", "too large"),
@@ -176,6 +189,13 @@ def test_a_rule_that_does_nothing_is_named():
         model.refit(X, Y, rules="intercept 0\n+1 debt above 7", keep_weights=True)
 
 
+@pytest.mark.parametrize("keep_weights", [False, True])
+def test_a_repeated_rule_is_named(keep_weights):
+    text = "intercept 0\n+1 debt above 0…1 and age above 60\n+1 age > 60 and debt above 0…1"
+    with pytest.warns(UserWarning, match="line 3 repeats the one on line 2"):
+        MODEL.refit(X, Y, rules=text, keep_weights=keep_weights)
+
+
 def test_learned_curves_are_refused():
     with pytest.raises(InputError, match="only ramp rules"):
         churn.model().to_text()
@@ -194,5 +214,6 @@ def test_the_commands_take_the_file_as_an_editor_saves_it(nsdt, tmp_path, monkey
     if encoding == "cp1252":
         assert "save it as plain text in UTF-8" in result.err
     else:
+        assert "describe rows.csv, and `nsdt drift` compares with it" in result.out
         change = RuleSet.load("new.json").decision_function(X) - MODEL.decision_function(X)
         assert change == pytest.approx(0.5 * (X["age"] > 60).to_numpy())
