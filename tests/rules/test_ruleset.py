@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from nsdt import RuleSet
+from nsdt.errors import InputError
 from nsdt.rules import scoring
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
@@ -156,3 +157,25 @@ def test_the_codes_that_training_read_as_missing_score_as_missing(name, codes, c
     blank = rows.assign(**{name: [cells[0], *[None] * (len(cells) - 1)]})
     np.testing.assert_array_equal(coded.contributions(rows), plain.contributions(blank))
     pd.testing.assert_frame_equal(rows, before)
+
+
+def test_a_series_is_one_row_that_is_matched_by_name():
+    rows = [row for _, row in ROWS[["job", "age"]].iterrows()]
+    expected = RULES.decision_function(ROWS).tolist()
+    assert [RULES.decision_function(row).item() for row in rows] == expected
+    assert RULES.decision_function(rows).tolist() == expected
+    assert len(RULES.contributions(rows[0])) == 1
+    with pytest.raises(InputError, match="lacks 'job'"):
+        RULES.predict(rows[0][["age"]])
+
+
+def test_a_list_of_series_without_names_is_matched_by_position():
+    assert RULES.predict([pd.Series([50, "nurse"])]).tolist() == ["yes"]
+
+
+@pytest.mark.parametrize(
+    ("X", "way_out"), [(ROWS["age"], r"X\.to_frame\(\)"), ((50, "nurse"), r"pass \[X\]")]
+)
+def test_other_input_of_one_dimension_is_refused_with_a_way_out_that_works(X, way_out):
+    with pytest.raises(InputError, match=way_out):
+        RULES.predict(X)

@@ -69,9 +69,9 @@ def matching_frame(
     """Return X as a frame whose columns have the names that `owner` was fitted with.
 
     An array must have all the columns, in order. A table with names must have the `needed` ones,
-    which are all by default.
+    which are all by default. A pandas Series that is indexed by these names is one row.
     """
-    frame = named_frame(X)
+    frame = named_frame(_series_as_rows(X, names))
     if frame is None:
         frame = _array_frame(X)
         if frame.shape[1] != len(names):
@@ -124,6 +124,22 @@ def _respaced(present: list[str], names: Sequence[str]) -> dict[str, str]:
     return {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
 
 
+def _series_as_rows(X: Any, names: Sequence[str]) -> Any:
+    """Return a Series, or a list of them, as a frame if its index names the columns."""
+    import pandas as pd
+
+    # Numbers in an index do not count, since a Series that is one column has those too.
+    if isinstance(X, pd.Series) and not set(names).isdisjoint(X.index):
+        return X.to_frame().T.infer_objects()
+    if (
+        isinstance(X, list)
+        and X
+        and all(isinstance(row, pd.Series) and set(names).issubset(row.index) for row in X)
+    ):
+        return pd.DataFrame(X)
+    return X
+
+
 def _dict_frame(X: Mapping[Any, Any]) -> pd.DataFrame:
     import pandas as pd
 
@@ -156,9 +172,14 @@ def _array_frame(X: Any) -> pd.DataFrame:
 
     # As objects, the numbers in a list of mixed rows do not turn into text.
     array = np.asarray(X, dtype=object if isinstance(X, list) else None)
+    if array.ndim == 1 and hasattr(X, "to_frame"):
+        raise InputError(
+            "X must have rows and columns, but is a Series; pass X.to_frame() for one feature, or "
+            "a dict of each column's name and value for one row"
+        )
     if array.ndim != 2:
         raise InputError(
             f"X must have rows and columns, but has shape {array.shape}. Reshape your data "
-            "with X.reshape(-1, 1) for one feature or X.reshape(1, -1) for one row"
+            "with X.reshape(-1, 1) for one feature, or pass [X] for one row"
         )
     return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)
