@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from nsdt import RampRulesClassifier
+from nsdt import RampRulesClassifier, RampRulesRegressor
 from nsdt.errors import InputError
 from nsdt.models.ramp import teacher
 
@@ -91,3 +91,20 @@ def test_a_default_fit_does_not_import_torch():
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("n_claims", [1, 2, 4])
+def test_counts_too_rare_for_the_default_teacher_are_fitted_without_it(n_claims):
+    X, _ = draw(200)
+    model = RampRulesRegressor(loss="poisson", random_state=0).fit(X, np.arange(200) < n_claims)
+    assert not model.rules_.refitting.has_teacher
+    assert model.predict(X).mean() == pytest.approx(n_claims / 200, rel=0.1)
+
+
+@pytest.mark.parametrize("estimator", [RampRulesClassifier, RampRulesRegressor])
+@pytest.mark.parametrize(("usual", "special"), [(np.nan, None), (99, {"sparse": [99]})])
+def test_the_default_teacher_takes_a_column_with_one_known_value(estimator, usual, special):
+    X, y = draw(300)
+    X["sparse"] = np.where(X.index == 7, 1, usual)
+    model = estimator(max_rules=4, special=special, random_state=0).fit(X, y)
+    assert model.rules_.refitting.has_teacher

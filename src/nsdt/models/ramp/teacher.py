@@ -67,6 +67,7 @@ def fit_boosted(
             not stops.any()
             or np.ptp(y[~stops]) == 0
             or np.setdiff1d(strata[stops], strata[~stops]).size
+            or (objective.link_name == "log" and not y[stops].any())  # too few counts above 0
         ):
             return None
         weights = (
@@ -78,11 +79,11 @@ def fit_boosted(
             model = HistGradientBoostingRegressor(
                 objective.name, random_state=seed + fold, **settings
             )
-            model.fit(X[~stops], y[~stops], X_val=X[stops], y_val=y[stops], **weights)
+            model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
             predictions = model.predict(X)
         else:
             model = HistGradientBoostingClassifier(random_state=seed + fold, **settings)
-            model.fit(X[~stops], y[~stops], X_val=X[stops], y_val=y[stops], **weights)
+            model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
             predictions = np.zeros((len(X), max(objective.n_outputs, 2)))
             predictions[:, model.classes_] = model.predict_proba(X)
         all_scores.append(objective.link(objective.targets_from(predictions)))
@@ -126,6 +127,12 @@ def _features(
             [i] for i, n in enumerate(names) if n in constraints.no_interaction
         ]
     return np.array(features, dtype=np.float64).T, settings
+
+
+def _filled(X: Array) -> Array:
+    """Set the columns that have no known value to 0, in place. scikit-learn cannot bin them."""
+    X[:, np.isnan(X).all(axis=0)] = 0
+    return X
 
 
 def _bins(values: Array, known: Array) -> Array:
