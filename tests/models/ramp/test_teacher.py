@@ -108,3 +108,15 @@ def test_the_default_teacher_takes_a_column_with_one_known_value(estimator, usua
     X["sparse"] = np.where(X.index == 7, 1, usual)
     model = estimator(max_rules=4, special=special, random_state=0).fit(X, y)
     assert model.rules_.refitting.has_teacher
+
+
+@pytest.mark.parametrize(
+    ("estimator", "own", "outcomes"),
+    [
+        (RampRulesRegressor, LinearRegression(), [100.0, 300.0, 200.0]),
+        (RampRulesClassifier, LogisticRegression(), [0, 1, 2]),
+    ],
+)
+def test_an_unfitted_teacher_can_tell_levels_apart_for_any_target(estimator, own, outcomes):
+    X, y = pd.DataFrame({"zone": list("abc") * 100}), outcomes * 100
+    assert estimator(teacher=own, random_state=0).fit(X, y).score(X, y) > 0.99

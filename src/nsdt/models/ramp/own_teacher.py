@@ -31,7 +31,7 @@ def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
         X = inputs.given_X
         X = X if inputs.is_kept is None else _safe_indexing(X, np.flatnonzero(inputs.is_kept))
     else:
-        X = Features(rows).ordered(rows.frame)
+        X = Features(rows, inputs.objective).ordered(rows.frame)
     if not is_fitted:
         teacher = _fitted_clone(teacher, X, inputs)
     predictions = np.asarray(getattr(teacher, method)(X), dtype=np.float64)
