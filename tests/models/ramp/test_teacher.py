@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -120,3 +122,30 @@ def test_the_default_teacher_takes_a_column_with_one_known_value(estimator, usua
 def test_an_unfitted_teacher_can_tell_levels_apart_for_any_target(estimator, own, outcomes):
     X, y = pd.DataFrame({"zone": list("abc") * 100}), outcomes * 100
     assert estimator(teacher=own, random_state=0).fit(X, y).score(X, y) > 0.99
+
+
+def test_a_rule_set_teaches_by_its_own_order_of_labels():
+    X, y = draw(300)
+    rules = RampRulesClassifier(teacher=None, random_state=0).fit(X, y).rules_
+    flipped = replace(rules, labels=(True, False))  # as after `nsdt fit --positive False`
+    model = RampRulesClassifier(teacher=flipped, max_rules=6, random_state=0).fit(X, ~y)
+    assert np.mean(model.predict(X) == flipped.predict(X)) > 0.9
+    with pytest.raises(InputError, match="the teacher has the classes"):
+        fitted_text(X, np.where(y, "p", "q"), teacher=rules)
+    with pytest.raises(InputError, match="give a regressor"):
+        RampRulesRegressor(teacher=rules).fit(X, X["a"])
+
+
+@pytest.mark.parametrize(
+    ("estimator", "bad", "message"),
+    [
+        (RampRulesClassifier, SimpleNamespace(predict_proba=lambda X: X["a"]), r"\(100, 2\)"),
+        (RampRulesClassifier, SimpleNamespace(predict_proba=lambda X: X[["a", "b"]]), "not scores"),
+        (RampRulesRegressor, SimpleNamespace(predict=lambda X: X["a"][:7]), r"\(100,\)"),
+        (RampRulesRegressor, SimpleNamespace(predict=lambda X: X[["a", "b"]]), r"\(100,\)"),
+        (RampRulesRegressor, LogisticRegression().fit(*draw(50)), "give a regressor"),
+    ],
+)
+def test_a_teacher_that_predicts_something_else_is_refused(estimator, bad, message):
+    with pytest.raises(InputError, match=message):
+        estimator(teacher=bad).fit(*draw(100))

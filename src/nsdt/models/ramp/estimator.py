@@ -19,6 +19,11 @@ from nsdt.rules.refit import with_rounded_weights
 from nsdt.rules.rule import Rule
 
 
+def _is_teacher(value: Any) -> bool:
+    predicts = hasattr(value, "predict") or hasattr(value, "predict_proba")
+    return value is None or value == "boosting" or (predicts and not isinstance(value, type))
+
+
 class RampRulesEstimator(RuleEstimator):
     max_rules: int
     max_conditions: int
@@ -33,12 +38,7 @@ class RampRulesEstimator(RuleEstimator):
     _allowed: ClassVar[dict[str, Allowed]] = {
         "max_rules": whole(1, MAX_RULES),
         "max_conditions": whole(1),
-        "teacher": Allowed(
-            "'boosting', None or an estimator",
-            lambda v: (
-                v is None or v == "boosting" or (hasattr(v, "predict") and not isinstance(v, type))
-            ),
-        ),
+        "teacher": Allowed("'boosting', None or an estimator", _is_teacher),
         "l2": POSITIVE,
     }
 

@@ -14,6 +14,7 @@ from nsdt.models.base import TableEstimator
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs
 from nsdt.models.ramp.sample import Array
+from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.frames import quote_all
 
 
@@ -34,16 +35,20 @@ def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
         X = Features(rows, inputs.objective).ordered(rows.frame)
     if not is_fitted:
         teacher = _fitted_clone(teacher, X, inputs)
+    if not len(inputs.classes) and _classes_of(teacher):
+        raise InputError("the teacher predicts classes, and y is an amount; give a regressor")
     predictions = np.asarray(getattr(teacher, method)(X), dtype=np.float64)
     if not np.isfinite(predictions).all():
         raise InputError("the teacher predicts NaN or infinity for some rows; choose another")
     if len(inputs.classes):
-        predictions = _by_class(predictions, teacher, inputs.classes.tolist())
+        predictions = _by_class(predictions, teacher, inputs.classes.tolist(), len(rows))
         if not is_fitted and _takes_weights(teacher):
             return inputs.objective.targets_from(predictions)
         predictions = predictions * inputs.class_weights  # Bayes' rule, for the new priors
         predictions /= predictions.sum(axis=1, keepdims=True)
-    elif inputs.objective.link_name == "log":  # a teacher under another loss may predict below 0
+        return inputs.objective.targets_from(predictions)
+    _check_shape(predictions, (len(rows),), (len(rows), 1))
+    if inputs.objective.link_name == "log":  # a teacher under another loss may predict below 0
         predictions = predictions.clip(np.average(rows.y, weights=rows.weight) / 1000)
     return inputs.objective.targets_from(predictions)
 
@@ -79,11 +84,31 @@ def _fitted_clone(teacher: Any, X: Any, inputs: Inputs) -> Any:
     return teacher
 
 
-def _by_class(probabilities: Array, teacher: Any, classes: list[Any]) -> Array:
-    known = np.asarray(getattr(teacher, "classes_", classes)).tolist()
-    if set(known) != set(classes) or probabilities.shape[1:] != (len(classes),):
+def _by_class(probabilities: Array, teacher: Any, classes: list[Any], n_rows: int) -> Array:
+    """Return the teacher's probabilities in the order of `classes`."""
+    known = _classes_of(teacher) or classes
+    if set(known) != set(classes):
         raise InputError(
             f"the teacher has the classes {quote_all(known)}, and y has {quote_all(classes)}; "
             "fit the teacher on the same labels, or pass it unfitted"
         )
+    _check_shape(probabilities, (n_rows, len(classes)))
+    if (probabilities < 0).any() or not probabilities.any(axis=1).all():
+        raise InputError(
+            "the teacher's predict_proba gives negative values, or 0 for every class of a row; "
+            "have it return probabilities, not scores"
+        )
     return probabilities[:, [known.index(label) for label in classes]]
+
+
+def _classes_of(teacher: Any) -> list[Any]:
+    if isinstance(teacher, RuleSet):
+        return list(teacher.labels)
+    return list(np.asarray(getattr(teacher, "classes_", ())).tolist())
+
+
+def _check_shape(predictions: Array, *allowed: tuple[int, ...]) -> None:
+    if predictions.shape not in allowed:
+        raise InputError(
+            f"the teacher's predictions have shape {predictions.shape}; have it return {allowed[0]}"
+        )
