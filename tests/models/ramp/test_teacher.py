@@ -5,11 +5,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.special import expit
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from nsdt import RampRulesClassifier, RampRulesRegressor
@@ -149,3 +153,18 @@ def test_a_rule_set_teaches_by_its_own_order_of_labels():
 def test_a_teacher_that_predicts_something_else_is_refused(estimator, bad, message):
     with pytest.raises(InputError, match=message):
         estimator(teacher=bad).fit(*draw(100))
+
+
+def test_a_pipeline_within_a_teacher_gets_the_columns_by_name():
+    columns = make_column_transformer(("passthrough", ["a", "b"]))
+    pipeline = make_pipeline(columns, LogisticRegression())
+    search = GridSearchCV(pipeline, {"logisticregression__C": [1.0]}, cv=2)
+    assert fitted_text(*draw(200), teacher=search) == fitted_text(*draw(200), teacher=pipeline)
+
+
+@pytest.mark.parametrize("table", [dict, pl.LazyFrame])
+def test_rows_of_weight_0_are_left_out_of_any_table_for_a_teacher(table):
+    X, y = draw(200)
+    model = RampRulesClassifier(teacher=LogisticRegression().fit(X, y), max_rules=4, random_state=0)
+    expected = str(model.fit(X, y, X.index % 3).rules_)
+    assert str(model.fit(table(X.to_dict("list")), y, X.index % 3).rules_) == expected

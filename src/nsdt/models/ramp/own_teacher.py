@@ -1,5 +1,6 @@
 """A teacher that the user supplies: any scikit-learn estimator, fitted or not."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,16 @@ from nsdt.tabular.frames import quote_all
 def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
     """Return the teacher's predictions for `inputs.rows`, as (n_outputs, n_rows) targets.
 
-    A fitted teacher is used as it is, and an unfitted one is cloned. A fitted one and a Pipeline
-    get X as it was given. Any other gets it as numbers without gaps, which every estimator takes.
+    A fitted teacher is used as it is, and an unfitted one is cloned. A fitted one, and one that
+    is or holds a Pipeline, get X as it was given. Any other gets it as numbers without gaps, which
+    every estimator takes.
     """
     rows, method = inputs.rows, "predict_proba" if len(inputs.classes) else "predict"
     if not hasattr(teacher, method):
         raise InputError(f"the teacher needs a {method} method, and {teacher!r} has none")
     is_fitted = _is_fitted(teacher)
-    if is_fitted or isinstance(teacher, Pipeline | TableEstimator):
-        X = inputs.given_X
-        X = X if inputs.is_kept is None else _safe_indexing(X, np.flatnonzero(inputs.is_kept))
+    if is_fitted or _preprocesses(teacher):
+        X = _given_rows(inputs)
     else:
         X = Features(rows, inputs.objective).ordered(rows.frame)
     if not is_fitted:
@@ -61,6 +62,21 @@ def _is_fitted(teacher: Any) -> bool:
     except NotFittedError:
         return False
     return True
+
+
+def _preprocesses(teacher: Any) -> bool:
+    parts = [teacher, *teacher.get_params().values()]  # a grid search may hold a Pipeline
+    return any(isinstance(part, Pipeline | TableEstimator) for part in parts)
+
+
+def _given_rows(inputs: Inputs) -> Any:
+    """Return X as it was given, without the rows whose weight is 0."""
+    X = inputs.given_X
+    if inputs.is_kept is None:
+        return X
+    if isinstance(X, Mapping) or hasattr(X, "collect"):  # a dict or a lazy frame has no row index
+        return inputs.rows.frame
+    return _safe_indexing(X, np.flatnonzero(inputs.is_kept))
 
 
 def _takes_weights(teacher: Any) -> bool:
