@@ -1,5 +1,9 @@
 """Sizes past which input is refused at once. All lie well above real use."""
 
+import math
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 
 from nsdt.errors import InputError
@@ -20,6 +24,12 @@ MAX_WORKBOOK_BYTES = 4_000_000_000  # unpacked
 MAX_COMPRESSION_RATIO = 200  # tables reach about 20
 MIN_BYTES_FOR_RATIO = 100_000_000  # anything smaller is unpacked whatever its ratio
 
+# Versions 2 and 1 of Linux's control groups.
+CONTAINER_MEMORY_FILES = (
+    "/sys/fs/cgroup/memory.max",
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+)
+
 
 def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
     if count > limit:
@@ -27,14 +37,28 @@ def check_limit(count: int, limit: int, what: str, way_out: str) -> None:
 
 
 def check_memory(n_bytes: int, way_out: str) -> None:
-    """Refuse a fit if the system will not reserve its memory. Reserving touches none of it."""
-    try:
-        np.empty(n_bytes, dtype=np.uint8)
-    except MemoryError:
+    """Refuse a fit that needs more memory than the system or a container allows."""
+    if n_bytes > _container_bytes() or not _can_reserve(n_bytes):
         raise InputError(
             f"this fit needs about {n_bytes / 1e9:,.1f} GB of memory, more than this process may "
             f"take; {way_out}"
-        ) from None
+        )
+
+
+def _can_reserve(n_bytes: int) -> bool:
+    try:
+        np.empty(n_bytes, dtype=np.uint8)  # this touches none of it
+    except MemoryError:
+        return False
+    return True
+
+
+def _container_bytes() -> float:
+    """A container lets a process reserve more than its limit, and kills it when it uses that."""
+    for path in CONTAINER_MEMORY_FILES:
+        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            return int(Path(path).read_text(encoding="ascii"))
+    return math.inf
 
 
 def check_compression(n_unpacked: int, n_packed: int, way_out: str) -> None:

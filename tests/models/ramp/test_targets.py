@@ -82,3 +82,13 @@ def test_a_fit_that_memory_cannot_hold_is_refused_with_the_way_out(monkeypatch):
     monkeypatch.setattr(RampRulesClassifier, "_peak_bytes", lambda *_: 10**18)
     with pytest.raises(InputError, match="lower max_rules"):
         RampRulesClassifier().fit(X, LABELS)
+
+
+def test_a_containers_memory_limit_refuses_a_fit(monkeypatch, tmp_path):
+    limit = tmp_path / "memory.max"
+    monkeypatch.setattr("nsdt.limits.CONTAINER_MEMORY_FILES", (tmp_path / "absent", limit))
+    limit.write_text("100000000\n")
+    with pytest.raises(InputError, match="GB of memory"):
+        RampRulesClassifier(max_rules=2000).fit(X, LABELS)
+    limit.write_text("max\n")
+    RampRulesClassifier(max_rules=2, teacher=None).fit(X, LABELS)

@@ -50,7 +50,8 @@ class RampRulesEstimator(RuleEstimator):
         frame, rng = inputs.rows.frame, np.random.default_rng(inputs.seed)
         special = check_special(self.special, frame, self.max_rules)
         no_interaction = check_names("no_interaction", self.no_interaction, frame.columns.tolist())
-        check_memory(self._peak_bytes(inputs), "lower max_rules, or merge rare classes")
+        way_out = "lower max_rules, use fewer rows or columns, or merge any rare classes"
+        check_memory(self._peak_bytes(inputs), way_out)
         training = training_rows.read_training_rows(inputs, special, rng)
         monotonic = check_monotonic(self.monotonic_cst, training.all_columns, inputs.objective)
         n_special = sum(len(c.special) for c in training.columns if c.type == "numeric")
