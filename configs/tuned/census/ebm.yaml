@@ -1,5 +1,9 @@
 # @package model
-# Trial 3, the best of 4: validation balanced_accuracy 0.8662, untuned 0.8660.
+# Trial 0, the best of 2: validation balanced_accuracy 0.8680, untuned 0.8680.
+# Those ran on all training rows, after 16 trials on a subsample of 13,753 training rows.
 estimator:
-  interactions: 90
-  learning_rate: 0.03
+  learning_rate: 0.06
+  interactions: 30
+  max_bins: 256
+  max_interaction_bins: 32
+  smoothing_rounds: 20

@@ -1,3 +1,9 @@
 # @package model
-# Trial 3, the best of 4: validation balanced_accuracy 0.7640, untuned 0.7621.
-learning_rate: 0.001
+# Trial 6, the best of 2: validation balanced_accuracy 0.7631, untuned 0.7621.
+# Those ran on all training rows, after 16 trials on a subsample of 8,412 training rows.
+d_token: 40
+dropout: 0.1
+learning_rate: 0.002
+n_heads: 2
+n_layers: 2
+weight_decay: 0.0001

@@ -1,5 +1,9 @@
 # @package model
-# Trial 2, the best of 4: validation balanced_accuracy 0.7622, untuned 0.7566.
+# Trial 0, the best of 2: validation balanced_accuracy 0.7566, untuned 0.7566.
+# Those ran on all training rows, after 16 trials on a subsample of 21,030 training rows.
 estimator:
+  learning_rate: 0.06
   interactions: 30
-  learning_rate: 0.03
+  max_bins: 256
+  max_interaction_bins: 32
+  smoothing_rounds: 20

@@ -1,5 +1,8 @@
 # @package model
-# Trial 1, the best of 4: validation balanced_accuracy 0.7140, untuned 0.7116.
+# Trial 1, the best of 16: validation balanced_accuracy 0.7166, untuned 0.7128.
 estimator:
   interactions: 90
-  learning_rate: 0.06
+  learning_rate: 0.1
+  max_bins: 256
+  max_interaction_bins: 16
+  smoothing_rounds: 20

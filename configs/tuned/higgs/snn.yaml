@@ -1,3 +1,13 @@
 # @package model
-# Trial 1, the best of 4: validation balanced_accuracy 0.7110, untuned 0.7079.
-learning_rate: 0.008
+# Trial 0, the best of 2: validation balanced_accuracy 0.7068, untuned 0.7068.
+# Those ran on all training rows, after 16 trials on a subsample of 8,966 training rows.
+d_layers:
+- 119
+- 135
+- 135
+- 92
+dropout: 0.0
+learning_rate: 0.002
+weight_decay: 0.1
+batch_size: 256
+max_epochs: 10

@@ -1,3 +1,9 @@
 # @package model
-# Trial 0, the best of 4: validation balanced_accuracy 0.8526, untuned 0.8526.
+# Trial 0, the best of 2: validation balanced_accuracy 0.8526, untuned 0.8526.
+# Those ran on all training rows, after 16 trials on a subsample of 3,955 training rows.
+n_layers: 2
+d_token: 56
+n_heads: 2
+dropout: 0.0
 learning_rate: 0.004
+weight_decay: 0.01

@@ -1,5 +1,8 @@
 # @package model
-# Trial 1, the best of 4: validation balanced_accuracy 0.8534, untuned 0.8487.
+# Trial 4, the best of 16: validation balanced_accuracy 0.8579, untuned 0.8487.
 estimator:
-  interactions: 90
-  learning_rate: 0.06
+  interactions: 30
+  learning_rate: 0.1
+  max_bins: 1024
+  max_interaction_bins: 64
+  smoothing_rounds: 75
