@@ -103,3 +103,9 @@ def test_scores_of_many_classes_are_scikit_learns():
 def test_an_amount_outside_the_loss_is_refused(objective, value, cause):
     with pytest.raises(InputError, match=cause):
         objective.check_amounts(np.array([1.0, value]), "y")
+
+
+@pytest.mark.parametrize("objective", [Logistic(), Poisson(), Gamma()], ids=lambda o: o.name)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_link_is_finite_at_certain_predictions(objective, dtype):
+    assert np.isfinite(objective.link(np.array([[0, 1]], dtype))).all()

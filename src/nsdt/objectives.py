@@ -117,8 +117,7 @@ class Logistic(Objective):
     name, task, link_name, main_metric = "logistic", "binary", "logit", "auc"
 
     def link(self, means: Array) -> Array:
-        means = means.clip(1e-15, 1 - 1e-15)
-        return np.log(means / (1 - means))
+        return np.log(means.clip(1e-15) / (1 - means).clip(1e-15))  # 1 - 1e-15 is 1 in float32
 
     def inverse_link(self, scores: Array) -> Array:
         return 0.5 + 0.5 * np.tanh(scores / 2)  # the sigmoid, without overflow
@@ -250,7 +249,8 @@ class _LogLink(_Amounts):
     link_name, main_metric = "log", "deviance_explained"
 
     def link(self, means: Array) -> Array:
-        return np.log(means.clip(math.exp(-MAX_LOG_MEAN)))
+        with np.errstate(divide="ignore"):
+            return np.maximum(np.log(means.clip(0)), -MAX_LOG_MEAN)
 
     def inverse_link(self, scores: Array) -> Array:
         return np.exp(scores.clip(-MAX_LOG_MEAN, MAX_LOG_MEAN))
