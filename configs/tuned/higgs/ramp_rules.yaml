@@ -1,5 +1,6 @@
 # @package model
-# Trial 2, the best of 16: validation balanced_accuracy 0.7121, untuned 0.7100.
-l2: 1.0
-learning_rate: 0.03
-max_epochs: 5
+# Trial 15, the best of 16: validation balanced_accuracy 0.7110, untuned 0.7100.
+l2: 10.0
+learning_rate: 0.06
+max_epochs: 10
+teacher: boosting
