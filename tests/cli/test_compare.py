@@ -104,6 +104,53 @@ def test_another_metric_gets_the_corrected_interval_over_folds(nsdt, tmp_path):
     assert "Test balanced_accuracy" not in mine
 
 
+def mixed_tasks(variant):
+    """Model b leads on the table of classes and on the table of amounts."""
+    tables = {
+        "classes": ("binary", "balanced_accuracy"),
+        "amounts": ("regression", "deviance_explained"),
+    }
+    return [
+        record(
+            dataset,
+            model,
+            variant,
+            accuracy=score,
+            data={"task": task},
+            metrics={"val": {metric: score}, "test": {metric: score}},
+        )
+        for dataset, (task, metric) in tables.items()
+        for model, score in [("a", 0.6), ("b", 0.7)]
+    ]
+
+
+@pytest.mark.parametrize("variant", ["default", "leaderboard"])
+def test_each_dataset_is_judged_by_its_own_tasks_metric(nsdt, tmp_path, variant):
+    rows = compare(nsdt, tmp_path, mixed_tasks(variant), "--baseline", "a")
+    assert [(row["Model"], row["Difference"]) for row in rows] == [
+        ("b", "+0.1000"),
+        ("a", "n/a"),
+    ] * 2
+    best, _ = compare(nsdt, tmp_path, [], "--ranks", "--baseline", "a")
+    assert (best["Model"], best["Wins"]) == ("b", "2 of 2")
+    assert not any(name.startswith("Mean test") for name in best)
+
+
+def test_ranks_name_a_dataset_without_the_metric(nsdt, tmp_path):
+    save(tmp_path, mixed_tasks("default"))
+    outcome = nsdt("compare", tmp_path, "--ranks", "--metric", "balanced_accuracy")
+    assert "amounts, which has no test balanced_accuracy" in outcome.err
+
+
+def test_ranks_keep_a_models_leaderboard_entries_apart(nsdt, tmp_path):
+    records = [
+        record(variant=variant, accuracy=score)
+        for variant, score in [("leaderboard", 0.6), ("leaderboard_128_rules", 0.7)]
+    ]
+    rows = compare(nsdt, tmp_path, records, "--ranks")
+    assert [row["Settings"] for row in rows] == ["leaderboard_128_rules", "leaderboard"]
+
+
 def test_ranks_average_the_shared_seeds_first_and_name_what_is_left_out(nsdt, tmp_path):
     scores = {"one": {"a": 0.9, "b": 0.8, "c": 0.7}, "two": {"a": 0.6, "b": 0.7, "c": 0.6}}
     records = [

@@ -22,7 +22,7 @@ def compare(
         typer.Option(
             metavar="NAME",
             help="The score to show, sort and compare by, such as auc or accuracy.",
-            show_default="balanced_accuracy, with auc beside it",
+            show_default="balanced_accuracy, with auc beside it; deviance_explained for an amount",
         ),
     ] = None,
     ranks: Annotated[

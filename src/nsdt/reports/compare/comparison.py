@@ -6,7 +6,7 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import Record, Scores
 from nsdt.reports.compare.ranks import ranks_table
-from nsdt.reports.compare.settings import default_metrics, group_settings, settings_table
+from nsdt.reports.compare.settings import group_settings, settings_table
 from nsdt.reports.runs import mixed_source_notices, require_records
 from nsdt.reports.table import Table
 
@@ -52,7 +52,7 @@ def compare_runs(
     if baseline is not None:
         _check_baseline(baseline, records)
     if ranks:
-        table, not_ranked = ranks_table(records, metric or default_metrics(records)[0], baseline)
+        table, not_ranked = ranks_table(records, metric, baseline)
         left_out += not_ranked
     else:
         table = settings_table(records, metric, baseline)

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from statistics import fmean
 
 from nsdt.records.record import Record
+from nsdt.reports.leaderboard.board import VARIANT
 from nsdt.reports.runs import (
     as_typed,
     data_suffix,
@@ -28,6 +29,16 @@ def default_metrics(records: list[Record]) -> list[str]:
     if "regression" not in tasks:
         return for_classes
     return for_amounts if len(tasks) == 1 else for_classes + for_amounts
+
+
+def main_metric(run: Record, metric: str | None) -> str:
+    """The metric asked for, or else the default one of the run's task."""
+    return metric or default_metrics([run])[0]
+
+
+def main_metric_names(records: list[Record], metric: str | None) -> str:
+    """For a caption: one name, or one for classes and one for amounts."""
+    return " or ".join(sorted({main_metric(run, metric) for run in records}))
 
 
 def group_settings(records: list[Record]) -> list[Runs]:
@@ -96,7 +107,7 @@ def _baseline_for(runs: Runs, settings: list[Runs], model: str, metric: str) -> 
         for other in settings
         if other[0].model == model and other[0].metrics.test and _same_data(other[0], runs[0])
     ]
-    plain = [other for other in candidates if other[0].variant in ("default", "noise")]
+    plain = [other for other in candidates if other[0].variant in ("default", "noise", VARIANT)]
     return max(
         plain or candidates, key=lambda other: _validation_score(other, metric), default=None
     )
@@ -121,9 +132,10 @@ def _baseline_cells(runs: Runs, baseline: Runs | None, metric: str) -> list[Cell
 def settings_table(records: list[Record], metric: str | None, baseline: str | None) -> Table:
     """Without `metric`, show the default ones."""
     metrics = [metric] if metric else default_metrics(records)
-    main_metric = metrics[0]
     settings = group_settings(records)
-    settings.sort(key=lambda runs: (runs[0].dataset, -_validation_score(runs, main_metric)))
+    settings.sort(
+        key=lambda runs: (runs[0].dataset, -_validation_score(runs, main_metric(runs[0], metric)))
+    )
     first_runs = [runs[0] for runs in settings]
 
     rows = []
@@ -141,8 +153,8 @@ def settings_table(records: list[Record], metric: str | None, baseline: str | No
             *(mean_of(score_on_test(run, name) for run in runs) for name in metrics),
         ]
         if baseline is not None:
-            baseline_runs = _baseline_for(runs, settings, baseline, main_metric)
-            row += _baseline_cells(runs, baseline_runs, main_metric)
+            main = main_metric(first, metric)
+            row += _baseline_cells(runs, _baseline_for(runs, settings, baseline, main), main)
         # A resumed run has timed only the epochs after its checkpoint.
         seconds = [run.fit_seconds for run in runs if not run.resumed]
         row += [number(fmean(seconds) if seconds else None, 1), _describe(first, first_runs)]
@@ -150,14 +162,15 @@ def settings_table(records: list[Record], metric: str | None, baseline: str | No
 
     header = ["Dataset", "Model", "Variant", "Budget", "Seeds", "Folds", "Noise seeds"]
     header += [f"{part} {name}" for part in ("Val", "Test") for name in metrics]
-    caption = f"Mean ± standard deviation over runs, sorted by validation {main_metric}."
+    names = main_metric_names(records, metric)
+    caption = f"Mean ± standard deviation over runs, sorted by validation {names}."
     if baseline is not None:
         header += ["Difference", "Low", "High", "Wins"]
         has_hits = all(run.data.task == "binary" for run in records)
         caption += (
-            f" Difference: test {main_metric} minus that of {baseline}, paired by fold and seed. "
+            f" Difference: test {names} minus that of {baseline}, paired by fold and seed. "
             "Low and High are its 95% interval, which needs two seeds"
         )
-        caption += "." if main_metric == DEFAULT_METRIC and has_hits else " and two folds."
+        caption += "." if names == DEFAULT_METRIC and has_hits else " and two folds."
     table = Table("compare", "Settings", caption, [*header, "Fit seconds", "Settings"], rows)
     return table.without_unused_columns()
