@@ -5,6 +5,9 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.records.failure import Failure
 from nsdt.reports.leaderboard import document
+from nsdt.reports.leaderboard.board import load_board
+from nsdt.reports.leaderboard.figures import critical_difference
+from nsdt.reports.pictures import plain_style
 from nsdt.reports.report import write_report
 from nsdt.reports.writers import printed_rows
 from tests.reports.made_up import record, save
@@ -107,6 +110,29 @@ def test_the_claims_are_judged_over_the_tables(render):
     written = render(suite(scores))
     assert written.tables["claims"].column(-1) == ["holds", "does not hold", "undecided"]
     assert "|3|+0.0900|0.0652|0.1148|" in lines(written, "claims")[1]
+
+
+def test_one_table_is_not_plural(render):
+    text = render(suite({"gnsdt": [0.9]})).path.read_text(encoding="utf-8")
+    assert "1 model on 1 table." in text
+    assert " 1 tables" not in text
+
+
+def test_the_diagram_names_pairs_that_share_no_bar_and_do_not_differ(render):
+    # The first two differ on every table, and the last in rank wins by far or loses narrowly.
+    scores = {"lightgbm": [0.71] * 12, "gnsdt": [0.7] * 12, "dtree": [0.9] * 3 + [0.69] * 9}
+    text = render(suite(scores)).path.read_text(encoding="utf-8")
+    assert "share no bar, but do not differ either: LightGBM and DTree. " in text
+
+
+def test_the_diagrams_labels_lie_inside_it(tmp_path):
+    records = suite({"dtree": [0.5] * 3, "gnsdt": [0.6] * 3, "ramp_rules": [0.7] * 3})
+    records += suite({"ramp_rules": [0.8] * 3}, variant="leaderboard_128_rules")
+    with plain_style():
+        figure = critical_difference(load_board(tmp_path, records, None)[0])
+        figure.draw_without_rendering()
+    for axes in figure.axes:
+        assert axes.xaxis.label.get_window_extent().x1 <= figure.bbox.x1
 
 
 def test_a_whole_report_is_labelled_and_renders_the_same_anywhere(tmp_path):

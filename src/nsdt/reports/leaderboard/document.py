@@ -8,6 +8,7 @@ from nsdt.reports.pictures import Picture, plain_style, save_figure
 from nsdt.reports.statistics.ranking import ALPHA, friedman_p_value
 from nsdt.reports.table import Table
 from nsdt.reports.writers import escape_markdown, to_markdown
+from nsdt.wording import count_of
 
 # With ten models, Wilcoxon's smallest p-value on fewer tables does not survive Holm's correction.
 MIN_TABLES_TO_TEST = 11
@@ -23,13 +24,15 @@ def _diagram(board: Board, name: str, folder: Path) -> Picture | str:
             "models."
         )
     save_figure(figures.critical_difference(board), folder / f"{name}.png")
+    pairs = "; ".join(f"{one} and {other}" for one, other in figures.pairs_without_a_bar(board))
+    exceptions = f"These share no bar, but do not differ either: {pairs}. " if pairs else ""
     return Picture(
         name,
         "Critical-difference diagram",
         f"Mean ranks with 95% intervals; ours are orange. Friedman's test gives p = "
         f"{friedman_p_value(board.scores):.2g}. A bar joins models of which no pair differs at the "
         f"{ALPHA:.0%} level, by Wilcoxon's signed-rank test with Holm's correction. "
-        f"{tables.describe_runs(board)}",
+        f"{exceptions}{tables.describe_runs(board)}",
     )
 
 
@@ -79,7 +82,7 @@ def report_markdown(
     blocks = [
         "# Leaderboard\n",
         f"Rendered by `nsdt tables` from {len(board.records):,} of the records in `runs/`: "
-        f"{len(board.entries)} models on {len(board.rows)} tables.\n",
+        f"{count_of(len(board.entries), 'model')} on {count_of(len(board.rows), 'table')}.\n",
     ]
     for heading, lines in notices.items():
         if lines:

@@ -1,11 +1,15 @@
 """The leaderboard's figures: the critical-difference diagram, and score against cost."""
 
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
+from numpy.typing import NDArray
 
-from nsdt.reports.leaderboard.board import TASKS, Board
+from nsdt.reports.leaderboard.board import TASKS, Board, Entry
 from nsdt.reports.leaderboard.tables import entry_label
 from nsdt.reports.pictures import BLUE, GREY, ORANGE, short
 from nsdt.reports.statistics.intervals import seed_interval
@@ -22,13 +26,33 @@ COSTS = {"size": "conditions, splits or parameters", "fit_seconds": "seconds to 
 MARKERS = "osD^v<>PXh*p"
 
 
+def _by_rank(board: Board) -> Board:
+    order = np.argsort(rank(board.scores).mean(axis=0), kind="stable")
+    return replace(board, entries=[board.entries[i] for i in order])
+
+
+def _differs(board: Board) -> NDArray[np.bool_]:
+    """Whether the tests tell two entries apart, of shape (entries, entries)."""
+    scores = board.scores
+    return (pairwise_p_values(scores) < ALPHA) & (friedman_p_value(scores) < ALPHA)
+
+
+def pairs_without_a_bar(board: Board) -> list[tuple[Entry, Entry]]:
+    """The pairs that do not differ, yet share no bar because a pair between them does."""
+    board = _by_rank(board)
+    differs = _differs(board)
+    return [
+        (board.entries[i], board.entries[j])
+        for i, j in combinations(range(len(differs)), 2)
+        if not differs[i, j] and differs[i : j + 1, i : j + 1].any()
+    ]
+
+
 def critical_difference(board: Board) -> Figure:
     """One line for each model, at its mean rank. A bar joins those that no test tells apart."""
-    scores = board.scores
-    order = np.argsort(rank(scores).mean(axis=0), kind="stable")
-    scores, entries = scores[:, order], [board.entries[i] for i in order]
-    differs = (pairwise_p_values(scores) < ALPHA) & (friedman_p_value(scores) < ALPHA)
-    spans = undivided_spans(differs)
+    board = _by_rank(board)
+    scores, entries = board.scores, board.entries
+    spans = undivided_spans(_differs(board))
 
     figure = Figure(figsize=(7, 0.9 + 0.24 * len(entries)))
     axes, bars = figure.subplots(1, 2, sharey=True, width_ratios=[6, 1])
@@ -42,7 +66,7 @@ def critical_difference(board: Board) -> Figure:
     axes.grid(color="#eeeeee")
     for place, span in enumerate(spans):
         bars.plot([place, place], span, color="black", lw=3, solid_capstyle="round")
-    bars.set(xlim=(-0.7, max(len(spans), 3) - 0.3), xticks=[], xlabel="not told apart")
+    bars.set(xlim=(-0.7, max(len(spans), 3) - 0.3), xticks=[], xlabel="not told\napart")
     bars.tick_params(left=False)
     bars.spines[:].set_visible(False)
     bars.grid(axis="y", color="#eeeeee")

@@ -9,6 +9,7 @@ from nsdt.reports.statistics.intervals import Interval, seed_interval
 from nsdt.reports.statistics.ranking import rank
 from nsdt.reports.statistics.verdicts import MARGIN, verdict
 from nsdt.reports.table import FAILED, NOT_APPLICABLE, Cell, Number, Table, bold_best, count, number
+from nsdt.wording import count_of
 
 REFERENCE = Entry("lightgbm")
 GNSDT = Entry("gnsdt")
@@ -89,9 +90,10 @@ def ranks_table(board: Board, name: str, title: str) -> Table:
         board,
         name,
         title,
-        f"Ranks by test {' or '.join(metrics)} on {len(board.rows)} tables, after averaging the "
-        "folds; 1 is the best, and a failure is last. Low and High are Student's 95% interval over "
-        "the tables. Size (conditions, splits or parameters) and seconds are medians.",
+        f"Ranks by test {' or '.join(metrics)} on {count_of(len(board.rows), 'table')}, after "
+        "averaging the folds; 1 is the best, and a failure is last. Low and High are Student's 95% "
+        "interval over the tables. Size (conditions, splits or parameters) and seconds are "
+        "medians.",
         [
             *["Model", "Mean rank", "Low", "High", "Wins against LightGBM", f"Mean {metrics[0]}"],
             *["Size", "Fit seconds", "Failed tables"],
