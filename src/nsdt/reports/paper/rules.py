@@ -104,8 +104,9 @@ def rules_table(
         "table9",
         title,
         "The strongest rule of each sign, by the standard deviation of its contribution, with the "
-        "training rows it covers and the positive ones among them. The conditions are soft, and "
-        f"Table 9d says how soft. {source}",
+        "training rows it covers and the positive ones among them. Rules overlap, so a weight "
+        "corrects the other rules, and its sign need not match that share. The conditions are "
+        f"soft, and Table 9d says how soft. {source}",
         ["Dataset", "Accuracy", "Agreement %", "Weight", "Covers %", "Positive %", "Rule"],
         rows,
     )
