@@ -92,7 +92,8 @@ def test_a_job_at_its_time_limit_is_requeued_and_finishes(lab):
     call(f"scancel --signal=USR2 {job}")  # what SLURM sends shortly before the limit
     lab.wait_for(lambda: queue().get(job) == "PENDING", sweep)
     Path("hold").unlink()
-    call(f"scontrol update JobId={job} StartTime=now")  # or it would wait two minutes
+    # It would wait two minutes. Within a second of the requeue, its credential is still revoked.
+    call(f"scontrol update JobId={job} StartTime=now+3")
     assert sweep.wait() == 0, sweep.output()
     assert (len(lab.fits()), len(lab.records())) == (2, 1)
 
