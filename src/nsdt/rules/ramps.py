@@ -1,6 +1,7 @@
 """The conditions of ramp rules. What each prints is exactly what it computes."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -196,3 +197,27 @@ Exact = Ramp | LevelSet | MissingTest | SpecialTest
 def _missing_text(missing: float, usual_truth: float) -> str:
     """A missing value counts as the column's usual value, unless the condition says otherwise."""
     return "" if missing == usual_truth else f"missing {missing!r}".removesuffix(".0")
+
+
+class RampBatch:
+    """Many ramps as arrays. On a few rows, NumPy's cost per call outweighs the arithmetic."""
+
+    def __init__(self, ramps: Sequence[Ramp]) -> None:
+        self.names = [ramp.column.name for ramp in ramps]
+        self.special = [(i, code) for i, ramp in enumerate(ramps) for code in ramp.column.special]
+        # Each is (n_ramps, 1).
+        self.is_above = np.array([[ramp.operator == "above"] for ramp in ramps])
+        self.low = np.array([[ramp.low] for ramp in ramps], dtype=float)
+        self.high = np.array([[ramp.high] for ramp in ramps], dtype=float)
+        self.missing = np.array([[ramp.missing] for ramp in ramps], dtype=float)
+
+    def truths(self, by_column: Mapping[str, NDArray[Any]]) -> Floats:
+        """Return (n_ramps, n_rows), with the very digits of each ramp's `truth`."""
+        values = np.array([by_column[name] for name in self.names])
+        with np.errstate(all="ignore"):
+            rise = np.where(self.is_above, values - self.low, self.high - values)
+            rise = np.where(self.high > self.low, rise / (self.high - self.low), np.sign(rise))
+        truths = np.where(np.isnan(values), self.missing, rise.clip(0, 1))
+        for index, code in self.special:
+            truths[index, values[index] == code] = 0
+        return truths

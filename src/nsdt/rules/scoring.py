@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
-from nsdt.rules.ramps import Exact
+from nsdt.rules.ramps import Exact, Ramp, RampBatch
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.tabular.columns import Floats
 
@@ -91,10 +91,15 @@ class Scorer:
         if self.without_ramps:
             codes = {name: self.columns[name].encode(values[name]) for name in self.binned_columns}
             yield from (self._flat if len(chunk) <= FEW_ROWS else self._joint).terms(codes)
+        is_batched = bool(self.with_ramps) and len(chunk) <= FEW_ROWS
+        ramp_truths = iter(self._ramps.truths(values) if is_batched else ())
         for index, rule in self.with_ramps.items():
             product: Any = rule.weight
             for condition in rule.conditions:
-                product *= condition.truth(values[condition.column.name])
+                if is_batched and condition.kind == "ramp":
+                    product *= next(ramp_truths)
+                else:
+                    product *= condition.truth(values[condition.column.name])
             yield np.array([index]), product[:, None]
 
     def _read(self, frame: pd.DataFrame) -> ByColumn:
@@ -107,6 +112,11 @@ class Scorer:
             by_name = dict(zip(frame.columns.tolist(), cells.T, strict=True))
             return {name: by_name[name] for name in self.columns}
         return {name: column.read(frame[name]) for name, column in self.columns.items()}
+
+    @cached_property
+    def _ramps(self) -> RampBatch:
+        conditions = (c for rule in self.with_ramps.values() for c in rule.conditions)
+        return RampBatch([c for c in conditions if isinstance(c, Ramp)])
 
     @cached_property
     def _flat(self) -> FlatTables:

@@ -32,3 +32,15 @@ def test_a_special_value_is_not_read_as_an_amount(teacher):
     below, coded, above = model.predict_proba(pd.DataFrame({"a": [97, 98, 99], "b": 0, "c": 0}))
     assert coded[1] < 0.15
     assert min(below[1], above[1]) > 0.9
+
+
+def test_a_few_rows_score_exactly_as_they_do_among_many():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=600), "late": rng.choice([0, 1, 2, 3, 98], 600)})
+    y = X["a"] + X["late"] % 7 + rng.normal(size=600) > 1
+    X.loc[::9, "a"] = np.nan
+    model = RampRulesClassifier(special={"late": [98]}, random_state=0).fit(X, y)
+    assert any(c.kind == "ramp" for rule in model.rules_.rules for c in rule.conditions)
+    np.testing.assert_array_equal(
+        model.rules_.contributions(X[:100]), model.rules_.contributions(X)[:100]
+    )
