@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
-from nsdt.rules.ramps import Exact, Ramp, RampBatch
+from nsdt.rules.ramps import Exact, RampBatch
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.tabular.columns import Floats
 
@@ -116,7 +116,7 @@ class Scorer:
     @cached_property
     def _ramps(self) -> RampBatch:
         conditions = (c for rule in self.with_ramps.values() for c in rule.conditions)
-        return RampBatch([c for c in conditions if isinstance(c, Ramp)])
+        return RampBatch([c for c in conditions if c.kind == "ramp"])
 
     @cached_property
     def _flat(self) -> FlatTables:

@@ -1,6 +1,7 @@
 """A model whose smooth predictions the rules are fitted to, in place of the noisy labels."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,9 @@ def fit_boosted(
         "n_iter_no_change": PATIENCE,
         "tol": 1e-4,
     }
+    make_model = HistGradientBoostingClassifier
+    if objective.task == "regression":
+        make_model = partial(HistGradientBoostingRegressor, objective.name)
     all_scores, held_out, strata = [], [], objective.strata(sample.y)
     for fold in range(n_boosted_models(len(sample))):
         stops = (fold * share <= positions) & (positions < (fold + 1) * share)
@@ -75,15 +79,11 @@ def fit_boosted(
             if weight is None
             else {"sample_weight": weight[~stops], "sample_weight_val": weight[stops]}
         )
+        model = make_model(random_state=seed + fold, **settings)
+        model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
         if objective.task == "regression":
-            model = HistGradientBoostingRegressor(
-                objective.name, random_state=seed + fold, **settings
-            )
-            model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
             predictions = model.predict(X)
         else:
-            model = HistGradientBoostingClassifier(random_state=seed + fold, **settings)
-            model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
             predictions = np.zeros((len(X), max(objective.n_outputs, 2)))
             predictions[:, model.classes_] = model.predict_proba(X)
         all_scores.append(objective.link(objective.targets_from(predictions)))
