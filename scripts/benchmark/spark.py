@@ -17,6 +17,7 @@ from scripts.benchmark.measure import print_table, seconds
 from scripts.benchmark.tables import Table, fit_lightgbm, fit_ramp_rules
 
 N_TRAINING_ROWS = 50_000
+ADVISED_METHOD_LIMIT, DEFAULT_METHOD_LIMIT = 8000, 65535  # bytes of Java in one method
 ROW_COUNTS = (1_000_000, 10_000_000)
 NUMBERS, CATEGORIES, LEVELS = [f"x{i}" for i in range(8)], ["c0", "c1"], list("abcdef")
 
@@ -38,7 +39,8 @@ def report(repeats: int) -> None:
         frame = frame.astype(dict.fromkeys(CATEGORIES, "category"))
         return pd.Series(booster.predict(frame, num_threads=1))
 
-    def in_sql(model: RuleSet) -> None:
+    def in_sql(model: RuleSet, method_limit: int = ADVISED_METHOD_LIMIT) -> None:
+        spark.conf.set("spark.sql.codegen.hugeMethodLimit", method_limit)
         spark.sql(model.to_sql("cells", dialect="spark")).agg({"p_1": "sum"}).collect()
 
     def in_udf() -> None:
@@ -55,10 +57,12 @@ def report(repeats: int) -> None:
         for n_rows in ROW_COUNTS:
             use_rows(n_rows)
             ours, theirs = seconds(partial(in_sql, rules), repeats), seconds(in_udf, repeats)
-            times = [f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"]
+            unset = seconds(partial(in_sql, rules, DEFAULT_METHOD_LIMIT), 1)
+            times = [f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×", f"{unset:.1f}"]
             rows.append([f"{len(rules)}", f"{n_rows:,}", *times])
         title = f"Seconds in Spark on two cores; LightGBM has {booster.num_trees()} trees"
-        print_table(title, ["rules", "rows", "SQL", "LightGBM in a UDF", "ratio"], rows)
+        header = ["rules", "rows", "SQL", "LightGBM in a UDF", "ratio", "SQL without the SET"]
+        print_table(title, header, rows)
         use_rows(10_000)
         at_limit = seconds(partial(in_sql, _at_rule_limit(rules)), 1)
         print(f"\n{MAX_RULES:,} rules on 10,000 rows: {at_limit:.0f} s")

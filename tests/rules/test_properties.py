@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from nsdt import GNSDTClassifier, RampRulesClassifier
 from nsdt.errors import InputError
 from nsdt.explain.page.content import build_page, render
-from nsdt.rules.rule import used_columns
 from nsdt.rules.ruleset import RuleSet
 from tests.export.sql.databases import DATABASES, assert_agrees, in_sqlite
 from tests.rules.hand_built import customers, random_rules
@@ -54,24 +53,12 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("properties") / "model.json"
 
 
-def has_spaces_that_sql_reads_otherwise(rules, X):
-    """The guide to deployment states this limit: rare spaces in levels, and padded numbers."""
-    for name, column in used_columns(rules.rules).items():
-        known = " " if column.type == "numeric" else " \t\n\r\u00a0\u2009\u202f\u3000"
-        text = "".join(cell for cell in X[name] if isinstance(cell, str))
-        if any(character.isspace() and character not in known for character in text):
-            return True
-    return False
-
-
 def assert_survives(rules, X, path):
     rules.save(path)
     loaded = RuleSet.load(path)
     assert loaded == rules
     if "" in X.columns or len({name.encode().lower() for name in X.columns}) < X.shape[1]:
         return  # no database can hold this table
-    if has_spaces_that_sql_reads_otherwise(loaded, X):
-        return
     for run in DATABASES:
         assert_agrees(run, loaded, X)
 

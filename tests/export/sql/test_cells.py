@@ -44,6 +44,14 @@ def test_a_decimal_comma_applies_to_text_alone(run):
     assert_read_as(run, rules, {8.159: 8.159, 99.5: None}, float)
 
 
+def test_any_white_space_is_padding(run):
+    spaces = [character for character in map(chr, range(0x110000)) if character.isspace()]
+    blank = dict.fromkeys(spaces)
+    numbers = {f"{space}7{space}": 7 for space in spaces} | {"\u200399": None}
+    assert_read_as(run, binned(5, missing_codes=("99",)), numbers | blank)
+    assert_read_as(run, by_level("a", "b"), {f"{space}A{space}": "a" for space in spaces} | blank)
+
+
 def test_words_among_numbers(run):
     rules = binned(0.5, 9, missing_codes=("Отказ", "code 9"))
     missing = dict.fromkeys(["Отказ", "Отказ".upper(), "Code 9", "#DIV/0!", "—", "NA\r"])

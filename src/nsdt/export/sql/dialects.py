@@ -208,6 +208,10 @@ class Postgres(_WithRegex):
 
 class Spark(_WithRegex):
     title = "Spark SQL"
+    advice = (
+        "Run SET spark.sql.codegen.hugeMethodLimit = 8000 first: Spark otherwise puts the rules in",
+        "one method that is too long for Java to compile, and takes several times as long.",
+    )
     quote = "`"
     step = "AS"  # Spark does not inline a costly column that is used twice
 

@@ -12,12 +12,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from nsdt.export.sql.dialects import Dialect
-from nsdt.export.sql.text import NEXT_LINE, case, one_of
+from nsdt.export.sql.text import NEXT_LINE, WHITE_SPACE, case, one_of
 from nsdt.tabular.cells import cell_text
 from nsdt.tabular.columns import CategoricalColumn
 from nsdt.tabular.levels import level_key
 from nsdt.tabular.names import tidy
 
+# Between words, only the common spaces count: SQLite's parser limits the depth of nested calls.
 _SPACES = "\t\n\r\u00a0\u2009\u202f\u3000"
 _INVISIBLE = "\u200b\ufeff"
 _MARKER = "\uffff"  # Unicode promises that this is never a character
@@ -55,7 +56,8 @@ def cell_as_key(sql: Dialect, column: CategoricalColumn, cell: str) -> str:
     needs_none = [sql.type_is(cell, "float")]
     if sql.skips_keys_of_levels and column.levels:
         needs_none.append(one_of(text, map(sql.string, column.levels)))
-    return case([(test, "NULL") for test in needs_none], f"lower(trim({key}))", NEXT_LINE)
+    key = f"lower({sql.trim('', key, WHITE_SPACE)})"
+    return case([(test, "NULL") for test in needs_none], key, NEXT_LINE)
 
 
 def read_level(sql: Dialect, column: CategoricalColumn, text: str, key: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from nsdt.export.sql.dialects import Dialect
 from nsdt.export.sql.levels import lowered_spellings
-from nsdt.export.sql.text import NEXT_LINE, case, one_of
+from nsdt.export.sql.text import NEXT_LINE, WHITE_SPACE, case, one_of
 from nsdt.tabular.cell_format import MISSING_WORDS
 from nsdt.tabular.cell_values import as_float32, code_values
 from nsdt.tabular.columns import NumericColumn
@@ -98,7 +98,16 @@ def _number_branches(
             (f"{is_text} AND NOT ({_has_points_in_groups(sql, text)})", error),
             (is_text, case([(sql.is_number(digits), value)], error)),
         ]
-    return [*branches, (sql.is_number(text), unless_coded(sql.number_as_double.format(cell)))]
+    # Trimming every kind of space is slow, so a cell that starts and ends as a number skips it.
+    untrimmed = sql.as_text.format(cell)
+    is_padded = f"NOT ({sql.glob(untrimmed, '[+-9]*')} AND {sql.glob(untrimmed, '*[.-9]')})"
+    bare = sql.trim("", untrimmed, WHITE_SPACE)
+    value = unless_coded(sql.text_as_double.format(bare))
+    return [
+        *branches,
+        (is_padded, case([(f"{bare} = ''", "NULL"), (sql.is_number(bare), value)], error)),
+        (sql.is_number(text), unless_coded(sql.number_as_double.format(cell))),
+    ]
 
 
 def _has_points_in_groups(sql: Dialect, text: str) -> str:

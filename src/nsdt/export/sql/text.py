@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 _MAX_TERMS = 12
 
 NEXT_LINE = "\n      "  # within the expression of one column
+# All that Python's str.strip removes. The last is U+3000.
+WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 def one_of(subject: str, literals: Iterable[str]) -> str:
