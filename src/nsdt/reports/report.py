@@ -81,7 +81,7 @@ def write_report(
     ['Dataset', 'Source', 'DTree']
     """
     records, damaged = require_records(results_dir)
-    if any(map(is_leaderboard_run, records)) and not any(map(is_preset, records)):
+    if is_leaderboard(records):
         return _write_leaderboard(results_dir, records, damaged, budget)
     published_dir = _published_dir(results_dir, published_dir)
     results = load_results(results_dir, records, published_dir, budget)
@@ -100,6 +100,10 @@ def write_report(
     notices = {"Left out": report.left_out, "Mixed source code": report.mixed_source}
     write_text(report.path, report_markdown(results, [*tables, *pictures], notices))
     return report
+
+
+def is_leaderboard(records: list[Record]) -> bool:
+    return any(map(is_leaderboard_run, records)) and not any(map(is_preset, records))
 
 
 def _write_leaderboard(

@@ -225,3 +225,16 @@ def test_the_gpu_agrees_with_the_cpu(mixed):
     settings = {"max_leaves": 8, "max_epochs": 3, "regularizer_weight": 0, "random_state": 0}
     cpu, gpu = (GNSDTClassifier(accelerator=a, **settings).fit(*mixed) for a in ("cpu", "gpu"))
     np.testing.assert_allclose(gpu.predict_proba(mixed[0]), cpu.predict_proba(mixed[0]), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("limit", "way_out"), [(50_000, "fewer rows or columns"), (10**7, "max_leaves or d_hidden")]
+)
+def test_a_fit_that_memory_cannot_hold_is_refused_before_training(
+    monkeypatch, tmp_path, limit, way_out
+):
+    (tmp_path / "memory.max").write_text(str(limit))
+    monkeypatch.setattr("nsdt.limits.CONTAINER_MEMORY_FILES", (tmp_path / "memory.max",))
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    with pytest.raises(InputError, match=f"GB of memory.*{way_out}"):
+        GNSDTClassifier(d_hidden=100_000).fit(X, X[:, 0] > 0)

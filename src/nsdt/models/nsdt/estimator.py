@@ -14,6 +14,7 @@ from nsdt.models.nsdt.calibration import shift_and_scale
 from nsdt.models.nsdt.decoding import compile_rules
 from nsdt.models.nsdt.features import learn_features
 from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize_from_tree
+from nsdt.models.nsdt.memory import check_network_memory, check_tree_memory
 from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import Graph, build_graph
 from nsdt.models.nsdt.regularizers import PHASED_IN, REGULARIZERS, Regularizer
@@ -25,7 +26,7 @@ from nsdt.objectives import Objective
 from nsdt.rules.rule import per_output
 from nsdt.rules.ruleset import RuleSet
 from nsdt.tabular.schema import BINNINGS, encode, learn_columns
-from nsdt.training.batches import Batches, ShuffledBatches
+from nsdt.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches
 from nsdt.training.module import Schedule
 from nsdt.training.trainer import train
 
@@ -100,6 +101,7 @@ class FuzzyTreeEstimator(RuleEstimator):
 
     def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val, scale = inputs.standardized_split()
+        check_tree_memory(rows, inputs.objective.n_outputs)
         objective, targets = inputs.objective, inputs.objective.targets(rows.y)
         columns = learn_columns(rows.frame, n_bins=self.n_bins, binning=self.binning)
         codes = encode(rows.frame, columns)
@@ -124,6 +126,8 @@ class FuzzyTreeEstimator(RuleEstimator):
         graph = build_graph(
             features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
         )
+        batch_rows = min(len(rows), self.batch_size or MAX_BATCH_SIZE)
+        check_network_memory(graph, batch_rows, self.d_hidden)
         network, schedule = self._network_and_schedule(graph, objective)
         if self.start == "tree":
             leaves = np.array([path.scores for path in paths])
