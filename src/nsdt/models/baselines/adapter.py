@@ -80,7 +80,9 @@ class _Wrapper(TableEstimator):
             options["sample_weight"] = weight
         if self.validation == "ebm":
             with GLOBAL_STATE_LOCK, warnings.catch_warnings():
+                # These are about EBM's plots, which nothing here draws.
                 warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")
+                warnings.filterwarnings("ignore", "For multiclass we cannot currently visualize")
                 estimator.fit(X, y, **options)
         else:
             estimator.fit(X, y, **options)
