@@ -94,7 +94,7 @@ leaderboard: RESULTS = results/leaderboard
 leaderboard: setup ## Rank untuned models on 30 tables from OpenML
 	$(call sweep_and_render,experiment=$(SUITE))
 
-publish: setup ## Copy your runs of the presets to results/published, and render them
+publish: setup ## Copy your runs of the presets or the leaderboard to results/published, and render them
 	"$(BIN)/python" -m scripts.publish "$(RESULTS)"
 
 verify: setup ## Train a few cheap published cells again, and compare their scores

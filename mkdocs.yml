@@ -15,6 +15,7 @@ nav:
       - Published results: published/REPORT.md
       - paper/verdicts.md
       - paper/leaderboard.md
+      - Published leaderboard: published/leaderboard/REPORT.md
       - paper/sweeps.md
       - paper/wandb.md
   - Your own table:
@@ -39,7 +40,7 @@ nav:
       - paper/datasets.md
       - paper/baselines.md
       - reference/performance.md
-not_in_nav: /published/tables/
+not_in_nav: /published/**/tables/
 
 validation:
   omitted_files: warn

@@ -16,9 +16,10 @@ PUBLISHED = Path(__file__).parents[1] / "results/published"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    for path in [PUBLISHED / "REPORT.md", *sorted((PUBLISHED / "tables").iterdir())]:
-        uri = f"published/{path.relative_to(PUBLISHED).as_posix()}"
-        files.append(File.generated(config, uri, abs_src_path=str(path)))
+    for folder in (PUBLISHED, PUBLISHED / "leaderboard"):
+        for path in [folder / "REPORT.md", *sorted((folder / "tables").iterdir())]:
+            uri = f"published/{path.relative_to(PUBLISHED).as_posix()}"
+            files.append(File.generated(config, uri, abs_src_path=str(path)))
     return files
 
 

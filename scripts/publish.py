@@ -12,8 +12,9 @@ from nsdt.reports.paper.results import Grid
 from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
 from nsdt.reports.paper.selection import repeat_number, select
 from nsdt.reports.paper.values import PAPER_DATASETS
-from nsdt.reports.report import write_report
+from nsdt.reports.report import is_leaderboard, write_report
 from nsdt.reports.runs import read_folder, require_records
+from scripts.publish_leaderboard import publish_leaderboard
 
 
 def publish(source: Path, published: Path) -> None:
@@ -75,7 +76,11 @@ def _cell(run: Record) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path)
+    source, published = parser.parse_args().source, Path("results/published")
     try:
-        publish(parser.parse_args().source, Path("results/published"))
+        if is_leaderboard(require_records(source)[0]):
+            publish_leaderboard(source, published / "leaderboard")
+        else:
+            publish(source, published)
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")

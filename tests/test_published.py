@@ -15,10 +15,11 @@ def texts(folder):
     return {path.name: path.read_text(encoding="utf-8") for path in files if path.suffix != ".png"}
 
 
-def test_the_published_tables_are_those_of_the_published_records(tmp_path):
-    shutil.copytree(PUBLISHED / "runs", tmp_path / "runs")
+@pytest.mark.parametrize("folder", [PUBLISHED, PUBLISHED / "leaderboard"], ids=["paper", "board"])
+def test_the_published_tables_are_those_of_the_published_records(tmp_path, folder):
+    shutil.copytree(folder / "runs", tmp_path / "runs")
     assert write_report(tmp_path).left_out == []
-    assert texts(tmp_path) == texts(PUBLISHED)
+    assert texts(tmp_path) == texts(folder)
 
 
 @pytest.mark.parametrize("name", ["table2", "claims"])

@@ -1,0 +1,56 @@
+"""Copy a leaderboard's records to results/published/leaderboard, and render them."""
+
+from pathlib import Path
+
+from omegaconf import OmegaConf
+
+from nsdt.errors import InputError
+from nsdt.records.record import Record
+from nsdt.records.store import record_path, write_record
+from nsdt.reports.leaderboard.board import load_board
+from nsdt.reports.report import write_report
+from nsdt.reports.runs import read_folder, require_records
+
+SUITE = Path(__file__).parents[1] / "configs/experiment/leaderboard.yaml"
+
+
+def publish_leaderboard(source: Path, published: Path) -> None:
+    """Replace the published leaderboard with the source's runs on the packaged suite."""
+    if source.resolve() == published.resolve():
+        raise InputError(f"to render the published runs again, run `nsdt tables {published}`")
+    old, old_problems = read_folder(published)
+    new, problems = require_records(source)
+    if damaged := old_problems + problems:
+        raise InputError(damaged[0])
+    tables = OmegaConf.load(SUITE).hydra.sweeper.params.dataset.replace(",", " ").split()
+    new = [run for run in new if run.dataset in tables]
+    if not new:
+        raise InputError(f"{source} has no run on the tables of {SUITE.name}")
+    # A published run stays unless the source has run its model on its table.
+    rerun = {(run.dataset, run.model) for run in new}
+    runs = [run for run in old if (run.dataset, run.model) not in rerun] + new
+    board, left_out = load_board(source, runs, "cpu")
+    if any(row.failures for row in board.rows):
+        raise InputError(f"a fit failed, and would be missing; see {source / 'logs/failed'}")
+    if lost := sorted(set(map(_cell, old)) - set(map(_cell, board.records))):
+        raise InputError(
+            f"{len(lost)} published runs, such as {lost[0]}, would be left without a successor; "
+            f"run those too, or delete them from {published}"
+        )
+
+    kept = {write_record(published, _without_model_file(run)) for run in board.records}
+    for path in {record_path(published, run) for run in old} - kept:
+        path.unlink()
+    for notice in left_out:
+        print(f"Left out: {notice}")
+    print(write_report(published).path)
+
+
+def _without_model_file(run: Record) -> Record:
+    """The report reads no model file, and together they are twenty times the records' size."""
+    facts = run.rules and run.rules.model_copy(update={"file_required": False})
+    return run.model_copy(update={"rules": facts})
+
+
+def _cell(run: Record) -> str:
+    return f"{run.dataset} {run.model} {run.variant} {run.seed}"

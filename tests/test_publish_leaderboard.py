@@ -1,0 +1,46 @@
+import pytest
+
+from nsdt.errors import InputError
+from nsdt.records.store import read_records
+from nsdt.reports.leaderboard import document
+from scripts.publish_leaderboard import publish_leaderboard
+from tests.reports.made_up import save
+from tests.reports.test_leaderboard import fail, run
+
+
+def runs(table, model, score, seeds=(0, 1), **changes):
+    return [run(table, model, seed, score, **changes) for seed in seeds]
+
+
+def scores(folder):
+    records, _ = read_records(folder)
+    return sorted((r.dataset, r.model, r.seed, r.metrics.test.auc) for r in records)
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    monkeypatch.setattr(document, "save_figure", lambda *_: None)
+    first = runs("heloc", "dtree", 0.6) + runs("heloc", "gnsdt", 0.7)
+    publish_leaderboard(save(tmp_path / "first", first), tmp_path / "published")
+    return tmp_path / "published"
+
+
+def test_a_model_that_ran_again_is_replaced_and_a_private_table_stays_out(published, tmp_path):
+    mine = runs("heloc", "gnsdt", 0.8, settings={"max_leaves": 4}) + runs("clients", "gnsdt", 0.9)
+    publish_leaderboard(save(tmp_path / "mine", mine), published)
+    assert scores(published) == [
+        ("heloc", model, seed, score)
+        for model, score in [("dtree", 0.6), ("gnsdt", 0.8)]
+        for seed in (0, 1)
+    ]
+
+
+def test_an_unfinished_or_failed_sweep_changes_nothing(published, tmp_path):
+    before = scores(published)
+    mine = save(tmp_path / "mine", runs("heloc", "gnsdt", 0.8, seeds=[0]))
+    with pytest.raises(InputError, match="finish the sweep"):
+        publish_leaderboard(mine, published)
+    fail(mine, "heloc", "gnsdt", 1)
+    with pytest.raises(InputError, match="a fit failed"):
+        publish_leaderboard(mine, published)
+    assert scores(published) == before
