@@ -48,7 +48,8 @@ def test_any_white_space_is_padding(run):
     spaces = [character for character in map(chr, range(0x110000)) if character.isspace()]
     blank = dict.fromkeys(spaces)
     numbers = {f"{space}7{space}": 7 for space in spaces} | {"\u200399": None}
-    assert_read_as(run, binned(5, missing_codes=("99",)), numbers | blank)
+    dashes = dict.fromkeys(f"{space}-{space}" for space in spaces)
+    assert_read_as(run, binned(5, missing_codes=("99",)), numbers | blank | dashes)
     assert_read_as(run, by_level("a", "b"), {f"{space}A{space}": "a" for space in spaces} | blank)
 
 

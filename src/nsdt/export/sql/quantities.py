@@ -103,9 +103,10 @@ def _number_branches(
     is_padded = f"NOT ({sql.glob(untrimmed, '[+-9]*')} AND {sql.glob(untrimmed, '*[.-9]')})"
     bare = sql.trim("", untrimmed, WHITE_SPACE)
     value = unless_coded(sql.text_as_double.format(bare))
+    is_blank = f"{bare} IN ('', '-')"  # SQLite would read either as 0
     return [
         *branches,
-        (is_padded, case([(f"{bare} = ''", "NULL"), (sql.is_number(bare), value)], error)),
+        (is_padded, case([(is_blank, "NULL"), (sql.is_number(bare), value)], error)),
         (sql.is_number(text), unless_coded(sql.number_as_double.format(cell))),
     ]
 
