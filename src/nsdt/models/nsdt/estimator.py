@@ -127,7 +127,7 @@ class FuzzyTreeEstimator(RuleEstimator):
             features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
         )
         batch_rows = min(len(rows), self.batch_size or MAX_BATCH_SIZE)
-        check_network_memory(graph, batch_rows, self.d_hidden)
+        check_network_memory(graph, batch_rows, self.d_embedding, self.d_hidden)
         network, schedule = self._network_and_schedule(graph, objective)
         if self.start == "tree":
             leaves = np.array([path.scores for path in paths])

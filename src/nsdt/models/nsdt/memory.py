@@ -13,11 +13,12 @@ def check_tree_memory(rows: Rows, n_outputs: int) -> None:
     check_memory(codes + ranks + targets, "use fewer rows or columns, or merge any rare classes")
 
 
-def check_network_memory(graph: Graph, batch_rows: int, d_hidden: int) -> None:
+def check_network_memory(graph: Graph, batch_rows: int, d_embedding: int, d_hidden: int) -> None:
     """The tree decides the network's size, so this check comes after it and before training."""
     rule_outputs, hidden_units = batch_rows * graph.n_rules, len(graph.pairs) * d_hidden
-    table = int(graph.token_offsets[-1]) * graph.n_rules
+    tables = int(graph.token_offsets[-1]) * (graph.n_rules + d_embedding)
     # Each is held in float32, once as a value and once as a gradient.
     check_memory(
-        8 * (rule_outputs + hidden_units + table), "lower batch_size, max_leaves or d_hidden"
+        8 * (rule_outputs + hidden_units + tables),
+        "lower batch_size, d_embedding, max_leaves or d_hidden",
     )
