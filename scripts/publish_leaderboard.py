@@ -5,11 +5,12 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from nsdt.errors import InputError
+from nsdt.records.failure import read_failures
 from nsdt.records.record import Record
 from nsdt.records.store import record_path, write_record
 from nsdt.reports.leaderboard.board import load_board
 from nsdt.reports.report import write_report
-from nsdt.reports.runs import read_folder, require_records
+from nsdt.reports.runs import read_folder, require_records, split_of
 
 SUITE = Path(__file__).parents[1] / "configs/experiment/leaderboard.yaml"
 
@@ -28,10 +29,11 @@ def publish_leaderboard(source: Path, published: Path) -> None:
         raise InputError(f"{source} has no run on the tables of {SUITE.name}")
     # A published run stays unless the source has run its model on its table.
     rerun = {(run.dataset, run.model) for run in new}
-    runs = [run for run in old if (run.dataset, run.model) not in rerun] + new
-    board, left_out = load_board(source, runs, "cpu")
-    if any(row.failures for row in board.rows):
+    staying = [run for run in old if (run.dataset, run.model) not in rerun]
+    _check_same_rows(staying, new)
+    if any(failure.dataset in tables for failure in read_failures(source)):
         raise InputError(f"a fit failed, and would be missing; see {source / 'logs/failed'}")
+    board, left_out = load_board(source, staying + new, "cpu")
     if lost := sorted(set(map(_cell, old)) - set(map(_cell, board.records))):
         raise InputError(
             f"{len(lost)} published runs, such as {lost[0]}, would be left without a successor; "
@@ -44,6 +46,16 @@ def publish_leaderboard(source: Path, published: Path) -> None:
     for notice in left_out:
         print(f"Left out: {notice}")
     print(write_report(published).path)
+
+
+def _check_same_rows(staying: list[Record], new: list[Record]) -> None:
+    newest = {(run.dataset, run.seed): (split_of(run), run.fold) for run in new}
+    for run in staying:
+        if newest.get((run.dataset, run.seed)) not in (None, (split_of(run), run.fold)):
+            raise InputError(
+                f"your runs on {run.dataset} used other data or folds than the published ones, "
+                "so the models cannot be ranked together; run every model"
+            )
 
 
 def _without_model_file(run: Record) -> Record:

@@ -3,6 +3,7 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.records.store import read_records
 from nsdt.reports.leaderboard import document
+from nsdt.reports.leaderboard.board import load_board
 from scripts.publish_leaderboard import publish_leaderboard
 from tests.reports.made_up import save
 from tests.reports.test_leaderboard import fail, run
@@ -44,3 +45,19 @@ def test_an_unfinished_or_failed_sweep_changes_nothing(published, tmp_path):
     with pytest.raises(InputError, match="a fit failed"):
         publish_leaderboard(mine, published)
     assert scores(published) == before
+
+
+def test_a_model_that_failed_on_every_fold_of_a_table_is_not_passed_over(published, tmp_path):
+    mine = save(tmp_path / "mine", runs("heloc", "dtree", 0.8))
+    for seed in (0, 1):
+        fail(mine, "heloc", "gnsdt", seed)
+    with pytest.raises(InputError, match="a fit failed"):
+        publish_leaderboard(mine, published)
+
+
+def test_runs_on_other_folds_replace_nothing_and_are_not_ranked_with_the_rest(published, tmp_path):
+    moved = [each.model_copy(update={"fold": 4}) for each in runs("heloc", "gnsdt", 0.8)]
+    with pytest.raises(InputError, match="other data or folds"):
+        publish_leaderboard(save(tmp_path / "mine", moved), published)
+    with pytest.raises(InputError, match="DTree has not run with seed 0 on the newest"):
+        load_board(tmp_path, runs("heloc", "dtree", 0.6) + moved, None)

@@ -116,6 +116,8 @@ def _table_name(dataset: str, source: str | None) -> str:
 def _newest_runs(runs: list[Record]) -> dict[Entry, dict[int, Record]]:
     """One table's runs by entry and seed, with the newest data and each entry's newest settings."""
     same_data = [run for run in runs if split_of(run) == split_of(runs[-1])]
+    newest_fold = {run.seed: run.fold for run in same_data}
+    same_data = [run for run in same_data if run.fold == newest_fold[run.seed]]
     return {
         entry: {run.seed: run for run in same if flat_settings(run) == flat_settings(same[-1])}
         for entry, same in group_by(same_data, _entry).items()
@@ -136,7 +138,9 @@ def _row(name: str, runs: list[Record], failures: list[Failure], entries: list[E
         elif known := [failed[entry, seed] for seed in lacking if (entry, seed) in failed]:
             row.failures[entry] = known[0]
         else:
-            return f"{name}, on which {entry} has not run with seed {lacking[0]}"
+            has_run = any(_entry(run) == entry and run.seed == lacking[0] for run in runs)
+            detail = " on the newest data, fold and settings" if has_run else ""
+            return f"{name}, on which {entry} has not run with seed {lacking[0]}{detail}"
     return row
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter
 from numpy.typing import NDArray
 
 from nsdt.reports.leaderboard.board import TASKS, Board, Entry
@@ -81,7 +81,7 @@ def _cost_panel(axes: Axes, board: Board, field: str) -> None:
             label = short(entry_label(board, entry), 28)
             axes.plot(cost, score, MARKERS[i % len(MARKERS)], ms=7, color=color, label=label)
     axes.set(xscale="log", xlabel=COSTS[field])
-    axes.xaxis.set_major_formatter("{x:,.9g}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if field == "size" else "{x:,.9g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(color=GREY, alpha=0.25)
 

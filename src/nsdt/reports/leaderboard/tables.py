@@ -39,6 +39,8 @@ def describe_runs(board: Board) -> str:
         text += f", which cuts {len(caps)} of these tables to {max(caps):,} training rows"
     if board.budget != "paper":
         text += "; the networks train for a few epochs"
+        if any(entry.model == "ebm" for entry in board.entries):
+            text += ", and EBM has quicker settings than its library's"
     text += f". Folds of each table: {' or '.join(map(str, n_folds))}."
     if n_copies := sum("local copy" in (row.data.source or "") for row in board.rows):
         text += (
