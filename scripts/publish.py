@@ -7,24 +7,20 @@ from pathlib import Path
 
 from nsdt.errors import InputError
 from nsdt.records.record import Record
-from nsdt.records.store import record_path, rules_path, write_record
+from nsdt.records.store import rules_path
 from nsdt.reports.paper.results import Grid
 from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
 from nsdt.reports.paper.selection import repeat_number, select
 from nsdt.reports.paper.values import PAPER_DATASETS
-from nsdt.reports.report import is_leaderboard, write_report
-from nsdt.reports.runs import read_folder, require_records
+from nsdt.reports.report import is_leaderboard
+from nsdt.reports.runs import require_records
 from scripts.publish_leaderboard import publish_leaderboard
+from scripts.published_folder import read_old_and_new, replace_and_render
 
 
 def publish(source: Path, published: Path) -> None:
     """Add the source's preset runs on the paper's datasets; each replaces the run of its cell."""
-    if source.resolve() == published.resolve():
-        raise InputError(f"to render the published runs again, run `nsdt tables {published}`")
-    old, old_problems = read_folder(published)
-    new, problems = require_records(source)
-    if damaged := old_problems + problems:
-        raise InputError(damaged[0])
+    old, new = read_old_and_new(source, published)
     new, notices = select(list(filter(_is_publishable, new)), "cpu")
     if not new:
         raise InputError(f"{source} has no preset run on the folds of the paper's datasets")
@@ -35,19 +31,8 @@ def publish(source: Path, published: Path) -> None:
             f"without a successor; run those too, or delete them from {published}"
         )
 
-    kept = _copy_model_files(grid, new, source, published)
-    for record in grid.records:
-        if record.rules:  # a copy of this folder must not train again for want of a model file
-            has_file = rules_path(published, record) in kept
-            facts = record.rules.model_copy(update={"file_required": has_file})
-            record = record.model_copy(update={"rules": facts})
-        kept.add(write_record(published, record))
-    for record in old:
-        for path in {record_path(published, record), rules_path(published, record)} - kept:
-            path.unlink(missing_ok=True)
-    for notice in notices:
-        print(f"Left out: {notice}")
-    print(write_report(published).path)
+    model_files = _copy_model_files(grid, new, source, published)
+    replace_and_render(published, old, grid.records, notices, model_files)
 
 
 def _is_publishable(run: Record) -> bool:

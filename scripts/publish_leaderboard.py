@@ -7,22 +7,16 @@ from omegaconf import OmegaConf
 from nsdt.errors import InputError
 from nsdt.records.failure import read_failures
 from nsdt.records.record import Record
-from nsdt.records.store import record_path, write_record
 from nsdt.reports.leaderboard.board import load_board
-from nsdt.reports.report import write_report
-from nsdt.reports.runs import read_folder, require_records, split_of
+from nsdt.reports.runs import split_of
+from scripts.published_folder import read_old_and_new, replace_and_render
 
 SUITE = Path(__file__).parents[1] / "configs/experiment/leaderboard.yaml"
 
 
 def publish_leaderboard(source: Path, published: Path) -> None:
     """Replace the published leaderboard with the source's runs on the packaged suite."""
-    if source.resolve() == published.resolve():
-        raise InputError(f"to render the published runs again, run `nsdt tables {published}`")
-    old, old_problems = read_folder(published)
-    new, problems = require_records(source)
-    if damaged := old_problems + problems:
-        raise InputError(damaged[0])
+    old, new = read_old_and_new(source, published)
     tables = OmegaConf.load(SUITE).hydra.sweeper.params.dataset.replace(",", " ").split()
     new = [run for run in new if run.dataset in tables]
     if not new:
@@ -40,12 +34,8 @@ def publish_leaderboard(source: Path, published: Path) -> None:
             f"run those too, or delete them from {published}"
         )
 
-    kept = {write_record(published, _without_model_file(run)) for run in board.records}
-    for path in {record_path(published, run) for run in old} - kept:
-        path.unlink()
-    for notice in left_out:
-        print(f"Left out: {notice}")
-    print(write_report(published).path)
+    # The report reads no model file, and together they are twenty times the records' size.
+    replace_and_render(published, old, board.records, left_out)
 
 
 def _check_same_rows(staying: list[Record], new: list[Record]) -> None:
@@ -56,12 +46,6 @@ def _check_same_rows(staying: list[Record], new: list[Record]) -> None:
                 f"your runs on {run.dataset} used other data or folds than the published ones, "
                 "so the models cannot be ranked together; run every model"
             )
-
-
-def _without_model_file(run: Record) -> Record:
-    """The report reads no model file, and together they are twenty times the records' size."""
-    facts = run.rules and run.rules.model_copy(update={"file_required": False})
-    return run.model_copy(update={"rules": facts})
 
 
 def _cell(run: Record) -> str:
