@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from nsdt import RampRulesClassifier, RampRulesRegressor
 from nsdt.errors import InputError
-from nsdt.models.ramp import teacher
+from nsdt.models.ramp import boosted
 
 
 def draw(n_rows, seed=0):
@@ -39,7 +39,7 @@ def test_the_default_teacher_never_sees_the_validation_rows(monkeypatch):
             seen.append(len(X) + len(held_out["X_val"]))
             return super().fit(X, y, **held_out)
 
-    monkeypatch.setattr(teacher, "HistGradientBoostingClassifier", Watched)
+    monkeypatch.setattr(boosted, "HistGradientBoostingClassifier", Watched)
     X_val, y_val = draw(300, seed=1)
     RampRulesClassifier(max_rules=6, random_state=0).fit(*draw(500), X_val=X_val, y_val=y_val)
     assert seen == [500] * 5

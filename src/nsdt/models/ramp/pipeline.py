@@ -18,7 +18,7 @@ from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
 from nsdt.models.ramp.sample import Sample, scores_of
 from nsdt.models.ramp.search import Model, search
-from nsdt.models.ramp.teacher import fit_boosted
+from nsdt.models.ramp.teacher import fit_teacher
 from nsdt.models.ramp.training_rows import (
     TrainingRows,
     fold_positions,
@@ -81,7 +81,7 @@ class Pipeline:
     def from_boosting(self) -> Fit:
         constraints = self.settings.constraints
         self._stage("teacher")
-        teacher = fit_boosted(
+        teacher = fit_teacher(
             self.labels,
             self.training.columns,
             self.positions,

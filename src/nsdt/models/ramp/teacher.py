@@ -1,143 +1,75 @@
-"""A model whose smooth predictions the rules are fitted to, in place of the noisy labels."""
+"""The default teacher, whose smooth predictions the rules follow in place of the noisy labels."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from nsdt.models.ramp.additive import AdditiveModel
+from nsdt.models.ramp.boosted import BoostedModel
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.sample import Array, Sample
 from nsdt.tabular.columns import Column
 
 N_FOLDS = 5
 MIN_ROWS = 50
-N_BINS = 128
-MAX_LEAVES = 31
-LEARNING_RATE = 0.15
-MAX_TREES = 300
-PATIENCE = 8
-ROWS_FOR_ONE_MODEL = 100_000  # a smaller table gets more models, so that together they see as many
-MAX_STOPPING_ROWS = 10_000
+ROWS_FOR_ONE_FOLD = 100_000  # a smaller table gets more folds, so that together they see as many
+MAX_HELD_OUT_ROWS = 10_000  # in a fold
+ADDITIVE_SHARES = np.linspace(0, 1, 21)
 
 
 class TeacherFit(NamedTuple):
     targets: Array  # (n_outputs, n_rows): the predictions for every row
-    held_out: Array  # the rows that a model did not train on
-    held_out_scores: Array  # (n_outputs, len(held_out)), each from that model
+    held_out: Array  # the rows that a fold's models did not train on
+    held_out_scores: Array  # (n_outputs, len(held_out)), each from those models
 
 
-def n_boosted_models(n_rows: int) -> int:
-    return int(np.clip(round(ROWS_FOR_ONE_MODEL / n_rows), 1, N_FOLDS))
-
-
-def fit_boosted(
+def fit_teacher(
     sample: Sample,
     columns: Sequence[Column],
     positions: Array,  # in [0, 1], from `fold_positions`
     constraints: Constraints,
     seed: int,
-    on_model: Callable[[], Any],
+    on_fold: Callable[[], Any],
 ) -> TeacherFit | None:
-    """Average the scores of boosted models that each stop early on another part of the rows.
+    """Blend boosted and additive models in the shares that predict held-out rows best.
 
-    Return None if the rows are too few for that.
+    Each fold holds out another part of the rows. Return None if the rows are too few for that.
     """
-    if len(sample) < MIN_ROWS:
+    folds = _held_out_masks(len(sample), positions)
+    if len(sample) < MIN_ROWS or not all(_can_hold_out(sample, mask) for mask in folds):
         return None
-    objective, share = sample.objective, min(1 / N_FOLDS, MAX_STOPPING_ROWS / len(sample))
-    X, settings = _features(sample, columns, constraints)
-    y = sample.y
-    weight = sample.weight / sample.weight.mean() if np.ptp(sample.weight) else None
-    settings |= {
-        "learning_rate": LEARNING_RATE,
-        "max_iter": MAX_TREES,
-        "max_leaf_nodes": MAX_LEAVES,
-        "min_samples_leaf": int(np.clip(len(sample) // 60, 2, 20)),
-        "l2_regularization": 1.0,
-        "max_features": 0.5 if X.shape[1] > 4 else 1.0,
-        "early_stopping": True,
-        "n_iter_no_change": PATIENCE,
-        "tol": 1e-4,
-    }
-    make_model = HistGradientBoostingClassifier
-    if objective.task == "regression":
-        make_model = partial(HistGradientBoostingRegressor, objective.name)
-    all_scores, held_out, strata = [], [], objective.strata(sample.y)
-    for fold in range(n_boosted_models(len(sample))):
-        stops = (fold * share <= positions) & (positions < (fold + 1) * share)
-        if (
-            not stops.any()
-            or np.ptp(y[~stops]) == 0
-            or np.setdiff1d(strata[stops], strata[~stops]).size
-            or (objective.link_name == "log" and not y[stops].any())  # too few counts above 0
-        ):
-            return None
-        weights = (
-            {}
-            if weight is None
-            else {"sample_weight": weight[~stops], "sample_weight_val": weight[stops]}
-        )
-        model = make_model(random_state=seed + fold, **settings)
-        model.fit(_filled(X[~stops]), y[~stops], X_val=X[stops], y_val=y[stops], **weights)
-        if objective.task == "regression":
-            predictions = model.predict(X)
-        else:
-            predictions = np.zeros((len(X), max(objective.n_outputs, 2)))
-            predictions[:, model.classes_] = model.predict_proba(X)
-        all_scores.append(objective.link(objective.targets_from(predictions)))
-        held_out.append(np.flatnonzero(stops))
-        on_model()
-    held_out_scores = np.hstack([s[:, rows] for s, rows in zip(all_scores, held_out, strict=True)])
-    targets = objective.inverse_link(np.mean(all_scores, axis=0)).astype(np.float32)
-    return TeacherFit(targets, np.concatenate(held_out), held_out_scores)
+    boosted = BoostedModel(sample, columns, constraints)
+    additive = AdditiveModel(sample, columns, constraints.monotonic)
+    total, by_fold = np.zeros((2, *sample.targets.shape)), []  # the boosted, then the additive
+    for fold, is_held_out in enumerate(folds):
+        pair = np.array([boosted.scores(~is_held_out, seed + fold), additive.scores(~is_held_out)])
+        total += pair
+        by_fold.append(pair[..., is_held_out])
+        on_fold()
+    held_out = np.concatenate([np.flatnonzero(mask) for mask in folds])
+    labels, held_out_pair = sample.take(held_out), np.concatenate(by_fold, axis=2)
+    share = min(ADDITIVE_SHARES, key=lambda share: labels.loss(_blend(held_out_pair, share)))
+    targets = sample.objective.inverse_link(_blend(total, share) / len(folds))
+    return TeacherFit(targets.astype(np.float32), held_out, _blend(held_out_pair, share))
 
 
-def _features(
-    sample: Sample, columns: Sequence[Column], constraints: Constraints
-) -> tuple[Array, dict[str, Any]]:
-    """Return the boosted models' matrix, and their settings that refer to its columns.
-
-    Numbers are given as bins, which each model would otherwise find again, and slowly with weights.
-    """
-    features: list[Array] = []
-    sources: list[Column | None] = []
-    for column in columns:
-        values = sample.values[column.name]
-        if column.type == "categorical":
-            features.append(values)
-            sources.append(column)
-            continue
-        is_amount = ~np.isnan(values) & ~np.isin(values, column.special)
-        features += [np.where(is_amount, _bins(values, values[is_amount]), np.nan)]
-        features += [values == code for code in column.special]
-        sources += [column, *[None] * len(column.special)]
-    names = [column and column.name for column in sources]
-    settings: dict[str, Any] = {
-        # A split of two levels is the same as a number, and quicker to find.
-        "categorical_features": [
-            bool(c and c.type == "categorical" and c.n_codes > 4) for c in sources
-        ]
-    }
-    if constraints.monotonic:
-        settings["monotonic_cst"] = [constraints.monotonic.get(name or "", 0) for name in names]
-    if constraints.no_interaction:  # the features that no group lists form one more group
-        settings["interaction_cst"] = [
-            [i] for i, n in enumerate(names) if n in constraints.no_interaction
-        ]
-    return np.array(features, dtype=np.float64).T, settings
+def _blend(pair: Array, additive_share: float) -> Array:
+    return (1 - additive_share) * pair[0] + additive_share * pair[1]
 
 
-def _filled(X: Array) -> Array:
-    """Set the columns that have no known value to 0, in place. scikit-learn cannot bin them."""
-    X[:, np.isnan(X).all(axis=0)] = 0
-    return X
+def _held_out_masks(n_rows: int, positions: Array) -> list[Array]:
+    n_folds = int(np.clip(round(ROWS_FOR_ONE_FOLD / n_rows), 1, N_FOLDS))
+    share = min(1 / N_FOLDS, MAX_HELD_OUT_ROWS / n_rows)
+    return [(k * share <= positions) & (positions < (k + 1) * share) for k in range(n_folds)]
 
 
-def _bins(values: Array, known: Array) -> Array:
-    ordered = np.sort(known)
-    edges = np.unique(ordered)
-    if len(edges) > N_BINS:
-        edges = np.unique(ordered[np.arange(1, N_BINS) * len(ordered) // N_BINS])
-    return edges.searchsorted(values)
+def _can_hold_out(sample: Sample, is_held_out: Array) -> bool:
+    """Say whether the other rows can train a model, and these rows can judge it."""
+    y, strata = sample.y, sample.objective.strata(sample.y)
+    return bool(
+        is_held_out.any()
+        and np.ptp(y[~is_held_out]) > 0
+        and np.isin(strata[is_held_out], strata[~is_held_out]).all()
+        and (sample.objective.link_name != "log" or y[is_held_out].any())  # a count above 0
+    )
