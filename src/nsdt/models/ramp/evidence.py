@@ -27,8 +27,9 @@ def has_signal(held_out: Sample, teacher_scores: Array) -> bool:
 def fewest_sufficient_rules(
     model: Model, labels: Sample, teacher: TeacherFit, tuner: FineTuner
 ) -> Model:
-    """Return the model's few strongest rules if the teacher adds nothing to them, or all of it."""
+    """Return the model's few strongest rules if they do as well as the teacher, or all of it."""
     held_out = labels.with_columns_of(model.rules).take(teacher.held_out)
+    teacher_loss = held_out.loss(teacher.held_out_scores)
     best, l2, constraints = model, tuner.penalties.l2, tuner.constraints
     for size in SMALL_SIZES:
         if size + constraints.n_special >= len(best.rules):
@@ -40,8 +41,19 @@ def fewest_sufficient_rules(
         scores = scores_of(on_labels.weights, outputs)
         if _added_signal(held_out, scores, teacher.held_out_scores) > MIN_ADDED_SIGNAL:
             break
-        best = small
+        # The rules have met these labels through the teacher's other folds, and a set of many
+        # levels can memorize them. As in Akaike's criterion, each parameter hides a loss of 1.
+        optimism = _n_parameters(small) * len(held_out) / len(labels)
+        if held_out.loss(scores) + optimism <= teacher_loss:
+            best = small
     return best
+
+
+def _n_parameters(model: Model) -> int:
+    """Count a set's levels, a ramp's two ends, and each rule's weights past the first."""
+    columns = [condition.column for rule in model.rules for condition in rule]
+    in_conditions = sum(2 if c.type == "numeric" else len(c.levels) - 1 for c in columns)
+    return in_conditions + len(model.rules) * (model.weights.shape[1] - 1)
 
 
 def _strongest(model: Model, n_rules: int, tuner: FineTuner) -> Model:
