@@ -30,8 +30,8 @@ class RampRulesClassifier(RampRulesEstimator, RuleClassifier):
     no_interaction : list of str, default=None
         Features that share no rule with any other.
     teacher : "boosting", None or estimator, default="boosting"
-        The model whose predictions the rules are fitted to. "boosting" averages up to five of
-        scikit-learn's histogram boosting models, and None fits the labels. An unfitted estimator
+        The model whose predictions the rules are fitted to. "boosting" blends scikit-learn's
+        histogram boosting with an additive model, and None fits the labels. An unfitted estimator
         is cloned, seeded and fitted on X. A fitted one is used as it is.
     l2 : float, default=3.0
         The strength of the Huber penalty on each rule weight w: `l2 * w**2 / 2` up to 1, and linear

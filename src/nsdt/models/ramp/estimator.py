@@ -103,7 +103,7 @@ class RampRulesEstimator(RuleEstimator):
         n_candidates = 2.5 * n_rules + 140
         values = 8 * n_rows * min(n_columns, training_rows.MAX_COLUMNS)
         stages = (
-            3 * values + 60 * n_rows * n_outputs,  # the teacher
+            3 * values + 100 * n_rows * n_outputs,  # the teacher
             n_candidates * (16 * n_search_rows + 24 * n_outputs * n_candidates),  # the search
             8 * n_rows * n_rules,  # the final weights
         )

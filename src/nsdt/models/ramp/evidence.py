@@ -6,6 +6,7 @@ question of a simpler model: would moving its scores toward the teacher's fit th
 
 import numpy as np
 
+from nsdt.models.ramp.penalties import CONDITION_COST
 from nsdt.models.ramp.sample import Array, Sample, scores_of
 from nsdt.models.ramp.search import Model
 from nsdt.models.ramp.stepwise import Stepwise
@@ -16,6 +17,7 @@ from nsdt.rules.weights import equivalent_ridge, weighted_grams
 # In standard errors. Early stopping chose the teacher on the same rows, which flatters it.
 MIN_SIGNAL = 4.0
 MIN_ADDED_SIGNAL = 1.0
+SLIGHT_L2 = 0.01  # with more, a rule that separates the classes would look unsure beside its copies
 SMALL_SIZES = (8, 6, 4, 3, 2, 1)
 N_EPOCHS = 3
 
@@ -29,22 +31,25 @@ def fewest_sufficient_rules(
 ) -> Model:
     """Return the model's few strongest rules if they do as well as the teacher, or all of it."""
     held_out = labels.with_columns_of(model.rules).take(teacher.held_out)
-    teacher_loss = held_out.loss(teacher.held_out_scores)
-    best, l2, constraints = model, tuner.penalties.l2, tuner.constraints
+    teacher_deviance = held_out.deviance(teacher.held_out_scores)
+    best, constraints = model, tuner.constraints
     for size in SMALL_SIZES:
         if size + constraints.n_special >= len(best.rules):
             continue
         small = _strongest(best, size + constraints.n_special, tuner)
         for epoch in range(N_EPOCHS):  # or a threshold that is slightly off would leave a signal
             small, _ = tuner.run_epoch(small, epoch)
-        on_labels, outputs = refitted(small, held_out, l2, constraints)
+        on_labels, outputs = refitted(small, held_out, SLIGHT_L2, constraints)
         scores = scores_of(on_labels.weights, outputs)
-        if _added_signal(held_out, scores, teacher.held_out_scores) > MIN_ADDED_SIGNAL:
-            break
+        deviance = held_out.deviance(scores)
         # The rules have met these labels through the teacher's other folds, and a set of many
-        # levels can memorize them. As in Akaike's criterion, each parameter hides a loss of 1.
-        optimism = _n_parameters(small) * len(held_out) / len(labels)
-        if held_out.loss(scores) + optimism <= teacher_loss:
+        # levels can memorize them. As in Akaike's criterion, a parameter hides a deviance of 2.
+        optimism = 2 * _n_parameters(small) * len(held_out) / len(labels)
+        if deviance < CONDITION_COST:  # too little is left to explain for one more condition
+            best = small
+        elif _added_signal(held_out, scores, teacher.held_out_scores) > MIN_ADDED_SIGNAL:
+            break
+        elif deviance + optimism <= teacher_deviance:
             best = small
     return best
 

@@ -16,6 +16,7 @@ SMALL_TEACHER_ROWS = 1000
 TAUGHT_LEVEL_COST = 0.02
 MIN_SHARE_OF_GAIN = 7e-5  # that a condition must add, of all that the teacher explains
 TAUGHT_L2_FACTOR = 1 / 3
+ADDITIVE_DISCOUNT = 0.8  # off the costs, for a wholly additive teacher: it keeps the least noise
 
 BASE_RULES = 32  # the penalties apply unchanged to models of up to this many rules
 ROWS_PER_RULE = 64

@@ -12,7 +12,7 @@ from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.epochs import Epochs
 from nsdt.models.ramp.evidence import fewest_sufficient_rules, has_signal
 from nsdt.models.ramp.own_teacher import predicted_targets
-from nsdt.models.ramp.penalties import Penalties
+from nsdt.models.ramp.penalties import ADDITIVE_DISCOUNT, Penalties
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
@@ -98,7 +98,7 @@ class Pipeline:
         noise = held_out.remaining_noise(teacher.held_out_scores)
         labels = replace(self.labels, weight=self.labels.weight / np.float32(noise))
         sample = replace(labels, targets=teacher.targets)
-        model, penalties = self._taught_search(sample)
+        model, penalties = self._taught_search(sample, teacher.additive_share)
         rows = sample.with_columns_of(model.rules).subsample(MAX_CHECK_ROWS, self.rng)
         tuner = FineTuner(rows, penalties, constraints, self.settings.learning_rate)
         model = fewest_sufficient_rules(model, labels, teacher, tuner)
@@ -140,15 +140,13 @@ class Pipeline:
         model, _ = refitted(model, every_row, penalties.l2, constraints)
         return Fit(model, every_row, penalties.l2, False, epochs)
 
-    def _taught_search(self, sample: Sample) -> tuple[Model, Penalties]:
-        constraints, best = (
-            self.settings.constraints,
-            sample.objective.link(sample.targets.astype(float)),
-        )
-        gain = 2 * (sample.loss(sample.constant_scores()) - sample.loss(best))
+    def _taught_search(
+        self, sample: Sample, additive_share: float = 0.0
+    ) -> tuple[Model, Penalties]:
+        constraints, gain = self.settings.constraints, sample.deviance(sample.constant_scores())
         penalties = Penalties.for_teacher(
             self.settings.l2, constraints.max_rules, len(sample), float(sample.weight.sum()), gain
-        )
+        ).times(1 - ADDITIVE_DISCOUNT * additive_share)
         rows = sample.subsample(MAX_SEARCH_ROWS["teacher"], self.rng)
         return self._search(rows, constraints, penalties, None, "teacher"), penalties
 

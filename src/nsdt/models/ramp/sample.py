@@ -51,6 +51,10 @@ class Sample:
     def loss(self, scores: Array) -> float:
         return self.objective.loss(scores, self.targets, self.weight)
 
+    def deviance(self, scores: Array) -> float:
+        """Return twice the loss beyond that of predicting every target exactly."""
+        return 2 * (self.loss(scores) - self.loss(self.objective.link(self.targets.astype(float))))
+
     def derivatives(self, scores: Array) -> tuple[Array, Array]:
         return self.objective.gradient_and_hessian(scores, self.targets, self.weight)
 

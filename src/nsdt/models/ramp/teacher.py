@@ -15,13 +15,14 @@ N_FOLDS = 5
 MIN_ROWS = 50
 ROWS_FOR_ONE_FOLD = 100_000  # a smaller table gets more folds, so that together they see as many
 MAX_HELD_OUT_ROWS = 10_000  # in a fold
-ADDITIVE_SHARES = np.linspace(0, 1, 21)
+ADDITIVE_SHARES = np.linspace(0, 1, 21).tolist()
 
 
 class TeacherFit(NamedTuple):
     targets: Array  # (n_outputs, n_rows): the predictions for every row
     held_out: Array  # the rows that a fold's models did not train on
     held_out_scores: Array  # (n_outputs, len(held_out)), each from those models
+    additive_share: float
 
 
 def fit_teacher(
@@ -51,7 +52,7 @@ def fit_teacher(
     labels, held_out_pair = sample.take(held_out), np.concatenate(by_fold, axis=2)
     share = min(ADDITIVE_SHARES, key=lambda share: labels.loss(_blend(held_out_pair, share)))
     targets = sample.objective.inverse_link(_blend(total, share) / len(folds))
-    return TeacherFit(targets.astype(np.float32), held_out, _blend(held_out_pair, share))
+    return TeacherFit(targets.astype(np.float32), held_out, _blend(held_out_pair, share), share)
 
 
 def _blend(pair: Array, additive_share: float) -> Array:
