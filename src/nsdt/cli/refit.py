@@ -117,6 +117,6 @@ def _say_what_weights_follow(old: "RuleSet", file: Path) -> None:
     say(f"Its weights have seen every row of {file.name}, so evaluate it on other rows.")
     if old.refitting.has_teacher:
         say(
-            "The old weights followed a teacher's predictions. A plain refit goes back to the "
-            f"labels, so the new ones follow {old.target!r} itself, and may score differently."
+            "The old model was fitted with a teacher. A plain refit goes back to the labels, "
+            f"so the new weights follow {old.target!r} itself, and may score differently."
         )

@@ -35,7 +35,7 @@ class Refitting(BaseModel):
     monotonic: dict[str, Literal[-1, 1]] = {}
     no_interaction: tuple[str, ...] = ()  # columns that share no rule with another
     has_sample_weight: bool = False  # then a refit without weights gets a warning
-    has_teacher: bool = False  # the weights follow a teacher's predictions; a refit's follow y
+    has_teacher: bool = False  # the fit followed a teacher's predictions; a refit follows y
 
 
 def refit(

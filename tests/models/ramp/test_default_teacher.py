@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from nsdt import RampRulesClassifier
+from nsdt import RampRulesClassifier, RampRulesRegressor
 from nsdt.models.ramp.additive import AdditiveModel
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.sample import Sample
@@ -57,6 +57,19 @@ def test_each_class_gets_its_own_curves():
     assert np.abs(objective.inverse_link(scores) - objective.inverse_link(truth)).mean() < 0.02
 
 
+@pytest.mark.parametrize(
+    ("objective", "cuts"), [(Logistic(), [2.5]), (Softmax(3), [-1, 1])], ids=["rare", "three"]
+)
+def test_it_converges_on_correlated_columns(objective, cuts):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    X = pd.DataFrame(x[:, None] + rng.normal(0, 0.3, (2000, 40))).add_prefix("x")
+    y = np.digitize(x + rng.normal(0, 0.3, 2000), cuts)
+    sample, _ = read(X, y, objective)
+    fitted = sample.deviance(additive_scores(X, y, objective))
+    assert fitted < 0.5 * sample.deviance(sample.constant_scores())
+
+
 def test_levels_that_say_nothing_are_shrunk_together():
     rng = np.random.default_rng(0)
     X, y = pd.DataFrame({"id": pd.Categorical(np.arange(4000) % 200)}), rng.normal(size=4000)
@@ -90,17 +103,18 @@ def test_a_monotonic_curve_does_not_turn(direction):
 
 
 @pytest.mark.parametrize(
-    ("score", "max_error"),
-    [(lambda X: 0.5 * (X.a + X.b), 0.03), (lambda X: 2 * np.sign(X.a * X.b), 0.07)],
+    ("score", "share", "max_error"),
+    [(lambda X: 0.5 * (X.a + X.b), 1, 0.03), (lambda X: 2 * np.sign(X.a * X.b), 0, 0.07)],
     ids=["additive", "interaction"],
 )
-def test_the_teacher_follows_the_part_that_suits_the_table(score, max_error):
+def test_the_teacher_follows_the_part_that_suits_the_table(score, share, max_error):
     rng = np.random.default_rng(0)
     X = features(2000, rng)
     truth = expit(score(X).to_numpy())
     sample, columns = read(X, (rng.random(2000) < truth).astype(int), Logistic())
     constraints = Constraints(32, 4, {}, frozenset(), 0)
     teacher = fit_teacher(sample, columns, rng.random(2000), constraints, 0, lambda: None)
+    assert teacher.additive_share == pytest.approx(share, abs=0.25)
     assert np.abs(teacher.targets[0] - truth).mean() < max_error
 
 
@@ -129,3 +143,21 @@ def test_labels_that_one_rule_decides_get_one_rule(label, n_rows):
     model = RampRulesClassifier(random_state=0).fit(X, label(X))
     assert len(model.rules_) == 1
     assert model.score(X, label(X)) > 0.99
+
+
+def test_a_sharp_step_in_a_noisy_amount_prints_as_a_narrow_ramp():
+    rng = np.random.default_rng(0)
+    X = features(2000, rng)
+    rules = RampRulesRegressor(random_state=0).fit(X, rng.normal(2 * (X.a > 0.3))).rules_
+    (ramp,) = rules.rules[0].conditions
+    assert 0.25 <= ramp.low <= ramp.high <= 0.35
+
+
+def test_one_real_set_of_levels_is_not_joined_by_rules_on_noise():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(50, size=4000)
+    X = features(4000, rng).assign(shop=pd.Categorical(codes))
+    y = rng.random(4000) < np.where(codes % 3, 0.2, 0.8)
+    rules = RampRulesClassifier(random_state=0).fit(X, y).rules_
+    assert len(rules) <= 2
+    assert {c.column.name for rule in rules for c in rule.conditions} == {"shop"}

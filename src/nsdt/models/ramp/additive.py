@@ -35,18 +35,17 @@ class AdditiveModel:
         """Fit on the training rows, and return (n_outputs, n_rows) scores for every row."""
         objective, targets = self.sample.objective, self.sample.targets
         weight = self.sample.weight * is_training
-        scores = np.empty(targets.shape)
+        scores = np.empty_like(targets)
         scores[:] = objective.constant(targets, weight)[:, None]
         effects = [
             _Effect(column, len(targets), self.monotonic.get(column.name, 0))
             for column in self.columns
         ]
         for _ in range(N_SWEEPS):
-            gradient, hessian = objective.gradient_and_hessian(scores, targets, weight)
             for effect, codes in zip(effects, self.codes, strict=True):
-                change = effect.step(codes.astype(np.intp), gradient, hessian)
-                scores += change
-                gradient += hessian * change  # exact for the sweep's quadratic model of the loss
+                # With one Hessian for a whole sweep, correlated columns would diverge.
+                gradient, hessian = objective.gradient_and_hessian(scores, targets, weight)
+                scores += effect.step(codes.astype(np.intp), gradient, hessian)
         return scores
 
 
@@ -92,7 +91,7 @@ class _Effect:
         self.strength = (degrees_of_freedom + PRIOR_DEGREES_OF_FREEDOM) / (
             size + PRIOR_DEGREES_OF_FREEDOM / PRIOR_STRENGTH
         )
-        return (new - old).take(codes, axis=1)
+        return (new - old).astype(gradient.dtype).take(codes, axis=1)
 
 
 def _roughness(n_bins: int) -> Array:

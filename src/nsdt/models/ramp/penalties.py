@@ -61,7 +61,7 @@ class Penalties(NamedTuple):
         )
 
     def times(self, factor: float) -> Self:
-        """Raise what it costs to keep a condition."""
+        """Scale what it costs to keep a condition."""
         names = ("condition_cost", "level_cost", "flip_cost", "max_pruned_deviance")
         return self._replace(**{name: factor * getattr(self, name) for name in names})
 

@@ -12,7 +12,7 @@ from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.epochs import Epochs
 from nsdt.models.ramp.evidence import fewest_sufficient_rules, has_signal
 from nsdt.models.ramp.own_teacher import predicted_targets
-from nsdt.models.ramp.penalties import ADDITIVE_DISCOUNT, Penalties
+from nsdt.models.ramp.penalties import ADDITIVE_DISCOUNT, CONDITION_COST, Penalties
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.pruning import prune
 from nsdt.models.ramp.rounding import round_rules
@@ -101,7 +101,9 @@ class Pipeline:
         model, penalties = self._taught_search(sample, teacher.additive_share)
         rows = sample.with_columns_of(model.rules).subsample(MAX_CHECK_ROWS, self.rng)
         tuner = FineTuner(rows, penalties, constraints, self.settings.learning_rate)
-        model = fewest_sufficient_rules(model, labels, teacher, tuner)
+        model, beats_teacher = fewest_sufficient_rules(model, labels, teacher, tuner)
+        if beats_teacher:  # following it further would only blur a sharp step
+            return self._finish(model, labels, penalties._replace(flip_cost=CONDITION_COST))
         return self._finish(model, sample, penalties)
 
     def from_own_teacher(self, teacher: Any) -> Fit:
