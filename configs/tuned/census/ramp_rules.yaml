@@ -1,6 +1,6 @@
 # @package model
-# Trial 12, the best of 16: validation balanced_accuracy 0.8649, untuned 0.8592.
+# Trial 4, the best of 16: validation balanced_accuracy 0.8663, untuned 0.8627.
 l2: 1.0
-learning_rate: 0.015
+learning_rate: 0.06
 max_epochs: 10
-teacher: null
+teacher: boosting
