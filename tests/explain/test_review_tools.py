@@ -69,6 +69,11 @@ def test_an_unknown_direction_lists_the_labels(rules):
     ("text", "words"),
     [
         ("-2 age above 30…40\n+1 age above 60…70", "--decreasing age"),
+        ("-2 age above 30…40\n+1 age above 60…70", "40, then up by 1.00 from 60 to 70"),
+        (
+            "-2 age above 30…40\n+1 age above 45…50\n-2 age above 60…70",
+            "down by 3.00 from 30 to 70, but on the way up by 1.00 from 45 to 50",
+        ),
         ("+3 age above 40…60\n-3 age above 40.5…60.5", "cancel"),
         ("+1 age above 79.9…79.95", "rests on about 1 row"),
     ],

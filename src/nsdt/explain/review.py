@@ -97,6 +97,8 @@ def _reversal_text(
         f"{_short(column, values[move.stop])}"
         for move, verb in sorted([(rise, "up"), (fall, "down")], key=lambda pair: pair[0].start)
     )
+    is_nested = max(rise.start, fall.start) < min(rise.stop, fall.stop)
+    link = "but on the way" if is_nested else "then"
     is_exact = all(isinstance(c, Exact) for rule in rules for c in rule.conditions)
     flag = f"--{'increasing' if trend(shape) > 0 else 'decreasing'} {shlex.quote(column.name)}"
     way_out = flag if is_exact else f"--model ramp_rules {flag}"
@@ -104,7 +106,7 @@ def _reversal_text(
         listed = shlex.quote(f"{column.name}={','.join(map(column.format, codes))}")
         way_out += f", and with --special {listed} if those are codes"
     return (
-        f"the effect of {column.name!r} reverses: it moves {score_phrase(rules)} {first}, then "
+        f"the effect of {column.name!r} reverses: it moves {score_phrase(rules)} {first}, {link} "
         f"{second}. If that is not plausible, fit with {way_out}"
     )
 
