@@ -18,7 +18,7 @@ class RampRulesClassifier(RampRulesEstimator, RuleClassifier):
     Parameters
     ----------
     max_rules : int, default=32
-        The maximum number of rules. Small tables get fewer.
+        The maximum number of rules. A simple or weak signal gets fewer.
     max_conditions : int, default=4
         The maximum number of conditions in a rule.
     monotonic_cst : dict or array-like of shape (n_features,), default=None
