@@ -10,9 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from scripts.benchmark.measure import print_table
 from scripts.benchmark.tables import (
+    DRAWN_SHARE,
     METRICS,
     VALIDATION_FOLD,
     Table,
+    draw_rows,
     fit_glm,
     fit_lightgbm,
     fit_ramp_rules,
@@ -20,7 +22,6 @@ from scripts.benchmark.tables import (
 )
 
 N_DRAWS = 3
-DRAWN_SHARE = 0.9
 
 
 def report(
@@ -68,8 +69,7 @@ def report_spread(data_dir: str, settings: dict[str, Any]) -> None:
         train, test = table.split(VALIDATION_FOLD)
         probabilities = []
         for seed in range(N_DRAWS):
-            rows = np.random.default_rng(seed).permutation(len(train.y))
-            drawn = train.take(np.sort(rows[: int(DRAWN_SHARE * len(rows))]))
+            drawn = train.take(draw_rows(np.arange(len(train.y)), DRAWN_SHARE, seed))
             with threadpool_limits(1):
                 probabilities.append(test.predictions(fit_ramp_rules(drawn, seed, **settings)))
         spreads[table.name] = np.std(probabilities, axis=0, ddof=1).mean()

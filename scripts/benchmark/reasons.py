@@ -1,22 +1,20 @@
 """How often two seeds give a row of Credit the same top reason, for ramp rules and for EBM."""
 
 from collections.abc import Callable
-from importlib import resources
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from hydra.utils import instantiate
 from numpy.typing import NDArray
-from omegaconf import OmegaConf
 
 from nsdt import RampRulesClassifier
 from nsdt.datasets import credit
 from nsdt.datasets.splits import split_rows
 from scripts.benchmark.measure import print_table
+from scripts.benchmark.tables import DRAWN_SHARE, draw_rows, model_config
 
 SEEDS = (0, 1)
-DRAWN_SHARES = (1.0, 0.9)
 
 TopReasons = Callable[[pd.DataFrame, NDArray[Any], pd.DataFrame, int], NDArray[Any]]
 
@@ -28,8 +26,7 @@ def report(data_dir: str) -> None:
     def agreement(top_reasons: TopReasons, share: float) -> str:
         reasons = []
         for seed in SEEDS:
-            shuffled = np.random.default_rng(seed).permutation(split.train)
-            rows = np.sort(shuffled[: int(share * len(shuffled))])
+            rows = draw_rows(split.train, share, seed)
             reasons.append(
                 top_reasons(data.X.iloc[rows], data.y[rows], data.X.iloc[split.val], seed)
             )
@@ -37,7 +34,7 @@ def report(data_dir: str) -> None:
 
     rows = [
         [f"{share:.0%}", agreement(_ramp_rules_reasons, share), agreement(_ebm_reasons, share)]
-        for share in DRAWN_SHARES
+        for share in (1.0, DRAWN_SHARE)
     ]
     title = f"Same top reason from seeds {SEEDS}, on {len(split.val):,} validation rows"
     print_table(title, [f"share of {len(split.train):,} training rows", "ramp rules", "EBM"], rows)
@@ -51,10 +48,7 @@ def _ramp_rules_reasons(
 
 
 def _ebm_reasons(X: pd.DataFrame, y: NDArray[Any], X_new: pd.DataFrame, seed: int) -> NDArray[Any]:
-    config = OmegaConf.create(
-        (resources.files("nsdt.configs") / "model/ebm.yaml").read_text("utf-8")
-    )
-    model = instantiate(config.estimator, random_state=seed, n_jobs=1).fit(X, y)
+    model = instantiate(model_config("ebm").estimator, random_state=seed, n_jobs=1).fit(X, y)
     effects = np.zeros(X_new.shape)  # (rows, features)
     for features, term in zip(model.term_features_, model.eval_terms(X_new).T, strict=True):
         effects[:, features] += term[:, None] / len(features)

@@ -1,20 +1,20 @@
 """Fit and prediction times side by side, each beside its test score. Models take their defaults."""
 
 from collections.abc import Sequence
-from importlib import import_module, resources
+from importlib import import_module
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
 from hydra.utils import instantiate
-from omegaconf import OmegaConf
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.splits import Split, split_rows
 from scripts.benchmark.measure import print_table, seconds
+from scripts.benchmark.tables import model_config
 from tests.models.nsdt.row_by_row import Untrained, row_by_row_logits
 
 DATASETS = ["higgs", "census", "credit", "insurance"]
@@ -91,8 +91,7 @@ def _measure(name: str, data: Dataset, split: Split, threads: int, repeats: int)
 
 
 def _build(name: str, threads: int) -> Any:
-    file = resources.files("nsdt.configs") / f"model/{name.removeprefix('quick_')}.yaml"
-    model = instantiate(OmegaConf.create(file.read_text("utf-8")), _convert_="all", random_state=0)
+    model = instantiate(model_config(name.removeprefix("quick_")), _convert_="all", random_state=0)
     if name == "ebm":  # the library's own settings; quick_ebm has those of the cpu budget
         model.estimator = type(model.estimator)(outer_bags=1)
     if name == "lightgbm":  # bare, so that our adapter's time does not count against it

@@ -1,11 +1,13 @@
 """The benchmark tables, their splits, and the peers that ramp rules are compared with."""
 
+from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from omegaconf import OmegaConf
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import GammaRegressor, PoissonRegressor
@@ -26,6 +28,7 @@ METRICS = {
     "severity": "gamma deviance explained",
 }
 VALIDATION_FOLD, TEST_FOLDS = 0, (1, 2, 3)  # designs are chosen on a quarter that is never tested
+DRAWN_SHARE = 0.9  # of the training rows, for each seed in a comparison between seeds
 
 
 class Table(NamedTuple):
@@ -74,6 +77,16 @@ def load(data_dir: str, tasks: list[str]) -> list[Table]:
             X.columns = X.columns.str.replace(r"\W", "_", regex=True)  # LightGBM refuses the rest
             tables.append(Table(entry.name, entry.task, X, y, exposure))
     return tables
+
+
+def draw_rows(rows: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """Return a random share of the row numbers, in ascending order."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[: int(share * len(rows))])
+
+
+def model_config(name: str) -> Any:
+    file = resources.files("nsdt.configs") / f"model/{name}.yaml"
+    return OmegaConf.create(file.read_text("utf-8"))
 
 
 def fit_ramp_rules(table: Table, seed: int, **settings: Any) -> Any:
