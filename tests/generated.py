@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.cell_format import CellFormat
+from nsdt.ruleset import RuleSet
+from nsdt.table.cells import CellFormat
 from tests.rules.hand_built import random_rules, with_formats
 
 NAMES = [

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from nsdt.io import formats
+from nsdt.files import formats
 from tests.export.onnx.runtime import in_onnx
 from tests.export.sql.databases import ENGINES, FAILURES, sql_for
 from tests.generated import cases

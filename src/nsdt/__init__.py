@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from nsdt.models.nsdt.regressor import GNSDTRegressor
     from nsdt.models.ramp.classifier import RampRulesClassifier
     from nsdt.models.ramp.regressor import RampRulesRegressor
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
 __all__ = [
     "GNSDTClassifier",
@@ -26,7 +26,7 @@ _HOMES = {
     "NSDTClassifier": "nsdt.models.nsdt.classifier",
     "RampRulesClassifier": "nsdt.models.ramp.classifier",
     "RampRulesRegressor": "nsdt.models.ramp.regressor",
-    "RuleSet": "nsdt.rules.ruleset",
+    "RuleSet": "nsdt.ruleset",
 }
 
 

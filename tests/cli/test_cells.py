@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from nsdt.rules.ramps import Ramp
+from nsdt.rules.conditions import Ramp
 from nsdt.rules.rule import Rule
-from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.columns import NumericColumn
+from nsdt.table.cells import CellFormat
+from nsdt.table.columns import NumericColumn
 from tests.explain import churn
 from tests.rules.hand_built import with_codes
 

@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from nsdt import RuleSet
 from nsdt.errors import InputError
-from nsdt.rules.refit import Refitting
 from tests.explain import churn
 
 FILES = ("model.json", "rows.csv", "--out", "new.json")
@@ -55,7 +54,7 @@ def test_the_new_model_keeps_the_codes_for_missing(nsdt, table, command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_sample_weights_are_taken_and_missed(nsdt, table, command):
-    replace(churn.model(), refitting=Refitting(has_sample_weight=True)).save("model.json")
+    replace(churn.model(), sample_weight="w").save("model.json")
     for options, weights in (((), None), (("--sample-weight", "weight"), table["weight"])):
         result = nsdt(*command, *options)
         assert ("was fitted with sample weights" in result.err) == (weights is None)

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from nsdt.metrics import score
+from nsdt.table.scores import score_binary
 from tests.rules.hand_built import customers, random_rules
 
 X = customers(60)
@@ -17,7 +17,7 @@ LABELLED = X.assign(churn=["no", "yes"] * 30)
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    held_out = asdict(score(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8])))
+    held_out = asdict(score_binary(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8])))
     replace(RULES, notes={"scores": {"plain tree": held_out}}).save("model.json")
     LABELLED.to_csv("new.csv", index=False)
 
@@ -31,7 +31,7 @@ def test_rows_keep_their_numbers_when_some_have_no_label(nsdt, tmp_path):
     probability = RULES.predict_proba(X)[:, 1]
     assert f"Row 10: {probability[9]:.1%} for churn = yes" in html
     assert "Its label is yes" in html
-    assert f"<dt>AUC</dt><dd>{score(np.arange(3, 60) % 2, probability[3:]).auc:.3f}" in html
+    assert f"<dt>AUC</dt><dd>{score_binary(np.arange(3, 60) % 2, probability[3:]).auc:.3f}" in html
     assert re.search(r'plain tree</th></tr>\s*<tr><th scope="row">AUC</th><td[^>]*>0.750', html)
 
 

@@ -15,10 +15,10 @@ import pytest
 from pyarrow import parquet
 from scipy.special import expit
 
-from nsdt.io import formats
-from nsdt.rules.ramps import LevelSet
+from nsdt.files import formats
+from nsdt.rules.conditions import LevelSet
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import CategoricalColumn
+from nsdt.table.columns import CategoricalColumn
 from tests.explain import churn
 from tests.rules.hand_built import with_codes
 

@@ -11,8 +11,8 @@ from sklearn import metrics
 
 from nsdt import RuleSet
 from nsdt.explain.reasons import average_scores, feature_effects
-from nsdt.objectives import Gamma, Poisson, Softmax, SquaredError
-from nsdt.rules.refit import Refitting
+from nsdt.rules.model import Refitting
+from nsdt.table.objectives import Gamma, Poisson, Softmax, SquaredError
 from tests.rules.hand_built import OBJECTIVES, customers, random_rules, with_objective
 
 X = customers(600)

@@ -9,7 +9,7 @@ from nsdt import RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
 from nsdt.records.store import probabilities_path, read_probabilities, rules_path, write_record
-from tests.training.test_devices import old_nvidia_driver  # noqa: F401
+from tests.models.training.test_devices import old_nvidia_driver  # noqa: F401
 
 RULE_MODEL = "dataset=planted model=gnsdt budget=smoke"
 

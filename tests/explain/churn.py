@@ -1,10 +1,9 @@
 """A small model whose answers can be worked out by hand, with every kind of condition."""
 
 from nsdt import RuleSet
-from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.conditions import BinTable, LevelSet, LevelTable, Ramp
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.table.columns import CategoricalColumn, NumericColumn
 
 AGE = NumericColumn("age", edges=(40,), low=18, high=80)
 DEBT = NumericColumn("debt", edges=(0.25, 0.5, 0.75), low=0, high=1)

@@ -12,13 +12,12 @@ from nsdt.explain.reasons import (
     feature_effects,
     top_reasons,
 )
-from nsdt.rules.description import described
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.conditions import LevelSet, Ramp
 from nsdt.rules.rule import Rule
-from nsdt.rules.statistics import with_statistics
-from nsdt.tabular.columns import NumericColumn
-from nsdt.tabular.schema import learn_columns
+from nsdt.table.columns import NumericColumn
+from nsdt.table.schema import learn_columns
 from tests.explain import churn
+from tests.rules.hand_built import measured
 
 ROWS = pd.DataFrame(
     {
@@ -39,9 +38,9 @@ def test_the_example_in_the_docs():
 @pytest.mark.parametrize("has_shares", [False, True])
 def test_effects_sum_to_the_distance_from_the_training_average(has_shares):
     twice = Rule(-1.0, (churn.YOUNG, churn.BASIC, churn.NOT_PRO, churn.IN_DEBT))
-    rules = with_statistics([*churn.model(), twice], ROWS, np.array([1, 0, 1, 0]))
+    rules = measured(churn.model(*churn.model(), twice), ROWS, np.array([1, 0, 1, 0])).rules
     model = churn.model(*rules)
-    model = described(model, ROWS, np.zeros(4)) if has_shares else model
+    model = measured(model, ROWS, np.zeros(4)) if has_shares else model
     logits = model.decision_function(ROWS)
     assert average_scores(model) == pytest.approx([logits.mean()])
     np.testing.assert_allclose(feature_effects(model, ROWS).sum(axis=1), logits - logits.mean())
@@ -65,7 +64,7 @@ def test_effects_are_shapley_values(n_features):
 def test_a_split_between_equal_weights_is_no_reason():
     sides = [Ramp(churn.UNUSED, side, 160, 190, 0.5) for side in ("above", "below")]
     halves = [Rule(4.0, (churn.YOUNG, churn.BASIC, side)) for side in sides]
-    model = churn.model(*with_statistics(halves, ROWS, np.zeros(4)))
+    model = churn.model(*measured(churn.model(*halves), ROWS, np.zeros(4)))
     np.testing.assert_allclose(feature_effects(model, ROWS)["height"], 0, atol=1e-12)
 
 
@@ -81,9 +80,9 @@ def test_the_top_reasons_on_planted_are_the_rule_that_fired(has_shares):
         return Ramp(columns[c.feature], side, c.value + 1e-6, c.value + 1e-6, 0)
 
     rules = [Rule(rule.weight, tuple(map(condition, rule.conditions))) for rule in planted.RULES]
-    rules = with_statistics(rules, data.X, data.y)
-    model = RuleSet(tuple(columns.values()), "y", (0, 1), planted.INTERCEPT, rules)
-    model = described(model, data.X, data.y) if has_shares else model
+    model = RuleSet(tuple(columns.values()), "y", (0, 1), planted.INTERCEPT, tuple(rules))
+    model = replace(model, rules=measured(model, data.X, data.y).rules)
+    model = measured(model, data.X, data.y) if has_shares else model
     reasons = top_reasons(model, data.X, 9)
     assert not reasons.isin(planted.IRRELEVANT).any(axis=None)
     fired = np.array([rule.holds(data.X) for rule in planted.RULES])

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.errors import InputError
-from nsdt.tabular.cell_format import CellFormat
+from nsdt.table.cells import CellFormat
 from tests.rules.hand_built import with_formats
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from nsdt.datasets import planted
 from nsdt.explain.drift import Drift
-from nsdt.explain.leaks import leak_warnings
-from nsdt.objectives import Gamma, Logistic, Softmax
 from nsdt.rules.rule import Rule
+from nsdt.table.objectives import Gamma, Logistic, Softmax
+from nsdt.workflow.cautions import leak_warnings
 from tests.explain import churn
 
 

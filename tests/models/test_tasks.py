@@ -19,9 +19,9 @@ from nsdt.models.baselines.ft_transformer import FTTransformerRegressor
 from nsdt.models.baselines.snn import SNNRegressor
 from nsdt.models.nsdt import tree
 from nsdt.models.nsdt.calibration import shift_and_scale
-from nsdt.objectives import LOSSES, Logistic, Softmax
-from nsdt.training.batches import ShuffledBatches
-from nsdt.training.losses import MEAN_LOSSES
+from nsdt.models.training.batches import ShuffledBatches
+from nsdt.models.training.losses import MEAN_LOSSES
+from nsdt.table.objectives import LOSSES, Logistic, Softmax
 
 QUICK = {"max_epochs": 3, "learning_rate": 0.02, "random_state": 0}
 REGRESSORS = {

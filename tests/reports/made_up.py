@@ -13,8 +13,8 @@ from nsdt.reports.paper.ablation import REGULARIZERS, VARIANTS
 from nsdt.reports.paper.values import PAPER_NOISE_MODELS
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import CategoricalColumn, NumericColumn
 
 _clock = itertools.count()
 

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nsdt.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
-from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.description import described, with_columns
-from nsdt.rules.ramps import LevelSet, MissingTest, Ramp, SpecialTest
+from nsdt.rules.conditions import BinTable, LevelSet, LevelTable, MissingTest, Ramp, SpecialTest
 from nsdt.rules.rule import Rule, per_output
-from nsdt.rules.ruleset import RuleSet
-from nsdt.rules.statistics import with_statistics
-from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.frames import as_frame
-from nsdt.tabular.schema import learn_columns
+from nsdt.rules.statistics import described
+from nsdt.ruleset import RuleSet
+from nsdt.table.cells import CellFormat
+from nsdt.table.frames import as_frame
+from nsdt.table.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from nsdt.table.rows import Rows
+from nsdt.table.schema import learn_columns
 
 OBJECTIVES = [Logistic(), Softmax(3), SquaredError(), Poisson(), Gamma()]
 
@@ -22,7 +21,7 @@ OBJECTIVES = [Logistic(), Softmax(3), SquaredError(), Poisson(), Gamma()]
 def with_formats(rules, **formats):
     """Give columns, by name, the conventions that a training file would have given them."""
     changed = [replace(c, cell_format=formats[c.name]) for c in rules.columns if c.name in formats]
-    return with_columns(rules, changed)
+    return rules.with_columns(changed)
 
 
 def with_codes(rules, **codes):
@@ -80,8 +79,8 @@ def random_rules(
         Rule(rng.normal(0, 3 / n_rules**0.5), tuple(conditions[start : start + n_conditions]))
         for start in range(0, len(conditions), n_conditions)
     ]
-    rules = with_statistics(rules, frame, rng.random(len(frame)) < 0.3)
-    return RuleSet(columns, "churn", labels, -0.25, rules)
+    model = RuleSet(columns, "churn", labels, -0.25, tuple(rules))
+    return replace(model, rules=measured(model, frame, rng.random(len(frame)) < 0.3).rules)
 
 
 def draw_y(objective, scores, rng):
@@ -106,7 +105,7 @@ def with_objective(rules, objective, frame):
         rules=tuple(Rule(per_output(w), r.conditions) for r, w in zip(rules, weights, strict=True)),
     )
     y = draw_y(objective, model.decision_function(frame).T, rng)
-    return described(model, as_frame(frame), y), np.array(model.labels)[y] if model.labels else y
+    return measured(model, as_frame(frame), y), np.array(model.labels)[y] if model.labels else y
 
 
 def with_special_codes():
@@ -118,4 +117,9 @@ def with_special_codes():
         Rule(-1.0, (SpecialTest(late, 96.0),)),
         Rule(0.125, (MissingTest(late, 0.0),)),
     )
-    return described(RuleSet((late,), "bad", (0, 1), 0.0, rules), frame, np.arange(8) % 2), frame
+    return measured(RuleSet((late,), "bad", (0, 1), 0.0, rules), frame, np.arange(8) % 2), frame
+
+
+def measured(model, frame, y):
+    """Return the model with its statistics from these rows. `y` has class indices or amounts."""
+    return described(model, Rows(frame, model.response, np.asarray(y)))

@@ -11,12 +11,12 @@ from scipy.special import expit
 
 from nsdt import RuleSet
 from nsdt.errors import InputError
-from nsdt.objectives import Softmax
-from nsdt.rules.editing.reading import read_rules
-from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
-from nsdt.rules.refit import Refitting
+from nsdt.rules.conditions import LevelSet, MissingTest, Ramp
+from nsdt.rules.editing import read_rules
+from nsdt.rules.model import Refitting
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.table.columns import CategoricalColumn, NumericColumn
+from nsdt.table.objectives import Softmax
 from tests.explain import churn
 from tests.rules.hand_built import (
     OBJECTIVES,

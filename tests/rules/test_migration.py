@@ -11,7 +11,7 @@ import pytest
 from nsdt import RuleSet
 from nsdt.errors import InputError
 from nsdt.explain.reasons import feature_effects
-from nsdt.tabular.cell_format import CellFormat
+from nsdt.table.cells import CellFormat
 
 GOLDEN = Path(__file__).parents[1] / "golden/ea1474b/models"
 

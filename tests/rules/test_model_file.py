@@ -9,10 +9,9 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_MODEL_BYTES, MAX_RULES
-from nsdt.rules.description import described
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.cell_format import CellFormat
-from tests.rules.hand_built import customers, random_rules, with_formats
+from nsdt.ruleset import RuleSet
+from nsdt.table.cells import CellFormat
+from tests.rules.hand_built import customers, measured, random_rules, with_formats
 
 GUIDE = Path(__file__).parents[2] / "docs/reference/model-file.md"
 EXAMPLE = GUIDE.read_text(encoding="utf-8").split("```json")[1].split("```")[0]
@@ -59,7 +58,7 @@ def refusal(path):
 def test_a_model_loads_back_exactly(path, labels):
     rules = replace(random_rules(customers(), labels=labels), notes={"a": [1, 0.1, None, "é"]})
     rules = with_formats(rules, age=CellFormat(("-9",), ",", unit="€"))
-    rules = described(rules, customers(), np.zeros(300))
+    rules = measured(rules, customers(), np.zeros(300))
     rules.save(path)
     loaded = RuleSet.load(path)
     assert loaded == rules

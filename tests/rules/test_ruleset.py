@@ -12,9 +12,8 @@ from nsdt.errors import InputError
 from nsdt.rules import scoring
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
-from nsdt.rules.statistics import with_statistics
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
-from tests.rules.hand_built import customers, random_rules, with_codes
+from nsdt.table.columns import CategoricalColumn, NumericColumn
+from tests.rules.hand_built import customers, measured, random_rules, with_codes
 
 AGE = NumericColumn("age", edges=(30, 45, 60), low=18, high=90)
 JOB = CategoricalColumn("job", levels=("clerk", "nurse", "smith, retired"))
@@ -76,7 +75,7 @@ def test_validity_counts_a_shared_node_once():
 
 
 def test_statistics():
-    first, second = with_statistics(RULES.rules[::-1], ROWS, np.array([1, 0, 0, 0]))
+    first, second = measured(replace(RULES, rules=RULES.rules[::-1]), ROWS, np.array([1, 0, 0, 0]))
     assert (first.weight, first.support, first.positive_rate) == (3.0, 0.25, 1.0)
     assert first.importance == pytest.approx(np.std([2.7, 1.35, 0.3, 1.5]))
     assert second.mean_output == pytest.approx((0.9 + 0.0225) / 4)

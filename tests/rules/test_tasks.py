@@ -8,7 +8,7 @@ import pytest
 
 from nsdt import RuleSet
 from nsdt.errors import InputError
-from nsdt.objectives import Poisson, Softmax, SquaredError
+from nsdt.table.objectives import Poisson, Softmax, SquaredError
 from tests.rules.hand_built import (
     OBJECTIVES,
     customers,

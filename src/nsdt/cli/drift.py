@@ -17,9 +17,9 @@ def drift(
     missing: options.Missing = None,
 ) -> None:
     """Measure how far the score and each column have moved since training."""
-    from nsdt.explain.inputs import file_drift
     from nsdt.explain.stability import LARGE, MODERATE
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow.scoring import file_drift
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     rules = RuleSet.load(model)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
 
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
 _BY_GROUP = {  # the scores of each group; more would not fit a line
     "binary": ("positive_rate", "mean_probability", "predicted_positive", "auc", "ks", "gini"),
@@ -42,18 +42,18 @@ def evaluate(
     missing: options.Missing = None,
 ) -> None:
     """Score a model on a file that has its target column."""
-    from nsdt.explain.inputs import read_labelled
-    from nsdt.explain.scores import predicted_classes, predictions_of, score_titles, value_text
+    from nsdt.explain.scores import predicted_classes, score_titles, value_text
     from nsdt.explain.validation import RANKING_TITLES, gains_table, score_table
     from nsdt.explain.words import outcome
-    from nsdt.metrics import confusion
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.table.scores import confusion
+    from nsdt.workflow.scoring import read_labelled
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     rules = RuleSet.load(model)
     threshold = options.threshold_for(rules, threshold)
     table = read_labelled(rules, file, reading, sample_weight=sample_weight, by=by)
-    y, predictions = table.actual.y, predictions_of(rules, table.X)
+    y, predictions = table.actual.y, rules.predictions(table.X)
     scores = score_table(rules.objective, table.actual, predictions, table.by, threshold)
     bands = gains_table(rules, table.actual, predictions) if gains else None
 

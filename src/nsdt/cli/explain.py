@@ -13,7 +13,7 @@ from nsdt.cli.printing import print_table, say, warn
 if TYPE_CHECKING:
     import pandas as pd
 
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
 
 def explain(
@@ -32,9 +32,9 @@ def explain(
     missing: options.Missing = None,
 ) -> None:
     """Show one row's score by feature and by rule, with each condition's value and truth."""
-    from nsdt.explain.inputs import read_row
     from nsdt.explain.reasons import explained_outputs
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow.scoring import read_row
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     rules = RuleSet.load(model)

@@ -41,7 +41,7 @@ def export(
     """Write the model as a SELECT for SQLite, DuckDB, PostgreSQL or Spark, or as ONNX."""
     from nsdt.export.sql.caveats import caveats
     from nsdt.rules.rule import used_columns
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
     if onnx:
         of_sql = {"--sql": sql, "--table": table, "--keep": keep, "--dialect": dialect}
@@ -69,7 +69,7 @@ def export(
 
 
 def _export_onnx(model: Path, out: Path) -> None:
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
     check_out(out, model)
     rules = RuleSet.load(model)

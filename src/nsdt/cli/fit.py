@@ -10,14 +10,13 @@ import typer
 from nsdt.cli import options
 from nsdt.cli.options import NewModelFile, TableFile, check_out, read_options
 from nsdt.cli.printing import print_rules, print_scores, print_table, say, warn
-from nsdt.errors import InputError
+from nsdt.errors import InputError, count_of
 from nsdt.limits import MAX_RULES
-from nsdt.wording import count_of
 
 if TYPE_CHECKING:
-    from nsdt.io.kinds import FileColumn
-    from nsdt.metrics import AnyScores
-    from nsdt.objectives import Objective
+    from nsdt.files.kinds import FileColumn
+    from nsdt.table.objectives import Objective
+    from nsdt.table.scores import AnyScores
     from nsdt.workflow.fitting import Prepared
     from nsdt.workflow.problem import Problem
 
@@ -182,7 +181,7 @@ def fit(
 def _print_target(
     problem: "Problem", file: Path, *, is_default_loss: bool, is_default_positive: bool
 ) -> None:
-    from nsdt.io.labels import label_counts_text
+    from nsdt.files.labels import label_counts_text
     from nsdt.rules.printing import amount_text
 
     y, target, objective = problem.actual.y, problem.target, problem.objective

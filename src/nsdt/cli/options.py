@@ -10,8 +10,8 @@ from nsdt.atomic import is_input
 from nsdt.errors import InputError
 
 if TYPE_CHECKING:
-    from nsdt.io.options import ReadOptions
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.files.options import ReadOptions
+    from nsdt.ruleset import RuleSet
 
 
 def _check_threshold(value: float | None) -> float | None:
@@ -63,7 +63,7 @@ def read_options(
     day_first: bool | None,
     missing: list[str] | None,
 ) -> "ReadOptions":
-    from nsdt.io.options import ReadOptions
+    from nsdt.files.options import ReadOptions
 
     codes = values_by_column(missing, "--missing", "age=-1,999")
     return ReadOptions(separator, decimal, encoding, header_line, sheet, day_first, missing=codes)

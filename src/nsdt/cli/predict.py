@@ -11,8 +11,8 @@ from nsdt.cli.printing import say, warn
 from nsdt.errors import InputError
 
 if TYPE_CHECKING:
-    from nsdt.explain.predictions import Written
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow.predictions import Written
 
 _N_LABELS_SHOWN = 5
 
@@ -46,9 +46,9 @@ def predict(
     ] = None,
 ) -> None:
     """Write each row's prediction, and any classes' probabilities, in the file's order."""
-    from nsdt.explain.inputs import read_chunks
-    from nsdt.explain.predictions import write_predictions
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow.predictions import write_predictions
+    from nsdt.workflow.scoring import read_chunks
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     if toward is not None and not reasons:

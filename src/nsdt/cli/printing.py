@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from nsdt.metrics import AnyScores
-    from nsdt.objectives import Objective
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
+    from nsdt.table.objectives import Objective
+    from nsdt.table.scores import AnyScores
 
 _UNLIMITED = 10_000  # piped text is not wrapped
 _RULE_INDENT = 11

@@ -15,10 +15,10 @@ from nsdt.cli.options import (
     read_options,
 )
 from nsdt.cli.printing import say, warn
-from nsdt.wording import count_of
+from nsdt.errors import count_of
 
 if TYPE_CHECKING:
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
     from nsdt.workflow import Outcome
 
 
@@ -46,7 +46,7 @@ def refit(
     missing: options.Missing = None,
 ) -> None:
     """Drop or edit rules, and fit their weights again on a labelled file."""
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
     from nsdt.workflow import refit_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
@@ -87,7 +87,7 @@ def simplify(
     missing: options.Missing = None,
 ) -> None:
     """Shrink a model to a number of conditions, on its labelled training file."""
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
     from nsdt.workflow import simplify_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)

@@ -41,9 +41,9 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline HTML page: scores, rules, each column's effect and one row explained."""
-    from nsdt.explain.page.content import check_suffix, render
-    from nsdt.explain.page.from_file import page_for_file
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.explain.html.content import check_suffix, render
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow.report import page_for_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     check_out(out, model, file)

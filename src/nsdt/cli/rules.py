@@ -8,8 +8,7 @@ import typer
 from nsdt.atomic import write_text
 from nsdt.cli.options import ModelFile, check_out
 from nsdt.cli.printing import print_rules, say
-from nsdt.errors import InputError
-from nsdt.wording import count_of
+from nsdt.errors import InputError, count_of
 
 
 def rules(
@@ -22,7 +21,7 @@ def rules(
     ] = None,
 ) -> None:
     """List a model's rules by importance, or write them as text to edit."""
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.ruleset import RuleSet
 
     loaded = RuleSet.load(model)
     if out is None:

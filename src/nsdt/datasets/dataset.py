@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_CLASSES, check_limit
-from nsdt.objectives import LOSSES, Objective, Task, for_classes
+from nsdt.table.objectives import LOSSES, Objective, Task, for_classes
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,11 @@ from typing import Any
 import pandas as pd
 
 from nsdt.datasets.dataset import Dataset
-from nsdt.errors import InputError
-from nsdt.io.reader import ReadOptions, read_training
-from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.cells import cell_text
-from nsdt.tabular.frames import quote_all
-from nsdt.tabular.levels import level_key
-from nsdt.tabular.quantities import read_quantities
+from nsdt.errors import InputError, quote_all
+from nsdt.files.reader import ReadOptions, read_training
+from nsdt.table.cells import CellFormat, cell_text
+from nsdt.table.levels import level_key
+from nsdt.table.quantities import read_quantities
 
 log = logging.getLogger(__name__)
 

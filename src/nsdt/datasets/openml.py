@@ -14,9 +14,8 @@ from nsdt.atomic import atomic_path
 from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.openml_client import DownloadError, fetch_table
 from nsdt.datasets.source import as_levels, as_numbers, summarize
-from nsdt.errors import InputError
-from nsdt.objectives import Task
-from nsdt.tabular.frames import quote_all
+from nsdt.errors import InputError, quote_all
+from nsdt.table.objectives import Task
 
 TASKS = get_args(Task)
 

@@ -23,7 +23,7 @@ from nsdt.models.base import Regressor
 from nsdt.records.environment import describe_environment
 from nsdt.records.record import DataFacts, Hits, Metrics, Noise, Record, RuleFacts
 from nsdt.records.store import write_probabilities
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 
 def fit_and_score(run: Run, *, verbose: bool) -> tuple[Record, RuleSet | None]:

@@ -19,7 +19,7 @@ from nsdt.records.key import make_key
 from nsdt.records.record import Record
 from nsdt.records.source import source_hash
 from nsdt.records.store import read_record, rules_path, run_name
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 EXTRAS = {"lightgbm": "peers", "interpret": "peers", "imodels": "figs"}  # by package
 PATH_KEYS = {"dataset.data_dir", "dataset.path"}  # the data's fingerprint stands for these

@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_sco
 from nsdt.datasets.dataset import Dataset
 from nsdt.records.record import Scores
 from nsdt.records.store import Probabilities
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 
 def rule_set(model: Any) -> RuleSet | None:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from nsdt.experiments.job import Job, Skip
 from nsdt.experiments.plan import Run
-from nsdt.metrics import TITLES
 from nsdt.records.record import Record, Scores
 from nsdt.records.store import rules_path
+from nsdt.table.scores import TITLES
 
 N_RULES_SHOWN = 3
 SCORES_SHOWN = {"balanced_accuracy", "auc", "r2", "deviance_explained"}

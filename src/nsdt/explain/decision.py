@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nsdt.rules.conditions import Condition
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import idle_text, part_conditions, used_columns
-from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.text import quoted
-from nsdt.tabular.cells import cell_text
-from nsdt.tabular.columns import Column
+from nsdt.table.cells import cell_text
+from nsdt.table.columns import Column
 
 N_LIKELIEST = 4
 
@@ -38,7 +38,7 @@ class Step:
         return self.weight * self.truth
 
 
-def steps(rules: RuleSet, row: pd.DataFrame, output: int) -> list[Step]:
+def steps(rules: RuleModel, row: pd.DataFrame, output: int) -> list[Step]:
     """Return a step per rule for a frame of one row, the largest contribution first."""
     columns = used_columns(rules)
     values = {name: column.read(row[name]) for name, column in columns.items()}
@@ -56,7 +56,7 @@ def steps(rules: RuleSet, row: pd.DataFrame, output: int) -> list[Step]:
     return sorted(found, key=lambda step: -abs(step.contribution))
 
 
-def likeliest(rules: RuleSet, row: pd.DataFrame) -> list[tuple[str, float]]:
+def likeliest(rules: RuleModel, row: pd.DataFrame) -> list[tuple[str, float]]:
     """Of many classes, return the likeliest for a frame of one row, with their probabilities."""
     probabilities = rules.predict_proba(row)[0]
     order = np.argsort(-rules.decision_function(row)[0], kind="stable")[:N_LIKELIEST]

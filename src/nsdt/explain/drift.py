@@ -11,10 +11,9 @@ import pandas as pd
 
 from nsdt.errors import InputError
 from nsdt.explain.stability import LARGE, Shift
-from nsdt.rules.frames import frame_for
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 TIMES_TRAINING = 2
 MARGIN = 0.05
@@ -27,7 +26,7 @@ _ASSUMED_REFERENCE_ROWS = 1000  # a version 1 model does not say
 class Drift:
     """Counts the cells of the columns that the rules use, and warns of those that have changed."""
 
-    def __init__(self, rules: RuleSet) -> None:
+    def __init__(self, rules: RuleModel) -> None:
         self._columns, self._n_before = used_columns(rules), _n_reference_rows(rules)
         self._counts = {name: np.zeros(c.n_codes, int) for name, c in self._columns.items()}
         self._unreadable: Counter[str] = Counter()
@@ -78,7 +77,7 @@ class Drift:
         ]
 
 
-def drift_table(rules: RuleSet, tables: Iterable[Any]) -> pd.DataFrame:
+def drift_table(rules: RuleModel, tables: Iterable[Any]) -> pd.DataFrame:
     """Return a row for each score, then for each column that every table has, highest PSI first."""
     used, n_before = used_columns(rules), _n_reference_rows(rules)
     columns = {column.name: column for column in rules.columns if column.shares}
@@ -90,7 +89,7 @@ def drift_table(rules: RuleSet, tables: Iterable[Any]) -> pd.DataFrame:
     counts = {name: np.zeros(column.n_codes, int) for name, column in columns.items()}
     score_counts = [np.zeros(len(bins.shares), int) for bins in rules.score_bins]
     for table in tables:
-        frame = frame_for(rules, table)
+        frame = rules.frame(table)
         if len(frame) == 0:
             raise InputError("the table has no rows to compare")
         scores = rules.decision_function(frame).reshape(len(frame), -1).T
@@ -115,7 +114,7 @@ def drift_table(rules: RuleSet, tables: Iterable[Any]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "role", "psi", "verdict", "main_change"])
 
 
-def _n_reference_rows(rules: RuleSet) -> int:
+def _n_reference_rows(rules: RuleModel) -> int:
     return rules.n_reference_rows or _ASSUMED_REFERENCE_ROWS
 
 

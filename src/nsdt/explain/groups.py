@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.tabular.cells import cell_text, distinct_values, from_arrow
-from nsdt.tabular.schema import learn_columns
+from nsdt.table.cells import cell_text, distinct_values, from_arrow
+from nsdt.table.schema import learn_columns
 
 N_BANDS = 5
 MAX_VALUES = 12  # numbers or dates with more are cut into bands

@@ -1,33 +1,37 @@
 """One column's effect over its distribution, drawn with Matplotlib."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot as plt
-from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from nsdt.explain.shapes import Shape, shapes
 from nsdt.explain.truths import shares_of
 from nsdt.explain.words import outcome, score_phrase
-from nsdt.rules.frames import frame_for
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn, Floats, NumericColumn
-from nsdt.tabular.names import find_name
+from nsdt.rules.model import RuleModel
+from nsdt.table.cells import find_name
+from nsdt.table.columns import CategoricalColumn, Floats, NumericColumn
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_LEVELS = 25
 N_BARS = 40
 _BARS: dict[str, Any] = {"color": "0.85", "linewidth": 0}
 
 
-def plot(rules: RuleSet, name: str, X: Any, ax: Axes | None) -> Axes:
+def plot(rules: RuleModel, name: str, X: Any, ax: Axes | None) -> Axes:
     columns = {column.name: column for column in rules.columns}
     column = columns[find_name(name, list(columns), "to plot")]
     flat = Shape(column, [], np.zeros(rules.objective.n_outputs))
-    frame = None if X is None else frame_for(rules, X)
+    frame = None if X is None else rules.frame(X)
     cells = None if frame is None else frame.get(column.name)
     shape = shapes(rules, frame).get(column.name, flat)
+    from matplotlib import pyplot as plt  # slow to import
+
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     labels = list(map(str, rules.labels)) if len(flat.average) > 1 else ["effect"]
     bars = ax.twinx()

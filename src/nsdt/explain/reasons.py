@@ -10,34 +10,33 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.explain.truths import mean_truths, truths_by_feature
-from nsdt.rules.frames import frame_for
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns, weight_matrix
-from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import CHUNK_ROWS
-from nsdt.tabular.columns import Column, Floats
+from nsdt.table.columns import Column, Floats
 
 
-def average_scores(rules: RuleSet) -> Floats:
+def average_scores(rules: RuleModel) -> Floats:
     """Return each output's mean score on the training rows."""
     intercept = weight_matrix(rules.intercept, ())[0]
     return intercept + sum(rule.weights * rule.mean_output for rule in rules)
 
 
-def explained_outputs(rules: RuleSet, frame: pd.DataFrame) -> NDArray[np.intp]:
+def explained_outputs(rules: RuleModel, frame: pd.DataFrame) -> NDArray[np.intp]:
     """Return the output that explains each row: the only one, or the predicted class."""
     if rules.objective.n_outputs == 1:
         return np.zeros(len(frame), dtype=np.intp)
     return rules.decision_function(frame).argmax(axis=1)
 
 
-def feature_effects(rules: RuleSet, X: Any, direction: Floats | None = None) -> pd.DataFrame:
+def feature_effects(rules: RuleModel, X: Any, direction: Floats | None = None) -> pd.DataFrame:
     """Return a rows × features frame. A row's sum plus its output's average is its score.
 
     Each rule's contribution goes to the rule's features by their Shapley values, as
     docs/own-table/review.md sets out. Features that no rule uses have no column. `direction`
     weights the outputs, to explain their sum in place of the predicted class's score.
     """
-    frame = frame_for(rules, X)
+    frame = rules.frame(X)
     columns = _used_in_model_order(rules)
     indices = {column.name: index for index, column in enumerate(columns)}
     means = [np.array([*mean_truths(rule).values()]) for rule in rules]
@@ -63,7 +62,7 @@ def feature_effects(rules: RuleSet, X: Any, direction: Floats | None = None) -> 
     return pd.DataFrame(effects.T, index=frame.index, columns=list(indices))
 
 
-def top_reasons(rules: RuleSet, X: Any, n_reasons: int) -> pd.DataFrame:
+def top_reasons(rules: RuleModel, X: Any, n_reasons: int) -> pd.DataFrame:
     """Return `reason_1`, `reason_1_effect`, ...: each row's features, largest effect first."""
     effects = feature_effects(rules, X)
     names, values = effects.columns.to_numpy(), effects.to_numpy()
@@ -92,6 +91,6 @@ def _shapley_values(truths: Floats, means: Floats) -> Floats:
     return change * integral
 
 
-def _used_in_model_order(rules: RuleSet) -> list[Column]:
+def _used_in_model_order(rules: RuleModel) -> list[Column]:
     used = used_columns(rules)
     return [column for column in rules.columns if column.name in used]

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nsdt.errors import count_of
 from nsdt.explain.shapes import MAX_ROWS, Shape, shapes, trend
 from nsdt.explain.words import score_decimals, score_phrase
-from nsdt.rules.ramps import Exact
+from nsdt.rules.conditions import Exact
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns, weight_matrix
-from nsdt.rules.ruleset import RuleSet
 from nsdt.rules.scoring import Scorer
-from nsdt.tabular.columns import Floats, NumericColumn
-from nsdt.wording import count_of
+from nsdt.table.columns import Floats, NumericColumn
 
 MIN_REVERSAL = 0.25  # of the spread of the scores, or in log-odds or logs if that is less
 MAX_LEFT_VARIANCE = 0.1  # two rules cancel if their sum has less of their variances than this
@@ -31,7 +31,7 @@ class _Move(NamedTuple):
     stop: int
 
 
-def review(rules: RuleSet, frame: pd.DataFrame | None) -> list[str]:
+def review(rules: RuleModel, frame: pd.DataFrame | None) -> list[str]:
     """Without rows, only reversals can be found. Thresholds need about the training rows."""
     found = list(_reversals(rules, frame))
     is_exact = all(isinstance(c, Exact) for rule in rules for c in rule.conditions)
@@ -42,7 +42,7 @@ def review(rules: RuleSet, frame: pd.DataFrame | None) -> list[str]:
     return found
 
 
-def noted_warnings(rules: RuleSet, frame: pd.DataFrame) -> list[str]:
+def noted_warnings(rules: RuleModel, frame: pd.DataFrame) -> list[str]:
     """Return what the command that made the model warned of, or else review it on these rows."""
     leaks, found = rules.notes.get("leaks"), rules.notes.get("review")  # notes are free-form
     leaks = leaks if isinstance(leaks, dict) else {}
@@ -58,7 +58,7 @@ def for_terminal(found: list[str]) -> list[str]:
     return [*found[:N_PRINTED], rest]
 
 
-def _reversals(rules: RuleSet, frame: pd.DataFrame | None) -> Iterator[str]:
+def _reversals(rules: RuleModel, frame: pd.DataFrame | None) -> Iterator[str]:
     if rules.objective.n_outputs > 1:  # a middle class rises and falls by its nature
         return
     spread = float(np.linalg.norm([rule.importance for rule in rules]))
@@ -83,7 +83,7 @@ def _largest_rise(effects: Floats) -> _Move:
 
 
 def _reversal_text(
-    rules: RuleSet,
+    rules: RuleModel,
     shape: Shape,
     values: Floats,
     rise: _Move,
@@ -128,7 +128,7 @@ def _likely_codes(column: NumericColumn, values: NDArray[Any]) -> list[float]:
     return codes.tolist() if is_apart and counts[few].sum() >= 5 and not (codes % 1).any() else []
 
 
-def _cancellations(rules: RuleSet, frame: pd.DataFrame) -> Iterator[str]:
+def _cancellations(rules: RuleModel, frame: pd.DataFrame) -> Iterator[str]:
     sample = frame.sample(MAX_ROWS, random_state=0) if len(frame) > MAX_ROWS else frame
     outputs = Scorer.of_truths(rules.rules).outputs(sample)[1:]
     outputs -= outputs.mean(axis=1, keepdims=True)
@@ -145,7 +145,7 @@ def _cancellations(rules: RuleSet, frame: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _thin_conditions(rules: RuleSet, frame: pd.DataFrame) -> Iterator[str]:
+def _thin_conditions(rules: RuleModel, frame: pd.DataFrame) -> Iterator[str]:
     """Count the rows on each side of a condition, each by the truth of the rule's other ones."""
     values = {name: column.read(frame[name]) for name, column in used_columns(rules).items()}
     handful = np.clip(len(frame) / 400, *HANDFUL)

@@ -1,24 +1,20 @@
 """Scoring a model of any task against what happened, and naming the scores that suit it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import fields
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt import metrics
 from nsdt.errors import InputError
-from nsdt.metrics import AmountScores, AnyScores, ClassScores, Scores
-from nsdt.objectives import Objective
+from nsdt.rules.model import RuleModel
 from nsdt.rules.printing import amount_text
-from nsdt.rules.ruleset import RuleSet
-from nsdt.rules.targets import check_amounts, check_exposure
-from nsdt.tabular.cells import cell_text, distinct_values
-from nsdt.tabular.columns import Floats
-from nsdt.tabular.frames import check_sample_weight, quote_all
-from nsdt.tabular.levels import LevelMatcher
+from nsdt.table.columns import Floats
+from nsdt.table.objectives import Objective
+from nsdt.table.rows import Rows
+from nsdt.table.scores import TITLES, AmountScores, AnyScores, ClassScores, Scores
 
 SCORES_OF_TASK: dict[str, Any] = {
     "binary": Scores,
@@ -35,48 +31,17 @@ _MEANS = {
 _IN_TARGET_UNITS = ("rmse", "mae", "mean_target", "mean_prediction")
 
 
-@dataclass(frozen=True, eq=False)
-class Actual:
-    """What happened in some rows, and how much each of them counts."""
-
-    y: NDArray[Any]  # the index of a class, or an amount
-    exposure: Floats | None = None
-    sample_weight: Floats | None = None
-
-    @classmethod
-    def check(
-        cls, rules: RuleSet, n_rows: int, y: Any, sample_weight: Any, exposure: Any
-    ) -> tuple[Self, NDArray[np.bool_]]:
-        """Return what happened in the rows that have a `y`, and which rows those are."""
-        if np.shape(y) != (n_rows,):
-            raise InputError(f"y has shape {np.shape(y)}; give one per row, ({n_rows},)")
-        if (exposure is None) != (rules.exposure is None):
-            fitted, way_out = ("with", "give it") if rules.exposure else ("without", "leave it out")
-            raise InputError(f"the model was fitted {fitted} exposure; {way_out} here too")
-        given = pd.Series(np.asarray(y), name="y")
-        if not (is_known := given.notna().to_numpy()).any():
-            raise InputError("y is missing in every row; give labelled rows")
-        sizes = None if exposure is None else check_exposure(exposure, n_rows, rules.objective)
-        weight = None if sample_weight is None else check_sample_weight(sample_weight, n_rows)
-        known = cls(given.to_numpy(), sizes, weight).take(is_known)
-        if rules.labels:
-            return replace(known, y=label_indices(given[is_known], rules.labels, "y")), is_known
-        return replace(known, y=check_amounts(known.y, rules.objective, "y")), is_known
-
-    @property
-    def rates(self) -> NDArray[Any]:
-        """What a model predicts: `y` per unit of exposure."""
-        return self.y if self.exposure is None else self.y / self.exposure
-
-    @property
-    def weight(self) -> Floats | None:
-        if self.exposure is None or self.sample_weight is None:
-            return self.sample_weight if self.exposure is None else self.exposure
-        return self.exposure * self.sample_weight
-
-    def take(self, rows: NDArray[Any]) -> Self:
-        others = (None if v is None else v[rows] for v in (self.exposure, self.sample_weight))
-        return type(self)(self.y[rows], *others)
+def labelled_rows(
+    rules: RuleModel, frame: pd.DataFrame, y: Any, sample_weight: Any, exposure: Any
+) -> tuple[Rows, NDArray[np.bool_]]:
+    """Return the rows that have a `y`, and which rows those are."""
+    if np.shape(y) != (len(frame),):
+        raise InputError(f"y has shape {np.shape(y)}; give one per row, ({len(frame)},)")
+    given = np.asarray(y)
+    if not (is_known := pd.notna(given)).any():
+        raise InputError("y is missing in every row; give labelled rows")
+    filled = np.where(is_known, given, given[is_known.argmax()])
+    return rules.rows(frame, filled, sample_weight, exposure).take(is_known), is_known
 
 
 class ClassSummary(NamedTuple):
@@ -87,26 +52,6 @@ class ClassSummary(NamedTuple):
     mistaken_for: str | None  # the commonest wrong prediction
 
 
-def label_indices(y: pd.Series, labels: Sequence[Any], name: str) -> NDArray[np.uint8]:
-    """Return each label's position among the model's. They are matched as levels are."""
-    known = [cell_text(label) for label in labels]
-    indices, values = distinct_values(y)
-    matcher = LevelMatcher(known)
-    meant = [matcher.match(cell_text(value)) or cell_text(value) for value in values]
-    if unknown := [label for label in meant if label not in known]:
-        listed = f"{known[0]!r} and {known[1]!r}" if len(known) == 2 else quote_all(known)
-        raise InputError(
-            f"{name} has {quote_all(unknown, most=4)}, and the model knows only {listed}; spell "
-            "the labels as in training, or leave such rows out (--missing in a command)"
-        )
-    return np.array([known.index(label) for label in meant], dtype=np.uint8)[indices]
-
-
-def predictions_of(rules: RuleSet, X: Any) -> Floats:
-    """Return (n_rows, n_classes) probabilities, or (n_rows,) amounts."""
-    return rules.objective.predictions(rules.decision_function(X).T)
-
-
 def predicted_classes(probabilities: Floats, threshold: float = 0.5) -> NDArray[np.intp]:
     """Return the index of each row's likeliest class; of two, the second above `threshold`."""
     if probabilities.shape[1] == 2:
@@ -114,23 +59,10 @@ def predicted_classes(probabilities: Floats, threshold: float = 0.5) -> NDArray[
     return probabilities.argmax(axis=1)
 
 
-def score_predictions(
-    objective: Objective, actual: Actual, predictions: Floats, threshold: float = 0.5
-) -> AnyScores:
-    match objective.task:
-        case "binary":
-            return metrics.score(actual.y, predictions[:, 1], threshold, actual.weight)
-        case "multiclass":
-            return metrics.score_classes(actual.y, predictions, actual.weight)
-        case "regression":
-            by_name: dict[str, Any] = objective.metrics(actual.rates, predictions, actual.weight)
-            return AmountScores(**by_name)
-
-
 def score_titles(objective: Objective, *, with_means: bool = False) -> dict[str, str]:
     """Return the title of each score that is shown, by its key."""
     keys = {field.name for field in fields(SCORES_OF_TASK[objective.task])}
-    titles = metrics.TITLES | (_MEANS if with_means else {})
+    titles = TITLES | (_MEANS if with_means else {})
     if objective.link_name == "identity":
         keys.remove("deviance_explained")  # it equals R²
     return {key: titles[key] for key in (objective.main_metric, *titles) if key in keys}

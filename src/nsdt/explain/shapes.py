@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.explain.truths import mean_truths, one_value_per_code, shares_of, truths_by_feature
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import Rule, used_columns
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import Column, Floats, NumericColumn
+from nsdt.table.columns import Column, Floats, NumericColumn
 
 MAX_ROWS = 20_000
 N_POINTS = 60
@@ -64,7 +64,7 @@ def _beside_codes(column: NumericColumn, values: Floats) -> Floats:
     return np.where(np.isin(values, column.special), np.nextafter(values, np.inf), values)
 
 
-def shapes(rules: RuleSet, frame: pd.DataFrame | None = None) -> dict[str, Shape]:
+def shapes(rules: RuleModel, frame: pd.DataFrame | None = None) -> dict[str, Shape]:
     """Return the shape of each column that the rules use, by name.
 
     The other columns are averaged over the frame's rows. Without a frame, each is averaged over

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nsdt.rules.model import ScoreBins
 from nsdt.rules.printing import amount_text
-from nsdt.rules.reference import ScoreBins
 from nsdt.rules.text import quoted
-from nsdt.tabular.columns import CategoricalColumn, Column, Floats, NumericColumn
+from nsdt.table.columns import CategoricalColumn, Column, Floats, NumericColumn
 
 MODERATE, LARGE = 0.1, 0.25  # the limits that credit scoring customarily uses
 N_BANDS = 10

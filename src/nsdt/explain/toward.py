@@ -7,27 +7,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.errors import InputError
+from nsdt.errors import InputError, quote_all
 from nsdt.explain.reasons import feature_effects, top_reasons
-from nsdt.rules.frames import frame_for
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.cells import cell_text
-from nsdt.tabular.columns import Column, Floats
-from nsdt.tabular.frames import quote_all
-from nsdt.tabular.levels import level_key
-from nsdt.tabular.names import name_key
+from nsdt.table.cells import cell_text, name_key
+from nsdt.table.columns import Column, Floats
+from nsdt.table.levels import level_key
 
 MIN_PUSH = 1e-9  # of the row's largest effect; anything less is rounding error
 
 
-def reasons(rules: RuleSet, X: Any, n_reasons: int, toward: Any) -> pd.DataFrame:
+def reasons(rules: RuleModel, X: Any, n_reasons: int, toward: Any) -> pd.DataFrame:
     """Return the reason columns of `nsdt predict`."""
     if not isinstance(n_reasons, int | np.integer) or n_reasons < 1:
         raise InputError(f"n must be a whole number of 1 or more, and is {n_reasons!r}")
     if toward is None:
         return top_reasons(rules, X, n_reasons)
-    frame, direction = frame_for(rules, X), _direction(rules, toward)
+    frame, direction = rules.frame(X), _direction(rules, toward)
     pushes = feature_effects(rules, frame, direction)
     names, sizes = pushes.columns.to_numpy(), pushes.to_numpy()
     codes = np.array([reason_code(name) for name in names])
@@ -67,7 +64,7 @@ def value_texts(column: Column, cells: pd.Series) -> NDArray[Any]:
     return values
 
 
-def _direction(rules: RuleSet, toward: Any) -> Floats:
+def _direction(rules: RuleModel, toward: Any) -> Floats:
     """Return the weights of the outputs whose sum rises toward this outcome."""
     choices = rules.labels or ("lower", "higher")
     same = [place for place, choice in enumerate(choices) if choice == toward]

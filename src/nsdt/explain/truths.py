@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.rules.rule import Rule
-from nsdt.tabular.columns import Column, Floats
+from nsdt.table.columns import Column, Floats
 
 
 def truths_by_feature(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:

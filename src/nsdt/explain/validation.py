@@ -9,41 +9,41 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.explain.groups import groups_of
-from nsdt.explain.scores import Actual, predictions_of, score_predictions
-from nsdt.metrics import roc_curve
-from nsdt.objectives import Objective
-from nsdt.rules.frames import frame_for
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import Floats
-from nsdt.tabular.names import find_name
+from nsdt.explain.scores import labelled_rows
+from nsdt.rules.model import RuleModel
+from nsdt.table.cells import find_name
+from nsdt.table.columns import Floats
+from nsdt.table.objectives import Objective
+from nsdt.table.rows import Rows
+from nsdt.table.scores import roc_curve
 
 N_BANDS = 10
 RANKING_TITLES = {"ks": "KS", "gini": "Gini"}
 
 
 def evaluate(
-    rules: RuleSet, X: Any, y: Any, by: Any, threshold: float, sample_weight: Any, exposure: Any
+    rules: RuleModel, X: Any, y: Any, by: Any, threshold: float, sample_weight: Any, exposure: Any
 ) -> pd.DataFrame:
-    frame = frame_for(rules, X)
-    actual, is_known = Actual.check(rules, len(frame), y, sample_weight, exposure)
+    frame = rules.frame(X)
+    actual, is_known = labelled_rows(rules, frame, y, sample_weight, exposure)
     if isinstance(by, str):
         by = frame[find_name(by, list(frame.columns), "given as `by`")]
     if by is not None and np.shape(by) != (len(frame),):
         raise InputError(f"by must name a column of X, or have one value per row, ({len(frame)},)")
     cells = None if by is None else pd.Series(by)[is_known]
-    predictions = predictions_of(rules, frame)[is_known]
+    predictions = rules.predictions(frame)[is_known]
     return score_table(rules.objective, actual, predictions, cells, threshold)
 
 
-def gains(rules: RuleSet, X: Any, y: Any, sample_weight: Any, exposure: Any) -> pd.DataFrame:
-    frame = frame_for(rules, X)
-    actual, is_known = Actual.check(rules, len(frame), y, sample_weight, exposure)
-    return gains_table(rules, actual, predictions_of(rules, frame)[is_known])
+def gains(rules: RuleModel, X: Any, y: Any, sample_weight: Any, exposure: Any) -> pd.DataFrame:
+    frame = rules.frame(X)
+    actual, is_known = labelled_rows(rules, frame, y, sample_weight, exposure)
+    return gains_table(rules, actual, rules.predictions(frame)[is_known])
 
 
 def score_table(
     objective: Objective,
-    actual: Actual,
+    actual: Rows,
     predictions: Floats,
     by: pd.Series | None = None,
     threshold: float = 0.5,
@@ -58,7 +58,7 @@ def score_table(
         part, predicted = actual.take(is_in), predictions[is_in]
         if part.weight is not None and not part.weight.any():
             continue
-        scores = asdict(score_predictions(objective, part, predicted, threshold))
+        scores = asdict(part.score(predicted, threshold))
         if objective.task == "binary":
             is_positive = predicted[:, 1] > threshold
             scores["predicted_positive"] = np.average(is_positive, weights=part.weight)
@@ -67,7 +67,7 @@ def score_table(
     return table.astype({"n_rows": int})
 
 
-def gains_table(rules: RuleSet, actual: Actual, predictions: Floats) -> pd.DataFrame:
+def gains_table(rules: RuleModel, actual: Rows, predictions: Floats) -> pd.DataFrame:
     """Cut the rows into tenths of their weight, highest prediction first. Ties stay together."""
     if rules.objective.n_outputs > 1:
         raise InputError(
@@ -75,8 +75,8 @@ def gains_table(rules: RuleSet, actual: Actual, predictions: Floats) -> pd.DataF
             "classes with a score each; see the table of classes instead"
         )
     predicted = rules.objective.targets_from(predictions)[0]
-    weight = np.ones(len(predicted)) if actual.weight is None else actual.weight
-    predicted, rates, weight = (part[weight > 0] for part in (predicted, actual.rates, weight))
+    weight = actual.score_weight
+    predicted, rates, weight = (part[weight > 0] for part in (predicted, actual.y, weight))
     _, rank = np.unique(-predicted, return_inverse=True)
     sizes = np.bincount(rank, weight)
     tenth = (N_BANDS * (sizes.cumsum() - sizes / 2) / sizes.sum()).astype(int).clip(max=N_BANDS - 1)
@@ -95,11 +95,11 @@ def gains_table(rules: RuleSet, actual: Actual, predictions: Floats) -> pd.DataF
     return pd.DataFrame(table, pd.RangeIndex(1, len(size) + 1, name="band"))
 
 
-def _ranking_scores(objective: Objective, actual: Actual, predictions: Floats) -> dict[str, float]:
+def _ranking_scores(objective: Objective, actual: Rows, predictions: Floats) -> dict[str, float]:
     if objective.n_outputs > 1:
         return {}
-    predicted, rates = objective.targets_from(predictions)[0], actual.rates
-    weight = np.ones(len(rates)) if actual.weight is None else actual.weight
+    predicted, rates = objective.targets_from(predictions)[0], actual.y
+    weight = actual.score_weight
     varies = np.ptp(rates[weight > 0]) > 0
     # For two classes this is 2·AUC − 1.
     gini = (

@@ -11,14 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from nsdt.models.inputs import Inputs, check_inputs, check_regression_inputs
+from nsdt.models.inputs import Inputs, check_inputs
 from nsdt.models.settings import Allowed, check_settings, to_builtin
-from nsdt.objectives import LOSSES
-from nsdt.tabular.columns import Floats
-from nsdt.tabular.frames import matching_frame
-from nsdt.training.lock import GLOBAL_STATE_LOCK
+from nsdt.models.training.lock import GLOBAL_STATE_LOCK
+from nsdt.table.columns import Floats
+from nsdt.table.frames import matching_frame
+from nsdt.table.rows import Rows
 
 
 class TableEstimator(BaseEstimator):
@@ -47,7 +48,7 @@ class TableEstimator(BaseEstimator):
         return int(np.random.default_rng(source).integers(2**31))
 
     def _fitted(self, inputs: Inputs) -> Self:
-        self._names = inputs.rows.frame.columns.tolist()
+        self._names, self._target = inputs.rows.frame.columns.tolist(), inputs.rows.target
         self.n_features_in_ = len(self._names)
         self.__dict__.pop("feature_names_in_", None)
         if inputs.has_text_names:
@@ -96,13 +97,17 @@ class Classifier(ClassifierMixin, TableEstimator):
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         raise NotImplementedError
 
-    def _check(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> Inputs:
+    def _check(self, X: Any, y: Any, sample_weight: Any, **named: Any) -> Inputs:
         self.check_settings()
-        return check_inputs(X, y, sample_weight, X_val, y_val, self.class_weight, self._seed())
+        seed, class_weight = self._seed(), self.class_weight
+        return check_inputs(X, y, sample_weight, seed=seed, class_weight=class_weight, **named)
 
 
 class Regressor(RegressorMixin, TableEstimator):
     loss: str
+    # With metadata routing, cross-validation passes the exposure without being asked.
+    __metadata_request__fit: ClassVar = {"exposure": True}
+    __metadata_request__score: ClassVar = {"exposure": True}
 
     def predict(self, X: Any) -> Floats:
         """Return each row's expected amount, per unit of exposure if the fit had exposure.
@@ -121,14 +126,27 @@ class Regressor(RegressorMixin, TableEstimator):
     def _predict(self, frame: pd.DataFrame) -> Floats:
         raise NotImplementedError
 
-    def _check(
-        self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, *exposures: Any
-    ) -> Inputs:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """Return R². If the fit had exposure, it compares `y` with the rate times the exposure.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+        exposure : array-like of shape (n_rows,), optional
+            By default the column of X that the fit had as its exposure.
+        """
+        frame = self._frame(X)
+        if self._target.exposure is None and exposure is None:
+            return super().score(X, y, sample_weight)
+        rows = Rows.like(frame, self._target, y, sample_weight, exposure)
+        expected = self._predict(frame) * np.asarray(rows.exposure)
+        return float(r2_score(rows.amounts, expected, sample_weight=rows.sample_weight))
+
+    def _check(self, X: Any, y: Any, sample_weight: Any, **named: Any) -> Inputs:
         self.check_settings()
-        objective, seed = LOSSES[self.loss], self._seed()
-        return check_regression_inputs(
-            X, y, sample_weight, X_val, y_val, objective, seed, *exposures
-        )
+        return check_inputs(X, y, sample_weight, seed=self._seed(), loss=self.loss, **named)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -169,7 +187,7 @@ class EpochEstimator(TableEstimator):
         return self._fitted(inputs)
 
     def _isolated(self, seed: int) -> AbstractContextManager[Any]:
-        from nsdt.training.isolation import isolated
+        from nsdt.models.training.isolation import isolated
 
         return isolated(seed)
 
@@ -185,6 +203,8 @@ class NeuralClassifier(Classifier, EpochEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
+        time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         callbacks: Sequence[Any] | None = None,
@@ -203,7 +223,11 @@ class NeuralClassifier(Classifier, EpochEstimator):
         y : array-like of shape (n_rows,)
             The labels, of at most 100 classes.
         sample_weight : array-like of shape (n_rows,), optional
-            Rows of weight 0 are left out.
+            Whole numbers are counts of rows, and other weights are relative.
+        groups, time : array-like of shape (n_rows,), optional
+            Each row's customer, say, or its date. Validation then holds out whole groups, or the
+            latest rows. These, like the weights, may also be the name of a column of X, which is
+            then not a feature.
         X_val, y_val : optional
             The validation rows that choose the best epoch. Without them, 15% of the rows are held
             out, or 50,000 if that is fewer.
@@ -215,8 +239,10 @@ class NeuralClassifier(Classifier, EpochEstimator):
         -------
         self
         """
-        given = (X, y, sample_weight, X_val, y_val)
-        return self._train(lambda model: model._check(*given), callbacks, checkpoint_dir)
+        named = {"groups": groups, "time": time, "X_val": X_val, "y_val": y_val}
+        return self._train(
+            lambda model: model._check(X, y, sample_weight, **named), callbacks, checkpoint_dir
+        )
 
 
 class NeuralRegressor(Regressor, EpochEstimator):
@@ -227,6 +253,8 @@ class NeuralRegressor(Regressor, EpochEstimator):
         sample_weight: Any = None,
         *,
         exposure: Any = None,
+        groups: Any = None,
+        time: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         exposure_val: Any = None,
@@ -246,9 +274,13 @@ class NeuralRegressor(Regressor, EpochEstimator):
         y : array-like of shape (n_rows,)
             At least 0 for the Poisson loss, and above 0 for the gamma loss.
         sample_weight : array-like of shape (n_rows,), optional
-            Rows of weight 0 are left out.
+            Whole numbers are counts of rows, and other weights are relative.
         exposure : array-like of shape (n_rows,), optional
             The time or volume over which each `y` arose, above 0. `predict` is then per unit of it.
+        groups, time : array-like of shape (n_rows,), optional
+            Each row's customer, say, or its date. Validation then holds out whole groups, or the
+            latest rows. These, like the weights, may also be the name of a column of X, which is
+            then not a feature.
         X_val, y_val, exposure_val : optional
             The validation rows that choose the best epoch. Without them, 15% of the rows are held
             out, or 50,000 if that is fewer.
@@ -260,5 +292,8 @@ class NeuralRegressor(Regressor, EpochEstimator):
         -------
         self
         """
-        given = (X, y, sample_weight, X_val, y_val, exposure, exposure_val)
-        return self._train(lambda model: model._check(*given), callbacks, checkpoint_dir)
+        named = {"groups": groups, "time": time, "X_val": X_val, "y_val": y_val}
+        named |= {"exposure": exposure, "exposure_val": exposure_val}
+        return self._train(
+            lambda model: model._check(X, y, sample_weight, **named), callbacks, checkpoint_dir
+        )

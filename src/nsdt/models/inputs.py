@@ -2,66 +2,50 @@
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from nsdt.errors import InputError
+from nsdt.errors import InputError, quote_all
 from nsdt.limits import MAX_CLASSES, check_limit
-from nsdt.objectives import Objective, Scale, for_classes
-from nsdt.rules.targets import check_amounts, check_exposure, class_indices
-from nsdt.tabular.column_types import training_frame
-from nsdt.tabular.columns import Floats
-from nsdt.tabular.copies import draw_rows, find_originals
-from nsdt.tabular.frames import check_sample_weight, matching_frame, named_frame, quote_all
+from nsdt.table.cells import from_arrow
+from nsdt.table.column_types import training_frame
+from nsdt.table.columns import Floats
+from nsdt.table.frames import as_frame, matching_frame, named_frame
+from nsdt.table.objectives import LOSSES, Objective, Scale
+from nsdt.table.rows import Rows, check_sample_weight, column_name
+from nsdt.table.target import Target
 
 VALIDATION_SHARE = 0.15
-MAX_HELD_OUT = 50_000  # more validation rows than this add time and no precision
-
-
-@dataclass(frozen=True)
-class Rows:
-    frame: pd.DataFrame
-    y: NDArray[Any]  # the index of a class, or an amount per unit of exposure
-    weight: Floats  # the sample weight times the class weight or the exposure
-
-    def take(self, rows: NDArray[Any]) -> Self:
-        return type(self)(self.frame.iloc[rows], self.y[rows], self.weight[rows])
-
-    def __len__(self) -> int:
-        return len(self.y)
 
 
 @dataclass(frozen=True)
 class Inputs:
     rows: Rows  # all rows of X whose weight is not 0
     given_val: Rows | None
-    objective: Objective
-    classes: NDArray[Any]  # empty for an amount
-    class_weights: Floats
-    target: str
+    classes: NDArray[Any]  # the target's labels with the dtype of y
     seed: int
-    has_sample_weight: bool = False  # that differs between rows
     has_text_names: bool = False  # X named its columns, and with text
-    exposure: Floats | None = None  # of `rows`
-    exposure_name: str | None = None
     given_X: Any = None  # as it was passed, for a teacher that does its own preprocessing
     is_kept: NDArray[np.bool_] | None = None  # its rows that are in `rows`, unless all are
 
+    @property
+    def objective(self) -> Objective:
+        return self.rows.objective
+
     def split(self) -> tuple[Rows, Rows]:
-        """Return training and validation rows. Without X_val, a stratified share is held out."""
+        """Return training and validation rows. Without X_val, a share is held out."""
+        rows = self.rows.ungrouped()
         if self.given_val is not None:
-            return self.rows, self.given_val
-        share = min(VALIDATION_SHARE, MAX_HELD_OUT / len(self.rows))
-        originals = find_originals(self.rows.frame, self.rows.y)
-        strata = self.objective.strata(self.rows.y)
-        held_out = draw_rows(strata, originals, lambda n: int(share * n), self.seed)
-        if len(np.unique(self.rows.y[held_out])) < 2:  # there are too few rows to spare any
-            return self.rows, self.rows
-        return self.rows.take(~held_out), self.rows.take(held_out)
+            return rows, self.given_val
+        held_out = rows.hold_out(VALIDATION_SHARE, self.seed, whole=int)
+        lacks_class = len(np.unique(rows.y[~held_out])) < len(self.classes)
+        if lacks_class or len(np.unique(rows.y[held_out])) < 2:  # too few rows for a split
+            return rows, rows
+        return rows.take(~held_out), rows.take(held_out)
 
     def standardized_split(self) -> tuple[Rows, Rows, Scale]:
         """Return `split` with amounts of about unit size, and the scale that undoes that."""
@@ -74,81 +58,75 @@ class Inputs:
 
 
 def check_inputs(
-    X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, class_weight: Any, seed: int
-) -> Inputs:
-    """Check the arguments of a classifier's `fit`."""
-    given, _, facts = _given_rows(X, y, sample_weight)
-    classes = _classes(given.y)
-    indices = class_indices(given.y, classes)
-    per_class = _class_weights(class_weight, classes, np.bincount(indices, given.weight))
-    rows = Rows(given.frame, indices, given.weight * per_class[indices])
-    if (val := _given_val(X_val, y_val, rows)) is not None:
-        if unknown := [v for v in pd.unique(val.y).tolist() if v not in classes.tolist()]:
-            raise InputError(f"y_val has {quote_all(unknown)}, and y has only {classes.tolist()}")
-        indices = class_indices(val.y, classes)
-        val = Rows(val.frame, indices, per_class[indices])
-    return Inputs(rows, val, for_classes(len(classes)), classes, per_class, seed=seed, **facts)
-
-
-def check_regression_inputs(
     X: Any,
     y: Any,
-    sample_weight: Any,
-    X_val: Any,
-    y_val: Any,
-    objective: Objective,
+    sample_weight: Any = None,
+    *,
     seed: int,
+    loss: str | None = None,
+    class_weight: Any = None,
     exposure: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    X_val: Any = None,
+    y_val: Any = None,
     exposure_val: Any = None,
 ) -> Inputs:
-    """Check the arguments of a regressor's `fit`, and turn amounts into rates."""
-    given, is_kept, facts = _given_rows(X, y, sample_weight)
-    sizes = check_exposure(exposure, len(is_kept), objective)[is_kept]
-    amounts = check_amounts(given.y, objective, "y")
-    if objective.link_name == "log" and not amounts.any():
+    """Check the arguments of `fit`. With a `loss`, y has amounts, and otherwise classes.
+
+    `sample_weight`, `exposure`, `groups` and `time` may each name a column of X, which is then
+    not a feature.
+    """
+    named = named_frame(X)
+    roles = (sample_weight, exposure, groups, time)
+    if named is not None and (role_names := [role for role in roles if isinstance(role, str)]):
+        sample_weight, exposure, groups, time = (_column(named, role) for role in roles)
+        if isinstance(roles[1], str) and X_val is not None and exposure_val is None:
+            exposure_val = _column(as_frame(X_val), roles[1])
+        X = named = named.drop(columns=role_names)
+    frame = training_frame(X if named is None else named)
+    given = _labels(y, len(frame), "y")
+    weight = check_sample_weight(1 if sample_weight is None else sample_weight, len(frame))
+    is_kept, name = weight > 0, column_name(y, pd.DataFrame(), "target")
+
+    classes = np.array([]) if loss else _classes(given[is_kept])
+    target = Target(name, LOSSES[loss]) if loss else Target.of_classes(name, classes.tolist())
+    if exposure is not None:
+        target = replace(target, exposure=column_name(exposure, frame, "exposure"))
+    if (weight[is_kept] != 1).any():
+        target = replace(target, sample_weight=column_name(sample_weight, frame, "sample_weight"))
+    # A row of weight 0 may have a label that no other row has.
+    given = np.where(is_kept, given, given[is_kept.argmax()])
+    rows = Rows.check(frame, target, given, weight, exposure, groups, time).without_zero_weights()
+    if rows.objective.link_name == "log" and not rows.y.any():
         raise InputError("y is 0 in every row, so there is no rate to fit; add rows above 0")
-    rows = Rows(given.frame, amounts / sizes, given.weight * sizes)
+    if class_weight is not None:
+        per_class = _class_weights(class_weight, classes, np.bincount(rows.y, rows.weight))
+        rows = replace(rows, target=replace(target, class_weights=tuple(per_class.tolist())))
+
     if (X_val is not None and exposure is not None) != (exposure_val is not None):
         raise InputError("give exposure_val if, and only if, you give both exposure and X_val")
-    if (val := _given_val(X_val, y_val, rows)) is not None:
-        val_sizes = check_exposure(exposure_val, len(val), objective)
-        val = Rows(val.frame, check_amounts(val.y, objective, "y_val") / val_sizes, val_sizes)
-    if exposure is not None:
-        facts |= {"exposure": sizes, "exposure_name": _name(exposure, "exposure")}
-    return Inputs(rows, val, objective, np.array([]), np.array([]), seed=seed, **facts)
+    has_text_names = named is not None and named.columns.tolist() == frame.columns.tolist()
+    val = _given_val(X_val, y_val, exposure_val, rows)
+    return Inputs(rows, val, classes, seed, has_text_names, X, None if is_kept.all() else is_kept)
 
 
-def _given_rows(
-    X: Any, y: Any, sample_weight: Any
-) -> tuple[Rows, NDArray[np.bool_], dict[str, Any]]:
-    """Return the rows whose weight is not 0, which rows those are, and fields of `Inputs`."""
-    named = named_frame(X)
-    frame = training_frame(X if named is None else named)
-    rows = Rows(frame, _labels(y, len(frame), "y"), check_sample_weight(sample_weight, len(frame)))
-    is_kept = rows.weight > 0
-    rows = rows if is_kept.all() else rows.take(is_kept)
-    facts = {
-        "target": _name(y, "target"),
-        "has_sample_weight": bool(rows.weight.min() < rows.weight.max()),
-        "has_text_names": named is not None and named.columns.tolist() == frame.columns.tolist(),
-        "given_X": X,
-        "is_kept": None if is_kept.all() else is_kept,
-    }
-    return rows, is_kept, facts
+def _column(frame: pd.DataFrame, role: Any) -> Any:
+    if not isinstance(role, str):
+        return role
+    if role not in frame.columns:
+        raise InputError(f"X has no column {role!r}; name one of its columns, or pass the values")
+    return from_arrow(frame[role])
 
 
-def _given_val(X_val: Any, y_val: Any, rows: Rows) -> Rows | None:
+def _given_val(X_val: Any, y_val: Any, exposure_val: Any, rows: Rows) -> Rows | None:
     if (X_val is None) != (y_val is None):
         raise InputError("X_val and y_val go together; pass both or neither")
     if X_val is None:
         return None
     frame = matching_frame(X_val, rows.frame.columns.tolist())
-    return Rows(frame, _labels(y_val, len(frame), "y_val"), np.ones(len(frame)))
-
-
-def _name(values: Any, default: str) -> str:
-    name = getattr(values, "name", None)
-    return default if name is None or name == "" else str(name)
+    labels = _labels(y_val, len(frame), "y_val")
+    return Rows.check(frame, rows.target, labels, exposure=exposure_val, name="y_val")
 
 
 def _labels(y: Any, n_rows: int, name: str) -> NDArray[Any]:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nsdt.fitting.refit import balanced
 from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.inputs import Inputs
-from nsdt.rules.description import described
-from nsdt.rules.refit import Refitting
-from nsdt.rules.rule import PerOutput, Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import Column, Floats
+from nsdt.rules.model import Refitting
+from nsdt.rules.rule import PerOutput, Rule, used_columns
+from nsdt.rules.statistics import described, without_rare_values
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import Column, Floats
 
 MAX_STATISTICS_ROWS = 20_000
 
@@ -33,31 +34,34 @@ class RuleEstimator(EpochEstimator):
         rules: Sequence[Rule],
         **refitting: Any,
     ) -> None:
-        rows, exposure = inputs.rows, inputs.exposure
-        if len(rows) > MAX_STATISTICS_ROWS:
-            rng = np.random.default_rng(inputs.seed)
-            drawn = rng.choice(len(rows), MAX_STATISTICS_ROWS, replace=False)
-            rows, exposure = rows.take(drawn), None if exposure is None else exposure[drawn]
-        ratios = (inputs.class_weights / inputs.class_weights[:1]).tolist()
-        settings = Refitting(
-            class_weights=ratios, has_sample_weight=inputs.has_sample_weight, **refitting
-        )
-        notes = {}
-        if len(ratios) == 2:  # a copy, for programs that read it there
-            copied = settings.model_dump(include={"l2", "l2_per_row", "monotonic"})
-            notes["refitting"] = copied | {"class_ratio": ratios[1]}
+        rows, target = inputs.rows.ungrouped(), inputs.rows.target
+        ratios = [weight / target.class_weights[0] for weight in target.class_weights]
         model = RuleSet(
             tuple(columns),
-            inputs.target,
-            tuple(inputs.classes.tolist()),
+            target.name,
+            target.labels,
             intercept,
             tuple(rules),
-            notes,
-            inputs.objective,
-            refitting=settings,
-            exposure=inputs.exposure_name,
+            objective=target.objective,
+            refitting=Refitting(class_weights=tuple(ratios), **refitting),
+            exposure=target.exposure,
+            sample_weight=target.sample_weight,
         )
-        self.rules_ = described(model, rows.frame, rows.y, exposure)
+        model = without_rare_values(balanced(model, rows), rows)
+        if len(rows) > MAX_STATISTICS_ROWS:
+            rng = np.random.default_rng(inputs.seed)
+            rows = rows.take(rng.choice(len(rows), MAX_STATISTICS_ROWS, replace=False))
+        self.rules_ = described(model, rows)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the rules' importance. A rule's columns share it equally."""
+        totals = dict.fromkeys((column.name for column in self.rules_.columns), 0.0)
+        for rule in self.rules_:
+            names = used_columns([rule])
+            for name in names:
+                totals[name] += rule.importance / len(names)
+        return np.array(list(totals.values())) / (sum(totals.values()) or 1)
 
 
 class RuleClassifier(RuleEstimator, NeuralClassifier):

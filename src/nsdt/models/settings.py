@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nsdt.errors import InputError
-from nsdt.objectives import LOSSES
+from nsdt.table.objectives import LOSSES
 
 
 class Allowed(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nsdt.tabular.columns import Codes, Floats
+from nsdt.table.columns import Codes, Floats
 
 SMOOTHING_ROWS = 20  # pulls a rare level's mean toward the overall mean
 

@@ -18,18 +18,17 @@ from nsdt.limits import (
     MAX_WEIGHT,
     check_limit,
 )
-from nsdt.objectives import LOSSES, for_classes
-from nsdt.rules.migration import from_version_1
-from nsdt.rules.reference import ScoreBins
-from nsdt.rules.refit import Refitting
+from nsdt.rules.migration import migrated
+from nsdt.rules.model import Refitting, ScoreBins
 from nsdt.rules.rule import PerOutput, Rule
-from nsdt.tabular.cell_format import DecimalMark
-from nsdt.tabular.columns import Column
+from nsdt.table.cells import DecimalMark
+from nsdt.table.columns import Column
+from nsdt.table.objectives import LOSSES, for_classes
+from nsdt.table.target import Label
 
 FORMAT = "nsdt-rules"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-Label = bool | int | float | str
 
 _KINDS = {"numeric": ("bins", "ramp", "missing", "special"), "categorical": ("levels", "set")}
 _CLASS_OF_KIND = {
@@ -56,6 +55,7 @@ class _Contents(BaseModel):
     target_decimal: DecimalMark | None = None
     labels: tuple[Label, ...] = Field(max_length=MAX_CLASSES)
     exposure: str | None = None
+    sample_weight: str | None = None
     intercept: PerOutput
     refitting: Refitting = Field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()
@@ -166,11 +166,10 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"version {FORMAT_VERSION}; upgrade nsdt"
         )
     del document["format"], document["format_version"]
-    if header.format_version == 1:
-        try:
-            document = from_version_1(document)
-        except (AttributeError, KeyError, TypeError):
-            raise _invalid(path, "its target, columns or notes are malformed") from None
+    try:
+        document = migrated(document, header.format_version)
+    except (AttributeError, KeyError, TypeError):
+        raise _invalid(path, "its target, columns or notes are malformed") from None
     try:
         fields = dict(_Contents.model_validate(document))
     except ValidationError as error:

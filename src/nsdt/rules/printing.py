@@ -1,25 +1,60 @@
-"""A model's rules as text, with weights in the units of its link."""
-
-from __future__ import annotations
+"""Rules as text, with weights in the units of the link."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
-from nsdt.rules.legend import legend
+from nsdt.errors import count_of
+from nsdt.rules.conditions import Exact
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import PerOutput, Rule
 from nsdt.rules.text import quoted
-from nsdt.wording import count_of
+from nsdt.table.columns import Column
 
-if TYPE_CHECKING:
-    from nsdt.rules.ruleset import RuleSet
+_TABLES = (
+    "Conditions are soft. In brackets: the truth from the lowest to the highest bin and the\n"
+    "values where it lies between 0.25 and 0.75, or the least sure levels of a set."
+)
+_RAMPS = (
+    "A rule's truth is the product of the truths of its conditions. 'age above 40…60' is 0 at 40,\n"
+    "0.5 at 50 and 1 at 60; 'below' is the reverse. A missing value has the truth in brackets."
+)
+
+
+def legend(rules: Sequence[Rule]) -> list[str]:
+    """Return the paragraphs that these rules need, with the values that replace missing ones."""
+    conditions = [condition for rule in rules for condition in rule.conditions]
+    exact = [c for c in conditions if isinstance(c, Exact)]
+    lines = []
+    if len(exact) < len(conditions):
+        lines.append(_TABLES)
+    if exact:
+        lines.append(_RAMPS)
+    imputed = {
+        c.column.name: c.column for c in exact if c.kind in ("ramp", "set") and not c.softness
+    }
+    if imputed:
+        pairs = "; ".join(f"{quoted(name)} = {_usual(column)}" for name, column in imputed.items())
+        lines.append(f"Otherwise it counts as: {pairs}")
+    coded = {c.column.name: c.column for c in exact if c.kind == "ramp" and c.column.special}
+    if coded:
+        listed = (f"{quoted(n)} = {', '.join(map(c.format, c.special))}" for n, c in coded.items())
+        lines.append(f"'above' and 'below' are 0 for these special values: {'; '.join(listed)}")
+    return lines
+
+
+def _usual(column: Column) -> str:
+    if column.type == "numeric":
+        return column.format(column.usual)
+    return "other" if column.usual is None else quoted(column.usual)
+
 
 _MAX_EXACT_DIGITS = 14  # a weight with more was never rounded, so it is printed in short
 _MULTIPLIERS = "A true rule multiplies the prediction by exp(weight), which is printed after ×."
 
 
-def describe(model: RuleSet, max_rules: int | None) -> str:
+def describe(model: RuleModel, max_rules: int | None) -> str:
     shown = model.rules[:max_rules]
     rest = "plus each weight times its truth" if model.rules else "as the model has no rules"
     lines = [f"{score_name(model)}: {weight_text(model, model.intercept)}, {rest}."]
@@ -31,7 +66,7 @@ def describe(model: RuleSet, max_rules: int | None) -> str:
     return "\n".join(lines)
 
 
-def score_name(model: RuleSet) -> str:
+def score_name(model: RuleModel) -> str:
     """Say what the intercept and the rules add up to."""
     target = quoted(model.target)
     if model.exposure is not None:
@@ -47,7 +82,7 @@ def score_name(model: RuleSet) -> str:
             return f"Predicted {target}"
 
 
-def weight_text(model: RuleSet, weight: PerOutput) -> str:
+def weight_text(model: RuleModel, weight: PerOutput) -> str:
     if isinstance(weight, tuple):
         pairs = zip(model.labels, weight, strict=True)
         return ", ".join(f"{quoted(str(label))} {value:+.2f}" for label, value in pairs)
@@ -63,11 +98,11 @@ def weight_text(model: RuleSet, weight: PerOutput) -> str:
             return f"{weight:+.2f}"
 
 
-def rule_text(model: RuleSet, rule: Rule) -> str:
+def rule_text(model: RuleModel, rule: Rule) -> str:
     return rule.text(weight_text(model, rule.weight), outcome_text(model, rule))
 
 
-def outcome_text(model: RuleSet, rule: Rule) -> str:
+def outcome_text(model: RuleModel, rule: Rule) -> str:
     """Say what the target is in the rows that a rule covers, after a comma; nothing if none."""
     if rule.positive_rate is not None:
         return f", {rule.positive_rate:.1%} of them positive"

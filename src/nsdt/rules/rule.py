@@ -9,7 +9,7 @@ import numpy as np
 from nsdt.limits import MAX_WEIGHT
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.text import quoted, spread_text
-from nsdt.tabular.columns import Column, Floats
+from nsdt.table.columns import Column, Floats
 
 # A float if the model has one output, and otherwise a tuple of them.
 if TYPE_CHECKING:  # so that a program for one output need not narrow the type at each use

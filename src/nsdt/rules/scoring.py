@@ -1,26 +1,137 @@
-"""Rules' contributions for many rows: exact in float64, quick, and in bounded memory."""
-
-from __future__ import annotations
+"""The contributions of rules, in float64 and bounded memory."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.rules.lookups import ByColumn, FlatTables, JointTables, Terms
-from nsdt.rules.ramps import Exact, RampBatch
+from nsdt.rules.conditions import Exact, RampBatch
 from nsdt.rules.rule import Rule, used_columns
-from nsdt.tabular.columns import Floats
+from nsdt.table.columns import Floats, Reading
 
-if TYPE_CHECKING:  # loading a model does not wait for pandas
-    import pandas as pd
+BLOCK_RULES = 4  # 32 bytes: the widest row that NumPy gathers without calling memmove
+JOINT_CODES = 768  # a table of this many rows stays in the processor's first cache
+KEPT_JOINT_CODES = 8
+
+ByColumn = dict[str, NDArray[Any]]
+Terms = tuple[
+    NDArray[np.intp], Floats
+]  # some rules' indices, and their (rows, rules) contributions
+
+
+class FlatTables:
+    """For a few rows, where the number of NumPy calls sets the time: one lookup for everything."""
+
+    def __init__(self, rules: Mapping[int, Rule]) -> None:
+        self.indices = np.array(list(rules))
+        self.weights = np.array([rule.weight for rule in rules.values()])
+        self.firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules.values())])[:-1]
+        names, tables = zip(*(t for rule in rules.values() for t in _tables(rule)), strict=True)
+        self.numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        self.columns = np.array([self.numbers[name] for name in names])
+        self.offsets = np.cumsum([0, *map(len, tables[:-1])])
+        self.table = np.concatenate(tables)
+
+    def terms(self, codes: ByColumn) -> Iterator[Terms]:
+        cells = np.array([codes[name] for name in self.numbers]).T  # (rows, columns)
+        truths = self.table.take(cells[:, self.columns] + self.offsets)  # (rows, conditions)
+        yield self.indices, np.multiply.reduceat(truths, self.firsts, axis=1) * self.weights
+
+
+class JointTables:
+    """For many rows, where the work per row sets the time: one lookup covers several conditions.
+
+    Rules that use the same columns form a block. Its columns are packed into groups, and a group's
+    table has a row for each combination of their codes.
+    """
+
+    def __init__(self, rules: Mapping[int, Rule]) -> None:
+        by_column = defaultdict(list)
+        for rule in rules.values():
+            for name, table in _tables(rule):
+                by_column[name].append(table)
+        self.merges = {name: _Merge.of(tables) for name, tables in by_column.items()}
+        order = sorted(rules, key=lambda index: [name for name, _ in _tables(rules[index])])
+        blocks = [order[start : start + BLOCK_RULES] for start in range(0, len(order), BLOCK_RULES)]
+        self.blocks = [(np.array(b), self._groups([rules[index] for index in b])) for b in blocks]
+
+    def terms(self, codes: ByColumn) -> Iterator[Terms]:
+        """Each block overwrites the last one's contributions, to save allocating memory."""
+        merged = {name: merge.apply(codes[name]) for name, merge in self.merges.items()}
+        n_rows = len(next(iter(merged.values())))
+        buffers = np.empty((2, n_rows * BLOCK_RULES))
+
+        @lru_cache(KEPT_JOINT_CODES)  # neighbouring blocks share most of their groups
+        def joint_codes(names: tuple[str, ...]) -> NDArray[np.intp]:
+            joint = merged[names[0]]
+            for name in names[1:]:
+                joint = joint * len(self.merges[name].kept) + merged[name]
+            return joint.astype(np.intp)
+
+        for indices, (first, *others) in self.blocks:
+            product, factor = buffers[:, : n_rows * len(indices)].reshape(2, n_rows, -1)
+            # With mode="raise", take would write to a copy first.
+            first.table.take(joint_codes(first.names), axis=0, out=product, mode="clip")
+            for names, table in others:
+                product *= table.take(joint_codes(names), axis=0, out=factor, mode="clip")
+            yield indices, product
+
+    def _groups(self, rules: list[Rule]) -> list["_Group"]:
+        tables: dict[str, Floats] = {}  # (codes, rules)
+        for i, rule in enumerate(rules):
+            for name, table in _tables(rule):
+                kept = table[self.merges[name].kept]
+                tables.setdefault(name, np.ones((len(kept), len(rules))))[:, i] *= kept
+        groups: list[_Group] = []
+        for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
+            fitting = [i for i, g in enumerate(groups) if len(g.table) * len(table) <= JOINT_CODES]
+            if fitting:
+                groups[fitting[0]] = groups[fitting[0]].joined(name, table)
+            else:
+                groups.append(_Group((name,), table))
+        groups[0].table[:] *= np.array([rule.weight for rule in rules])
+        return groups
+
+
+class _Merge(NamedTuple):
+    """Merges a column's codes that no condition tells apart, so that a group holds more columns."""
+
+    kept: NDArray[np.intp]
+    new_codes: NDArray[np.uint16] | None
+
+    @classmethod
+    def of(cls, tables: list[Floats]) -> "_Merge":
+        _, kept, codes = np.unique(tables, axis=1, return_index=True, return_inverse=True)
+        if 4 * len(kept) > 3 * codes.size:  # too little gain to pay for a lookup per cell
+            return cls(np.arange(codes.size), None)
+        return cls(kept, codes.ravel().astype(np.uint16))
+
+    def apply(self, codes: NDArray[Any]) -> NDArray[np.uint16]:
+        return codes.astype(np.uint16) if self.new_codes is None else self.new_codes.take(codes)
+
+
+class _Group(NamedTuple):
+    names: tuple[str, ...]
+    table: Floats  # (joint codes, rules)
+
+    def joined(self, name: str, table: Floats) -> "_Group":
+        pairs = self.table[:, None] * table
+        return _Group((*self.names, name), pairs.reshape(-1, table.shape[1]))
+
+
+def _tables(rule: Rule) -> list[tuple[str, Floats]]:
+    return [(c.column.name, c.table) for c in rule.conditions if c.kind != "ramp"]
+
 
 CHUNK_ROWS = 65_536
 FEW_ROWS = 128
+
+Table: TypeAlias = pd.DataFrame | Reading
 
 
 class Scorer:
@@ -49,20 +160,18 @@ class Scorer:
         """Return a scorer whose contributions are the products of truths, without the weights."""
         return cls([replace(rule, weight=1.0) for rule in rules])
 
-    def contributions(
-        self, frame: pd.DataFrame
-    ) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
+    def contributions(self, table: Table) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
         """Yield rows, some rules' indices, and their (rows, rules) contributions.
 
         The next step overwrites the contributions, so copy what you keep.
         """
-        for rows, chunk in _chunks(frame):
+        for rows, chunk in _chunks(self.read(table)):
             for indices, terms in self._terms(chunk):
                 yield rows, indices, terms
 
-    def logits(self, frame: pd.DataFrame, intercept: float, out: Floats) -> Floats:
+    def logits(self, table: Table, intercept: float, out: Floats) -> Floats:
         out[:] = intercept
-        for rows, chunk in _chunks(frame):
+        for rows, chunk in _chunks(self.read(table)):
             # Adding arrays of one shape is quicker than summing each along its short rows.
             by_width: dict[int, Any] = defaultdict(float)
             for indices, terms in self._terms(chunk):
@@ -71,23 +180,23 @@ class Scorer:
                 out[rows] += total @ np.ones(width)
         return out
 
-    def weighted_sums(self, frame: pd.DataFrame, weights: Floats) -> Floats:
+    def weighted_sums(self, table: Table, weights: Floats) -> Floats:
         """Return (n_outputs, n_rows) scores. `weights` is a `weight_matrix`."""
-        sums = np.tile(weights[0], (len(frame), 1))
-        for rows, indices, products in self.contributions(frame):
+        sums = np.tile(weights[0], (len(table), 1))
+        for rows, indices, products in self.contributions(table):
             sums[rows] += products @ weights[1 + indices]
         return sums.T
 
-    def outputs(self, frame: pd.DataFrame) -> NDArray[np.float32]:
+    def outputs(self, table: Table) -> NDArray[np.float32]:
         """Return a row of ones above the contributions, as (1 + n_rules, n_rows)."""
         n_rules = len(self.with_ramps) + len(self.without_ramps)
-        outputs = np.ones((1 + n_rules, len(frame)), dtype=np.float32)
-        for rows, indices, products in self.contributions(frame):
+        outputs = np.ones((1 + n_rules, len(table)), dtype=np.float32)
+        for rows, indices, products in self.contributions(table):
             outputs[1 + indices, rows] = products.T
         return outputs
 
-    def _terms(self, chunk: pd.DataFrame) -> Iterator[Terms]:
-        values = self._read(chunk)
+    def _terms(self, chunk: Reading) -> Iterator[Terms]:
+        values = chunk.values
         if self.without_ramps:
             codes = {name: self.columns[name].encode(values[name]) for name in self.binned_columns}
             yield from (self._flat if len(chunk) <= FEW_ROWS else self._joint).terms(codes)
@@ -102,16 +211,19 @@ class Scorer:
                     product *= condition.truth(values[condition.column.name])
             yield np.array([index]), product[:, None]
 
-    def _read(self, frame: pd.DataFrame) -> ByColumn:
+    def read(self, table: Table) -> Reading:
+        """Read the columns that the rules use, unless that has been done."""
+        if isinstance(table, Reading):
+            return table
         # For a few rows, taking each column out of the frame would cost more than the scoring.
         if (
-            len(frame) <= FEW_ROWS
+            len(table) <= FEW_ROWS
             and self.all_numbers
-            and (cells := frame.to_numpy()).dtype == float
+            and (cells := table.to_numpy()).dtype == float
         ):
-            by_name = dict(zip(frame.columns.tolist(), cells.T, strict=True))
-            return {name: by_name[name] for name in self.columns}
-        return {name: column.read(frame[name]) for name, column in self.columns.items()}
+            by_name = dict(zip(table.columns.tolist(), cells.T, strict=True))
+            return Reading(table.index, {name: by_name[name] for name in self.columns})
+        return Reading.of(table, self.columns.values())
 
     @cached_property
     def _ramps(self) -> RampBatch:
@@ -131,7 +243,7 @@ def _sort_key(rule: Rule) -> tuple[float, list[str]]:
     return rule.weight, [c.reading for c in rule.conditions if isinstance(c, Exact)]
 
 
-def _chunks(frame: pd.DataFrame) -> Iterator[tuple[slice, pd.DataFrame]]:
-    for first in range(0, len(frame), CHUNK_ROWS):
+def _chunks(reading: Reading) -> Iterator[tuple[slice, Reading]]:
+    for first in range(0, len(reading), CHUNK_ROWS):
         rows = slice(first, first + CHUNK_ROWS)
-        yield rows, frame.iloc[rows] if len(frame) > CHUNK_ROWS else frame
+        yield rows, reading.take(rows) if len(reading) > CHUNK_ROWS else reading

@@ -1,58 +1,131 @@
-"""How much of a table each rule covers, and how much it matters there."""
+"""What a model keeps of its training rows: coverage, importance and distributions."""
 
-from __future__ import annotations
-
+import math
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nsdt.objectives import Logistic, Objective
+from nsdt.errors import InputError
+from nsdt.rules.model import Model, ScoreBins, shares
 from nsdt.rules.rule import Rule, per_output
 from nsdt.rules.scoring import Scorer
-from nsdt.tabular.columns import Floats
+from nsdt.table.cells import MISSING_WORDS
+from nsdt.table.columns import CategoricalColumn, Column, Floats, NumericColumn, Reading
+from nsdt.table.levels import level_key
+from nsdt.table.rows import Rows
+from nsdt.table.schema import MIN_SHARED_ROWS
 
-if TYPE_CHECKING:  # loading a model does not wait for pandas
-    import pandas as pd
+SECONDS_PER_DAY = 86_400
 
 
-def with_statistics(
-    rules: Sequence[Rule],
-    frame: pd.DataFrame,
-    y: NDArray[Any],
-    objective: Objective = Logistic(),  # noqa: B008  (it is frozen)
-    exposure: Floats | None = None,
-) -> tuple[Rule, ...]:
+def described(model: Model, rows: Rows) -> Model:
+    """Return the model with its statistics and distributions measured on these rows."""
+    reading, weight = model.read(rows.frame), rows.sample_weight
+    scores = model.decision_function(reading).reshape(len(rows), -1)
+    measured = replace(
+        model,
+        rules=_with_statistics(model.rules, reading, rows),
+        score_bins=tuple(ScoreBins.of(output, weight) for output in scores.T),
+        n_reference_rows=len(rows),
+    )
+    return measured.with_columns(_with_shares(column, reading, rows) for column in model.columns)
+
+
+def without_rare_values(model: Model, rows: Rows) -> Model:
+    """Remove the extremes and levels that few training rows share, unless a rule needs them."""
+    conditions = [condition for rule in model for condition in rule.conditions]
+    columns: list[Column] = []
+    for column in model.columns:
+        values: Any = column.read(rows.frame[column.name])
+        if column.type == "numeric":
+            columns.append(_with_rounded_range(column, values))
+            continue
+        own = [c for c in conditions if c.column.name == column.name]
+        if not any(c.kind == "levels" for c in own):  # a table has a truth for every level
+            listed = {level for c in own if c.kind == "set" for level in c.levels}
+            columns.append(_without_rare_levels(column, values, listed))
+    return model.with_columns(columns)
+
+
+def _with_shares(column: Column, reading: Reading, rows: Rows) -> Column:
+    values = reading.values.get(column.name)
+    if values is None and column.name in rows.frame.columns:
+        # A column that no rule uses need not be readable.
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            values = column.read(rows.frame[column.name])
+    if values is None:
+        return column
+    return replace(column, shares=shares(column.encode(values), column.n_codes, rows.sample_weight))
+
+
+def _with_statistics(rules: Sequence[Rule], reading: Reading, rows: Rows) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
-    size = np.ones(len(frame)) if exposure is None else exposure
-    total, squares, covered = np.zeros((3, len(rules)))
-    for _, indices, outputs in Scorer.of_truths(rules).contributions(frame):
-        total[indices] += np.einsum("ij->j", outputs)
-        squares[indices] += np.einsum("ij,ij->j", outputs, outputs)
-    summed = np.vstack([size, objective.targets(y) * size])  # (1 + n_outputs, n_rows)
-    sums = np.zeros((len(summed), len(rules)))
-    crisp = Scorer.of_truths([rule.crisp() for rule in rules])
-    for rows, indices, holds in crisp.contributions(frame):
-        covered[indices] += np.einsum("ij->j", holds)
-        sums[:, indices] += summed[:, rows] @ holds
-    mean = total / len(frame)
-    std = np.sqrt(np.maximum(squares / len(frame) - mean**2, 0))
+    weight = np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight
+    total, squares = np.zeros((2, len(rules)))
+    for chunk, indices, outputs in Scorer.of_truths(rules).contributions(reading):
+        total[indices] += weight[chunk] @ outputs
+        squares[indices] += weight[chunk] @ outputs**2
+    mean = (total / weight.sum()).clip(0, 1)
+    std = np.sqrt(np.maximum(squares / weight.sum() - mean**2, 0))
 
-    described = []
+    size = rows.score_weight
+    summed = np.vstack([weight, size, rows.objective.targets(rows.y) * size])
+    sums = np.zeros((len(summed), len(rules)))  # over the rows that each rule covers
+    for chunk, indices, holds in Scorer.of_truths([r.crisp() for r in rules]).contributions(
+        reading
+    ):
+        sums[:, indices] += summed[:, chunk] @ holds
+
+    outcome_field = "positive_rate" if len(rows.target.labels) == 2 else "mean_target"
+    measured = []
     for i, rule in enumerate(rules):
-        outcome = per_output(sums[1:, i] / sums[0, i]) if covered[i] else None
-        field: dict[str, Any] = {
-            "positive_rate" if objective.task == "binary" else "mean_target": outcome
+        outcome = sums[2:, i] / sums[1, i] if sums[0, i] else None
+        if outcome is not None and rows.target.labels:
+            outcome = outcome.clip(0, 1)
+        statistics: dict[str, Any] = {
+            "support": min(float(sums[0, i] / weight.sum()), 1.0),
+            "importance": float(np.linalg.norm(rule.weights) * std[i]),
+            "mean_output": float(mean[i]),
+            outcome_field: None if outcome is None else per_output(outcome),
         }
-        described.append(
-            replace(
-                rule,
-                support=float(covered[i] / len(frame)),
-                importance=float(np.linalg.norm(rule.weights) * std[i]),
-                mean_output=float(mean[i]),
-                **field,
-            )
-        )
-    return tuple(sorted(described, key=lambda rule: -rule.importance))
+        measured.append(replace(rule, **statistics))
+    return tuple(sorted(measured, key=lambda rule: -rule.importance))
+
+
+def _with_rounded_range(column: NumericColumn, values: Floats) -> NumericColumn:
+    """Move a rare extreme outward, to a round number on a grid of about five steps."""
+    unit = SECONDS_PER_DAY if column.is_date else 1
+    fifth = (column.high / 5 - column.low / 5 or abs(column.high) or 1) / unit
+    power = 10.0 ** math.floor(math.log10(max(fifth, 1 if column.is_date else 1e-300)))
+    step = unit * next(power * digit for digit in (1, 2, 5, 10) if power * digit >= fifth)
+
+    def outward(value: float, direction: int) -> float:
+        if value == 0 or np.count_nonzero(values == value) >= MIN_SHARED_ROWS:
+            return value
+        bound = direction * (math.floor(direction * value / step + 1e-9) + 1) * step
+        return float(np.clip(float(f"{bound:.15g}"), *column.representable)) + 0.0
+
+    rounded = replace(column, low=outward(column.low, -1), high=outward(column.high, 1))
+    if column.usual in (column.low, column.high):  # in a table of very few rows
+        return replace(rounded, usual=rounded.low if column.usual == column.low else rounded.high)
+    return rounded
+
+
+def _without_rare_levels(column: CategoricalColumn, codes: Any, listed: set[str]) -> Column:
+    counts = dict(zip(column.levels, np.bincount(codes, minlength=column.n_codes), strict=False))
+    rare = {level for level, n in counts.items() if n < MIN_SHARED_ROWS and level not in listed}
+    if not rare:
+        return column
+    return replace(
+        column,
+        levels=tuple(level for level in column.levels if level not in rare),
+        usual=None if column.usual in rare else column.usual,
+        other_share=column.other_share + float(sum(counts[level] for level in rare) / len(codes)),
+        not_missing=tuple(
+            sorted({*column.not_missing, *MISSING_WORDS & set(map(level_key, rare))})
+        ),
+    )

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
-from nsdt.tabular.columns import CategoricalColumn, Column, NumericColumn
+from nsdt.table.columns import CategoricalColumn, Column, NumericColumn
 
 _PLAIN = re.compile(r"\w[\w./'&+-]*( [\w./'&+-]+)*")
 _KEYWORDS = re.compile(r"\b(and|or|in|is|if|not|above|below|missing|other)\b")

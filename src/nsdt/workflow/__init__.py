@@ -1,6 +1,6 @@
 """From a file to a checked model: what `nsdt fit`, `refit` and `simplify` do, for use in Python."""
 
-from nsdt.io.options import ReadOptions
+from nsdt.files.options import ReadOptions
 from nsdt.workflow.fitting import fit_file
 from nsdt.workflow.outcome import Outcome
 from nsdt.workflow.updating import refit_file, simplify_file

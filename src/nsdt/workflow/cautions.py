@@ -1,12 +1,17 @@
 """Warnings about a fit's rows and scores."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.explain.scores import Actual
-from nsdt.metrics import AnyScores
-from nsdt.tabular.frames import quote_all
-from nsdt.wording import count_of
+from nsdt.errors import count_of, quote_all
+from nsdt.table.objectives import Objective
+from nsdt.table.rows import Rows
+from nsdt.table.schema import encode, learn_columns
+from nsdt.table.scores import AnyScores
 from nsdt.workflow.problem import Problem
 from nsdt.workflow.recipe import Recipe
 
@@ -41,7 +46,7 @@ def rare_class_warnings(problem: Problem) -> list[str]:
 
 
 def score_warnings(
-    problem: Problem, recipe: Recipe, scored: Actual, ours: AnyScores, tree: AnyScores
+    problem: Problem, recipe: Recipe, scored: Rows, ours: AnyScores, tree: AnyScores
 ) -> list[str]:
     found, n_classes = [], len(problem.labels)
     n_rows = np.bincount(scored.y, minlength=n_classes).min() if n_classes else len(scored.y)
@@ -58,3 +63,58 @@ def score_warnings(
             "the plain tree scores far better; try --model gnsdt, which starts from a tree"
         )
     return found
+
+
+ALMOST_PERFECT_ACCURACY = 0.95
+ALMOST_PERFECT_R2 = 0.98  # honest columns reach 0.95, as a diamond's weight does for its price
+MIN_CLASS_ROWS = 10  # with fewer, some column of a wide table would pass by chance
+MAX_ROWS = 10_000
+_N_FOLDS = 5
+
+
+def leak_warnings(X: pd.DataFrame, y: NDArray[Any], objective: Objective) -> dict[str, str]:
+    """Return a warning for each such column, by its name."""
+    if objective.task == "regression":
+        title, limit, scores = "R² of ranks", ALMOST_PERFECT_R2, _rank_r2s(X, y)
+    else:
+        title, limit, scores = "balanced accuracy", ALMOST_PERFECT_ACCURACY, _accuracies(X, y)
+    return {
+        name: f"{name!r} alone predicts the target almost perfectly ({title} {score:.2f}). "
+        "If it is only known after the outcome, leave it out with --drop"
+        for name, score in scores
+        if score >= limit
+    }
+
+
+def _accuracies(X: pd.DataFrame, y: NDArray[Any]) -> Iterator[tuple[str, float]]:
+    """Cross-validate the balanced accuracy of predicting each bin's or level's likeliest class."""
+    rng, common = np.random.default_rng(0), np.flatnonzero(np.bincount(y) >= MIN_CLASS_ROWS)
+    if len(common) < 2:
+        return
+    classes = [rng.permutation(np.flatnonzero(y == k))[: MAX_ROWS // len(common)] for k in common]
+    sizes = np.array([len(rows) for rows in classes])
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    folds = np.arange(len(labels)) % _N_FOLDS
+    for name, codes, n_codes in _binned(X.iloc[np.concatenate(classes)]):
+        shares = np.zeros((_N_FOLDS, n_codes, len(sizes)))  # of each class's rows
+        np.add.at(shares, (folds, codes, labels), 1 / sizes[labels])
+        guess = (shares.sum(axis=0) - shares).argmax(axis=2, keepdims=True)
+        yield name, float(np.take_along_axis(shares, guess, axis=2).sum() / len(sizes))
+
+
+def _rank_r2s(X: pd.DataFrame, y: NDArray[Any]) -> Iterator[tuple[str, float]]:
+    """Predict each row's rank by the mean of the other rows in its bin or level."""
+    rows = np.random.default_rng(0).permutation(len(y))[:MAX_ROWS]
+    ranks = pd.Series(y[rows]).rank().to_numpy() - (len(rows) + 1) / 2
+    if np.count_nonzero(ranks != np.median(ranks)) < MIN_CLASS_ROWS:
+        return
+    for name, codes, _ in _binned(X.iloc[rows]):
+        n_others = np.bincount(codes)[codes] - 1
+        guess = (np.bincount(codes, ranks)[codes] - ranks) / n_others.clip(1)
+        yield name, float(1 - np.sum((ranks - guess) ** 2) / np.sum(ranks**2))
+
+
+def _binned(sample: pd.DataFrame) -> Iterator[tuple[str, NDArray[Any], int]]:
+    columns = learn_columns(sample, n_bins=min(32, int(np.sqrt(len(sample)))))
+    for column, codes in zip(columns, encode(sample, columns).T, strict=True):
+        yield column.name, codes, column.n_codes

@@ -10,20 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.explain.inputs import LabelledFile, read_labelled
-from nsdt.explain.leaks import leak_warnings
 from nsdt.explain.review import for_terminal, review
-from nsdt.explain.scores import Actual, predictions_of, score_predictions
-from nsdt.io.options import ReadOptions
-from nsdt.metrics import AnyScores
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import Floats
-from nsdt.tabular.copies import find_originals
-from nsdt.tabular.schema import learn_columns
+from nsdt.files.options import ReadOptions
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import Floats
+from nsdt.table.rows import Rows
+from nsdt.table.schema import learn_columns
+from nsdt.table.scores import AnyScores
 from nsdt.workflow import cautions
+from nsdt.workflow.cautions import leak_warnings
 from nsdt.workflow.outcome import Outcome
 from nsdt.workflow.problem import Goal, Problem, read_problem
 from nsdt.workflow.recipe import Recipe
+from nsdt.workflow.scoring import LabelledFile, read_labelled
 from nsdt.workflow.splits import folds, hold_out
 from nsdt.workflow.updating import FilePath, missing_codes
 
@@ -129,12 +128,11 @@ def fit_file(
     table, actual = problem.table, problem.actual
     test_file = None if test is None else _read_test(Path(test), problem, reading)
 
-    strata, originals = problem.objective.strata(actual.y), find_originals(table.X, actual.y)
-    is_held_out = np.zeros(len(strata), bool) if test_file else hold_out(strata, originals, seed)
-    fold_rows = [] if cv is None else folds(strata, originals, cv, seed)
-    leaks = leak_warnings(table.X, actual.rates, problem.objective)
+    is_held_out = np.zeros(len(actual), bool) if test_file else hold_out(actual, seed)
+    fold_rows = [] if cv is None else folds(actual, cv, seed)
+    leaks = leak_warnings(table.X, actual.y, problem.objective)
     found = [*table.notices, *cautions.rare_class_warnings(problem), *leaks.values()]
-    found += cautions.copy_notices(originals) if fold_rows or not test_file else []
+    found += cautions.copy_notices(actual.units) if fold_rows or not test_file else []
     n_training_rows = int((~is_held_out).sum())
     if before_training:
         before_training(Prepared(problem, n_training_rows, list(found)))
@@ -143,10 +141,10 @@ def fit_file(
     X_test, scored = (test_file.X, test_file.actual) if test_file else _take(problem, is_held_out)
     rules = recipe.train(problem, *training, verbose)
     predictions = {
-        model: predictions_of(rules, X_test),
+        model: rules.predictions(X_test),
         PLAIN_TREE: _plain_tree_predictions(problem, recipe, *training, X_test),
     }
-    scores = {n: score_predictions(problem.objective, scored, p) for n, p in predictions.items()}
+    scores = {n: scored.score(p) for n, p in predictions.items()}
     found += cautions.score_warnings(problem, recipe, scored, *scores.values())
     found += test_file.warnings(rules) if test_file else []
     queries = review(rules, training[0])
@@ -177,7 +175,7 @@ def fit_file(
     return Outcome(replace(rules, notes=rules.notes | notes), scores, found, fold_scores)
 
 
-def _take(problem: Problem, rows: NDArray[np.bool_]) -> tuple[pd.DataFrame, Actual]:
+def _take(problem: Problem, rows: NDArray[np.bool_]) -> tuple[pd.DataFrame, Rows]:
     X = problem.table.X
     return X if rows.all() else X[rows], problem.actual.take(rows)
 
@@ -196,16 +194,15 @@ def _read_test(path: Path, problem: Problem, reading: ReadOptions) -> LabelledFi
 
 
 def _plain_tree_predictions(
-    problem: Problem, recipe: Recipe, X: pd.DataFrame, actual: Actual, X_test: pd.DataFrame
+    problem: Problem, recipe: Recipe, X: pd.DataFrame, actual: Rows, X_test: pd.DataFrame
 ) -> Floats:
     # scikit-learn is slow to import, and bad input should be refused at once.
-    from nsdt.models.inputs import Rows
     from nsdt.workflow.plain_tree import pruned_tree
 
-    weight = np.ones(len(X)) if actual.weight is None else actual.weight
+    weight = actual.score_weight
     if recipe.class_weight:
         weight = weight / np.bincount(actual.y, weight)[actual.y]
-    tree = pruned_tree(Rows(X, actual.rates, weight), problem.objective, recipe.seed)
+    tree = pruned_tree(Rows(X, actual.target, actual.y, weight), problem.objective, recipe.seed)
     return tree.predictions(X_test)
 
 
@@ -214,4 +211,4 @@ def _fold_scores(
 ) -> AnyScores:
     rules = recipe.train(problem, *_take(problem, ~is_scored), verbose)
     X, actual = _take(problem, is_scored)
-    return score_predictions(problem.objective, actual, predictions_of(rules, X))
+    return actual.score(rules.predictions(X))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from nsdt.metrics import AnyScores
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
+from nsdt.table.scores import AnyScores
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeRegressor
 
 from nsdt.models.baselines.features import Features
-from nsdt.models.inputs import Rows
-from nsdt.objectives import Objective, Scale
-from nsdt.tabular.columns import Floats
-from nsdt.workflow.splits import folds
+from nsdt.table.columns import Floats
+from nsdt.table.objectives import Objective, Scale
+from nsdt.table.rows import Rows
 
 TREE_SIZES = (2, 4, 8, 16, 32, 64, 128, 256)
 MAX_ROWS = 200_000
@@ -67,8 +66,10 @@ def _best_size(rows: Rows, objective: Objective, seed: int) -> int:
     if len(rows) < 4 * _N_FOLDS + objective.n_outputs:
         return TREE_SIZES[0]
     losses = np.zeros(len(TREE_SIZES))
-    for is_scored in folds(objective.strata(rows.y), np.arange(len(rows)), _N_FOLDS, seed):
-        largest = PlainTree.fit(rows.take(~is_scored), objective, TREE_SIZES[-1], seed)
+    for is_training, is_scored in rows.folds(_N_FOLDS, seed):
+        if not is_scored.any():
+            continue
+        largest = PlainTree.fit(rows.take(is_training), objective, TREE_SIZES[-1], seed)
         val = rows.take(is_scored)
         targets = objective.on_scale(objective.targets(val.y), largest.scale)
         paths = largest.tree.decision_path(largest.features.ordered(val.frame))

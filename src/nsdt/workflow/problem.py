@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.explain.scores import Actual
-from nsdt.io.amounts import checked_amounts, checked_exposure, checked_weights
-from nsdt.io.labels import ordered_labels
-from nsdt.io.options import ReadOptions
-from nsdt.io.reader import TrainingTable, read_training
-from nsdt.objectives import LOSSES, Objective, Task, for_classes
-from nsdt.rules.description import with_columns
-from nsdt.rules.ruleset import RuleSet
+from nsdt.files.amounts import checked_amounts, checked_exposure, checked_weights
+from nsdt.files.labels import ordered_labels
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import TrainingTable, read_training
+from nsdt.ruleset import RuleSet
+from nsdt.table.objectives import LOSSES, Objective, Task
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Problem:
     table: TrainingTable
     objective: Objective
     labels: tuple[Any, ...]  # empty for an amount; of two, the positive one is second
-    actual: Actual
+    actual: Rows
 
     @property
     def target(self) -> str:
@@ -70,7 +70,7 @@ class Problem:
         formats, exposure = self.table.cell_formats, self.table.exposure
         columns = [replace(column, cell_format=formats[column.name]) for column in rules.columns]
         return replace(
-            with_columns(rules, columns),
+            rules.with_columns(columns),
             target=self.target,
             labels=self.labels,
             objective=self.objective,
@@ -95,12 +95,15 @@ def read_problem(path: Path, goal: Goal, reading: ReadOptions) -> Problem:
     if table.y.dtype.kind != "f":
         labels = ordered_labels(table.y, task, goal.positive)
         y = pd.Index(labels).get_indexer(table.y).astype(np.uint8)
-        return Problem(table, for_classes(len(labels)), labels, Actual(y, None, weight))
+        target = Target.of_classes(str(table.y.name), labels)
+        return Problem(table, target.objective, labels, Rows(table.X, target, y, weight))
 
     if goal.class_weight:
         raise InputError(f"--class-weight needs classes, and {table.y.name!r} is taken as amounts")
     objective = LOSSES[goal.loss or ("squared_error" if exposure is None else "poisson")]
-    actual = Actual(checked_amounts(table.y.set_axis(table.lines), objective), exposure, weight)
-    if np.ptp(actual.rates) == 0:
+    y = checked_amounts(table.y.set_axis(table.lines), objective)
+    rates = y if exposure is None else y / exposure
+    actual = Rows(table.X, Target(str(table.y.name), objective), rates, weight, exposure)
+    if np.ptp(actual.y) == 0:
         raise InputError(f"the target {table.y.name!r} is the same in every row; choose another")
     return Problem(table, objective, (), actual)

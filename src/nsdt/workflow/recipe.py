@@ -9,9 +9,9 @@ import pandas as pd
 
 import nsdt
 from nsdt.errors import InputError
-from nsdt.explain.scores import Actual
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.names import find_name
+from nsdt.ruleset import RuleSet
+from nsdt.table.cells import find_name
+from nsdt.table.rows import Rows
 from nsdt.workflow.problem import Problem
 
 MODELS = ("ramp_rules", "gnsdt", "nsdt")
@@ -63,7 +63,7 @@ class Recipe:
         }
         return {name: value for name, value in settings.items() if value is not None}
 
-    def train(self, problem: Problem, X: pd.DataFrame, actual: Actual, verbose: bool) -> RuleSet:
+    def train(self, problem: Problem, X: pd.DataFrame, actual: Rows, verbose: bool) -> RuleSet:
         settings: dict[str, Any] = self.settings(problem) | {"verbose": verbose}
         _check_classes(problem, actual)
         # Each estimator is imported at its first use, and only the paper's need torch.
@@ -72,7 +72,9 @@ class Recipe:
         else:
             is_ramp = self.model == "ramp_rules"
             regressor = (nsdt.RampRulesRegressor if is_ramp else nsdt.GNSDTRegressor)(**settings)
-            fitted = regressor.fit(X, actual.y, actual.sample_weight, exposure=actual.exposure)
+            fitted = regressor.fit(
+                X, actual.amounts, actual.sample_weight, exposure=actual.exposure
+            )
         return problem.for_file(fitted.rules_)
 
     def _classifier(self, settings: dict[str, Any]) -> Any:
@@ -116,10 +118,10 @@ def _ordered_column(X: pd.DataFrame, given: str, flag: str) -> str:
     return name
 
 
-def _check_classes(problem: Problem, actual: Actual) -> None:
+def _check_classes(problem: Problem, actual: Rows) -> None:
     if not problem.labels:
         return
-    totals = np.bincount(actual.y, actual.weight, minlength=len(problem.labels))
+    totals = np.bincount(actual.y, actual.score_weight, minlength=len(problem.labels))
     if not totals.all():
         raise InputError(
             f"every training row of the class {problem.labels[totals.argmin()]!r} has the weight "

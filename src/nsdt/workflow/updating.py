@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from nsdt.errors import InputError
-from nsdt.explain.inputs import in_model_names, read_labelled
 from nsdt.explain.review import for_terminal, review
-from nsdt.io.chunks import with_options
-from nsdt.io.options import ReadOptions
-from nsdt.io.text_file import read_text_file
-from nsdt.rules.description import with_columns
-from nsdt.rules.editing.reading import read_rules
-from nsdt.rules.ruleset import RuleSet
+from nsdt.files.chunks import with_options
+from nsdt.files.options import ReadOptions
+from nsdt.files.text_file import read_text_file
+from nsdt.rules.editing import read_rules
+from nsdt.ruleset import RuleSet
 from nsdt.workflow.outcome import Outcome
+from nsdt.workflow.scoring import in_model_names, read_labelled
 
 FilePath = str | os.PathLike[str]
 
@@ -104,7 +103,7 @@ def _update(
     reading = in_model_names(rules, reading or ReadOptions())
     table = read_labelled(rules, path, reading, sample_weight=weight_name)
     actual = table.actual
-    y = np.array(rules.labels)[actual.y] if rules.labels else actual.y
+    y = np.array(rules.labels)[actual.y] if rules.labels else actual.amounts
     arguments |= {"sample_weight": actual.sample_weight, "exposure": actual.exposure}
     with warnings.catch_warnings(record=True, action="always") as caught:
         new = method(_with_codes(rules, reading), table.X, y, **arguments)
@@ -135,7 +134,7 @@ def _with_codes(rules: RuleSet, reading: ReadOptions) -> RuleSet:
     target_codes = dict.fromkeys(
         [*rules.target_missing_codes, *reading.missing.get(rules.target, ())]
     )
-    return replace(with_columns(rules, columns), target_missing_codes=tuple(target_codes))
+    return replace(rules.with_columns(columns), target_missing_codes=tuple(target_codes))
 
 
 def missing_codes(rules: RuleSet) -> dict[str, tuple[str, ...]]:

@@ -3,7 +3,7 @@
 import pytest
 
 from nsdt.experiments.sweep.launching import Dispatcher
-from nsdt.training import devices
+from nsdt.models.training import devices
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ from nsdt.records.record import Record
 from nsdt.records.store import rules_path, write_record
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import CategoricalColumn, NumericColumn
 
 AUTO = {"project": "nsdt", "entity": None, "mode": "auto"}
 KEY = "0" * 40

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nsdt.limits import MAX_RULES
-from nsdt.objectives import Gamma, Softmax
 from nsdt.rules.conditions import LevelTable
 from nsdt.rules.rule import Rule, per_output
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import CategoricalColumn
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import CategoricalColumn
+from nsdt.table.objectives import Gamma, Softmax
 from tests.export.onnx.runtime import assert_agrees, in_onnx, session_for
 from tests.rules.hand_built import (
     OBJECTIVES,

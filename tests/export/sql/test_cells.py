@@ -7,9 +7,9 @@ import pytest
 from nsdt.export.sql.caveats import caveats
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.cell_format import CellFormat
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
+from nsdt.ruleset import RuleSet
+from nsdt.table.cells import CellFormat
+from nsdt.table.columns import CategoricalColumn, NumericColumn
 from tests.export.sql.databases import ENGINES, FAILURES, assert_agrees, sql_for
 
 pytestmark = pytest.mark.parametrize("run", ENGINES)

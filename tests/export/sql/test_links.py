@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nsdt.objectives import Gamma, Softmax
 from nsdt.rules.rule import per_output
+from nsdt.table.objectives import Gamma, Softmax
 from tests.export.sql.databases import DIALECT_OF, ENGINES, assert_agrees, sql_for
 from tests.rules.hand_built import (
     OBJECTIVES,

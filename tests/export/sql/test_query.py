@@ -7,12 +7,11 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
-from nsdt.objectives import Softmax
-from nsdt.rules.conditions import BinTable
-from nsdt.rules.ramps import Ramp
+from nsdt.rules.conditions import BinTable, Ramp
 from nsdt.rules.rule import Rule
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.columns import NumericColumn
+from nsdt.ruleset import RuleSet
+from nsdt.table.columns import NumericColumn
+from nsdt.table.objectives import Softmax
 from tests.export.sql.databases import (
     DATABASES,
     ENGINES,

@@ -4,12 +4,13 @@ import pytest
 from scipy.stats import norm, rankdata
 
 from nsdt.models.baselines.features import Features
-from nsdt.models.inputs import Rows
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
 
 
 def learn(cells, y=None):
     y = np.arange(len(cells)) % 2 if y is None else np.array(y)
-    return Features(Rows(column(cells), y.astype(np.uint8), np.ones(len(y))))
+    return Features(Rows(column(cells), Target.of_classes("y", [0, 1]), y.astype(np.uint8)))
 
 
 def column(cells):

@@ -7,8 +7,8 @@ from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import build_graph
 from nsdt.models.nsdt.regularizers import REGULARIZERS
 from nsdt.models.nsdt.tree import fit_cart, tree_paths
-from nsdt.objectives import for_classes
-from nsdt.tabular.schema import encode, learn_columns
+from nsdt.table.objectives import for_classes
+from nsdt.table.schema import encode, learn_columns
 
 
 def row_by_row_logits(network, graph, tokens):

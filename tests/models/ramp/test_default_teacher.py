@@ -12,8 +12,8 @@ from nsdt.models.ramp.additive import AdditiveModel
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.sample import Sample
 from nsdt.models.ramp.teacher import fit_teacher
-from nsdt.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
-from nsdt.tabular.schema import learn_columns
+from nsdt.table.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from nsdt.table.schema import learn_columns
 
 
 def read(X, y, objective, special=None):

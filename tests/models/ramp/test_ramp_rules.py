@@ -19,9 +19,9 @@ from nsdt.models.ramp.rounding import rounded
 from nsdt.models.ramp.sample import Sample
 from nsdt.models.ramp.search import Model
 from nsdt.models.ramp.stepwise import Stepwise
-from nsdt.objectives import Logistic
-from nsdt.rules.ramps import Ramp
-from nsdt.tabular.columns import NumericColumn
+from nsdt.rules.conditions import Ramp
+from nsdt.table.columns import NumericColumn
+from nsdt.table.objectives import Logistic
 from tests.rules.printed import probabilities_from_text
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean
 
 from nsdt.experiments.plan import Run
-from nsdt.metrics import TITLES
 from nsdt.records.record import Record
+from nsdt.table.scores import TITLES
 
 # Rough seconds per 100,000 rows. They are used until a run of the same dataset, model and
 # budget has finished.

@@ -58,7 +58,7 @@ def _uses_gpu(run: Run) -> bool:
     if accelerator == "cpu":
         return False
 
-    from nsdt.training.devices import choose_device
+    from nsdt.models.training.devices import choose_device
 
     try:
         if choose_device(accelerator) == "cpu":

@@ -13,7 +13,7 @@ from nsdt.errors import InputError
 from nsdt.experiments.wandb.identity import digest, record_id, record_revision
 from nsdt.records.record import Record
 from nsdt.records.store import RULES_SUFFIX, read_record, rules_path
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""A RuleSet as an ONNX graph. docs/own-table/deploy.md describes it."""
+"""A RuleModel as an ONNX graph. docs/own-table/deploy.md describes it."""

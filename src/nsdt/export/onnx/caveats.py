@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from nsdt.rules.text import quoted
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 _NOTES: list[tuple[Callable[[Column], bool], str]] = [
     (

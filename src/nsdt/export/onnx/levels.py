@@ -5,9 +5,9 @@ import unicodedata
 from collections import defaultdict
 
 from nsdt.export.onnx.graph import Graph
-from nsdt.tabular.columns import CategoricalColumn
-from nsdt.tabular.levels import level_key
-from nsdt.tabular.names import tidy
+from nsdt.table.cells import tidy
+from nsdt.table.columns import CategoricalColumn
+from nsdt.table.levels import level_key
 
 # The patterns are RE2's.
 _SPACE = r"[\t-\r\x1c-\x1f\x{85}\p{Z}]"

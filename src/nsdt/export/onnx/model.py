@@ -14,18 +14,17 @@ from nsdt.errors import InputError
 from nsdt.export.onnx.caveats import caveats
 from nsdt.export.onnx.graph import DOUBLE, INT64, STRING, Graph
 from nsdt.export.onnx.levels import level_codes
-from nsdt.objectives import MAX_LOG_MEAN
-from nsdt.rules.conditions import Condition
-from nsdt.rules.ramps import Ramp
+from nsdt.rules.conditions import Condition, Ramp
 from nsdt.rules.rule import used_columns, weight_matrix
-from nsdt.tabular.cell_values import code_values
-from nsdt.tabular.columns import Column, NumericColumn
+from nsdt.table.columns import Column, NumericColumn
+from nsdt.table.objectives import MAX_LOG_MEAN
+from nsdt.table.quantities import code_values
 
 if TYPE_CHECKING:
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.rules.model import RuleModel
 
 
-def write(model: "RuleSet", path: str | os.PathLike[str]) -> list[str]:
+def write(model: "RuleModel", path: str | os.PathLike[str]) -> list[str]:
     """Write the file, and return what its inputs must hold."""
     used = used_columns(model)
     if "" in used:
@@ -40,7 +39,7 @@ def write(model: "RuleSet", path: str | os.PathLike[str]) -> list[str]:
     return notes
 
 
-def _scores(graph: Graph, model: "RuleSet") -> str:
+def _scores(graph: Graph, model: "RuleModel") -> str:
     """Return (n_rows, n_outputs)."""
     weights = weight_matrix(model.intercept, model.rules)
     if not model.rules:
@@ -120,7 +119,7 @@ def _ramp_truths(graph: Graph, column: NumericColumn, values: str, ramps: list[R
     return graph("Where", graph("IsNaN", values), missing, truths)
 
 
-def _add_outputs(graph: Graph, model: "RuleSet", scores: str) -> None:
+def _add_outputs(graph: Graph, model: "RuleModel", scores: str) -> None:
     double, link = np.dtype(float), model.objective.link_name
     n_rows: Any = "n_rows" if model.rules else 1
     if not model.labels:

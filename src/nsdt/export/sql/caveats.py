@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nsdt.rules.text import quoted
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 
 def caveats(columns: Iterable[Column]) -> list[str]:

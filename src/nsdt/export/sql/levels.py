@@ -13,10 +13,9 @@ from contextlib import suppress
 
 from nsdt.export.sql.dialects import Dialect
 from nsdt.export.sql.text import NEXT_LINE, WHITE_SPACE, case, one_of
-from nsdt.tabular.cells import cell_text
-from nsdt.tabular.columns import CategoricalColumn
-from nsdt.tabular.levels import level_key
-from nsdt.tabular.names import tidy
+from nsdt.table.cells import cell_text, tidy
+from nsdt.table.columns import CategoricalColumn
+from nsdt.table.levels import level_key
 
 # Between words, only the common spaces count: SQLite's parser limits the depth of nested calls.
 _SPACES = "\t\n\r\u00a0\u2009\u202f\u3000"

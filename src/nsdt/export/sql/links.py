@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from nsdt.export.sql.dialects import Dialect
 from nsdt.export.sql.text import NEXT_LINE, case, chain
-from nsdt.objectives import MAX_LOG_MEAN, Objective
 from nsdt.rules.model_file import Label
+from nsdt.table.objectives import MAX_LOG_MEAN, Objective
 
 
 class Link(NamedTuple):

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from nsdt.export.sql.dialects import Dialect
 from nsdt.export.sql.levels import lowered_spellings
 from nsdt.export.sql.text import NEXT_LINE, WHITE_SPACE, case, one_of
-from nsdt.tabular.cell_format import MISSING_WORDS
-from nsdt.tabular.cell_values import as_float32, code_values
-from nsdt.tabular.columns import NumericColumn
-from nsdt.tabular.levels import level_key
+from nsdt.table.cells import MISSING_WORDS, as_float32
+from nsdt.table.columns import NumericColumn
+from nsdt.table.levels import level_key
+from nsdt.table.quantities import code_values
 
 Branches = list[tuple[str, str]]
 

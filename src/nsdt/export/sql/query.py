@@ -1,4 +1,4 @@
-"""A RuleSet as one SELECT. docs/own-table/deploy.md describes it."""
+"""A RuleModel as one SELECT. docs/own-table/deploy.md describes it."""
 
 import math
 import re
@@ -6,20 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from nsdt.errors import InputError
+from nsdt.errors import InputError, quote_all
 from nsdt.export.sql.caveats import caveats
 from nsdt.export.sql.dialects import Dialect, find_dialect
 from nsdt.export.sql.levels import cell_as_key, cell_as_text, read_level
 from nsdt.export.sql.links import linked
 from nsdt.export.sql.quantities import read_quantity
 from nsdt.export.sql.text import case, chain, one_of
-from nsdt.rules.conditions import BinTable, Condition, LevelTable
-from nsdt.rules.ramps import LevelSet, Ramp
+from nsdt.rules.conditions import BinTable, Condition, LevelSet, LevelTable, Ramp
 from nsdt.rules.rule import Rule, used_columns, weight_matrix
-from nsdt.tabular.frames import quote_all
 
 if TYPE_CHECKING:
-    from nsdt.rules.ruleset import RuleSet
+    from nsdt.rules.model import RuleModel
 
 _STEP = """\
 {name} {step} (
@@ -29,7 +27,7 @@ _STEP = """\
 )"""
 
 
-def select(model: "RuleSet", table: str, keep: Sequence[str], dialect: str | None) -> str:
+def select(model: "RuleModel", table: str, keep: Sequence[str], dialect: str | None) -> str:
     sql = find_dialect(dialect)
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
     used = used_columns(model.rules)
@@ -111,7 +109,7 @@ def _alias(position: int, name: str) -> str:
 
 
 def _scores(
-    sql: Dialect, model: "RuleSet", names: list[str], aliases: dict[str, str]
+    sql: Dialect, model: "RuleModel", names: list[str], aliases: dict[str, str]
 ) -> dict[str, list[str]]:
     """Return the steps that give each output's score under its name."""
     numbered = list(enumerate(model.rules, start=1))

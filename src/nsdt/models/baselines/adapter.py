@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,10 +15,11 @@ from sklearn.utils.validation import has_fit_parameter
 from nsdt.errors import InputError
 from nsdt.models.base import Classifier, Regressor, TableEstimator
 from nsdt.models.baselines.features import Features
-from nsdt.models.inputs import Inputs, Rows
+from nsdt.models.inputs import Inputs
 from nsdt.models.settings import Allowed, one_of, to_builtin
-from nsdt.tabular.columns import Floats
-from nsdt.training.lock import GLOBAL_STATE_LOCK
+from nsdt.models.training.lock import GLOBAL_STATE_LOCK
+from nsdt.table.columns import Floats
+from nsdt.table.rows import Rows
 
 VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
@@ -41,7 +43,7 @@ class _Wrapper(TableEstimator):
         self._features = Features(rows, inputs.objective)
         if self.balancing == "oversampling":
             rows = rows.take(oversample(rows.weight, inputs.seed))
-            rows = Rows(rows.frame, rows.y, np.ones(len(rows)))
+            rows = Rows(rows.frame, replace(rows.target, class_weights=()), rows.y)
 
         self.estimator_ = self._fit(self._new_estimator(inputs.seed), rows, val)
         return self._fitted(inputs)
@@ -183,7 +185,7 @@ class Adapter(_Wrapper, Classifier):
         -------
         self
         """
-        return self._fit_clone(self._check(X, y, sample_weight, X_val, y_val))
+        return self._fit_clone(self._check(X, y, sample_weight, X_val=X_val, y_val=y_val))
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
@@ -267,8 +269,8 @@ class AdapterRegressor(_Wrapper, Regressor):
         exposure_val: Any = None,
     ) -> Self:
         """Encode the table and fit a clone. The arguments are those of `GNSDTRegressor.fit`."""
-        given = (X, y, sample_weight, X_val, y_val, exposure, exposure_val)
-        return self._fit_clone(self._check(*given))
+        val = {"X_val": X_val, "y_val": y_val, "exposure_val": exposure_val}
+        return self._fit_clone(self._check(X, y, sample_weight, exposure=exposure, **val))
 
     def _new_estimator(self, seed: int) -> Any:
         return super()._new_estimator(seed).set_params(**(self.by_loss or {}).get(self.loss, {}))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from nsdt.models.baselines.layers import Tokens, attend, check_heads
 from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import FRACTION, Allowed, whole
-from nsdt.training.network import Network
+from nsdt.models.training.network import Network
 
 
 class InteractingLayer(nn.Module):

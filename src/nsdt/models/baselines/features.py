@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from nsdt.models.inputs import Rows
 from nsdt.models.target_means import smoothed_means
-from nsdt.objectives import Logistic, Objective
-from nsdt.tabular.columns import CategoricalColumn, Codes, Floats, NumericColumn
-from nsdt.tabular.schema import learn_columns, rows_to_learn_from
+from nsdt.table.columns import CategoricalColumn, Codes, Floats, NumericColumn
+from nsdt.table.objectives import Logistic, Objective
+from nsdt.table.rows import Rows
+from nsdt.table.schema import learn_columns, rows_to_learn_from
 
 Matrix = NDArray[np.float32]
 

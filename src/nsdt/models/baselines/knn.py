@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from nsdt.models.baselines.features import Matrix
 from nsdt.models.settings import check_settings, whole
-from nsdt.tabular.columns import Floats
+from nsdt.table.columns import Floats
 
 MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # in one chunk
 

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.baselines.features import Features
-from nsdt.models.inputs import Inputs, Rows
-from nsdt.tabular.columns import Floats
-from nsdt.training.batches import Batches, ShuffledBatches
-from nsdt.training.isolation import default_precision_and_device
-from nsdt.training.module import Schedule
-from nsdt.training.network import Network
-from nsdt.training.trainer import train
+from nsdt.models.inputs import Inputs
+from nsdt.models.training.batches import Batches, ShuffledBatches
+from nsdt.models.training.isolation import default_precision_and_device
+from nsdt.models.training.module import Schedule
+from nsdt.models.training.network import Network
+from nsdt.models.training.trainer import train
+from nsdt.table.columns import Floats
+from nsdt.table.rows import Rows
 
 MIN_STEPS_PER_EPOCH = 32  # a small table gets smaller batches, or it would get too few updates
 MIN_BATCH_SIZE = 16

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from nsdt.models.baselines.layers import LevelIndex
 from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import Allowed, whole
-from nsdt.training.network import Network
+from nsdt.models.training.network import Network
 
 
 class SNN(Network):

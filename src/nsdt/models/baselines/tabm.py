@@ -10,7 +10,7 @@ from torch.nn.functional import logsigmoid
 
 from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
 from nsdt.models.settings import Allowed, whole
-from nsdt.training.network import Network, Penalty
+from nsdt.models.training.network import Network, Penalty
 
 N_BINS, D_EMBEDDING = 48, 16  # as in the authors' example
 

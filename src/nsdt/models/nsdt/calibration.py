@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nsdt.objectives import Objective
-from nsdt.rules.weights import scale_to_effective_size
-from nsdt.tabular.columns import Floats
+from nsdt.fitting.glm import scale_to_effective_size
+from nsdt.table.columns import Floats
+from nsdt.table.objectives import Objective
 
 # Ridge penalties on the shift and on (scale − 1), so that a small validation set changes little.
 RIDGE = np.array([30.0, 10.0])

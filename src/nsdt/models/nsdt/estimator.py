@@ -22,13 +22,13 @@ from nsdt.models.nsdt.tree import fit_cart, tree_paths
 from nsdt.models.rule_model import RuleEstimator
 from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
 from nsdt.models.tensors import tensors
-from nsdt.objectives import Objective
+from nsdt.models.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches
+from nsdt.models.training.module import Schedule
+from nsdt.models.training.trainer import train
 from nsdt.rules.rule import per_output
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.schema import BINNINGS, encode, learn_columns
-from nsdt.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches
-from nsdt.training.module import Schedule
-from nsdt.training.trainer import train
+from nsdt.ruleset import RuleSet
+from nsdt.table.objectives import Objective
+from nsdt.table.schema import BINNINGS, MIN_SHARED_ROWS, encode, learn_columns
 
 EPOCHS = {"tree": 12, "random": 24}  # a random start must also learn the order of the bins
 VAL_BATCH_SIZE = 4096
@@ -103,7 +103,9 @@ class FuzzyTreeEstimator(RuleEstimator):
         rows, val, scale = inputs.standardized_split()
         check_tree_memory(rows, inputs.objective.n_outputs)
         objective, targets = inputs.objective, inputs.objective.targets(rows.y)
-        columns = learn_columns(rows.frame, n_bins=self.n_bins, binning=self.binning)
+        columns = learn_columns(
+            rows.frame, n_bins=self.n_bins, binning=self.binning, min_level_rows=MIN_SHARED_ROWS
+        )
         codes = encode(rows.frame, columns)
         features = learn_features(columns, codes, targets, rows.weight)
         cart = fit_cart(
@@ -147,7 +149,7 @@ class FuzzyTreeEstimator(RuleEstimator):
         self.history_, self.best_epoch_ = train(network, batches, val_batches, schedule, **options)
 
         intercept, rules = per_output(network.bias.numpy(force=True)), compile_rules(network, graph)
-        model = RuleSet(columns, inputs.target, (), intercept, tuple(rules))
+        model = RuleSet(columns, rows.target.name, (), intercept, tuple(rules))
         if self._calibrates() and val is not rows:
             scores = np.atleast_2d(model.decision_function(val.frame).T)
             fitted = shift_and_scale(objective, scores, objective.targets(val.y), val.weight)

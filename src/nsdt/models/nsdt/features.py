@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.models.target_means import along_one_axis, smoothed_means
-from nsdt.tabular.columns import Codes, Column, Floats
-from nsdt.tabular.schema import rows_to_learn_from
+from nsdt.table.columns import Codes, Column, Floats
+from nsdt.table.schema import rows_to_learn_from
 
 Ints = NDArray[np.intp]
 

@@ -10,7 +10,7 @@ import torch
 from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
-from nsdt.tabular.columns import Floats
+from nsdt.table.columns import Floats
 
 POSITION, WIDTH, SHIFT = range(3)  # the coordinates; positions run from −1 to 1
 N_COMPARISON_UNITS = 8

@@ -1,9 +1,9 @@
 """The memory that a fit needs beyond the table itself. Both estimates err on the low side."""
 
 from nsdt.limits import check_memory
-from nsdt.models.inputs import Rows
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.tree import MAX_TREE_ROWS
+from nsdt.table.rows import Rows
 
 
 def check_tree_memory(rows: Rows, n_outputs: int) -> None:

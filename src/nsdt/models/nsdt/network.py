@@ -15,8 +15,8 @@ from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
 from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer, unique_names
 from nsdt.models.nsdt.sampler import Sampler
-from nsdt.objectives import Objective
-from nsdt.training.network import Network, Penalty
+from nsdt.models.training.network import Network, Penalty
+from nsdt.table.objectives import Objective
 
 INIT_STD = 0.1  # from larger random embeddings, a short schedule cannot learn the bins' order
 MIN_LOG_OUTPUT = -30  # smaller outputs lead to denormal numbers, which are slow

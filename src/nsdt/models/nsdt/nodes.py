@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nsdt.models.nsdt.features import Feature, Ints, lookup
 from nsdt.models.nsdt.tree import Path
-from nsdt.tabular.columns import Codes
+from nsdt.table.columns import Codes
 
 OperatorName = Literal["le", "gt", "be"]  # the paper's names for ≤, > and ∈ ("belongs to")
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 
 from nsdt.models.nsdt.features import Feature, lookup
-from nsdt.objectives import Objective
-from nsdt.tabular.columns import Codes, Floats
+from nsdt.table.columns import Codes, Floats
+from nsdt.table.objectives import Objective
 
 MAX_TREE_ROWS = 200_000  # a tree of this size learns nothing more from further rows
 TREE_FOR_LINK = {

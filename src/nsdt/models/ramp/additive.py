@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.isotonic import isotonic_regression
 
 from nsdt.models.ramp.sample import Array, Sample
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 N_SWEEPS = 6
 MAX_STEP = 1.5  # of an effect in one sweep; a Newton step overshoots on a rare class

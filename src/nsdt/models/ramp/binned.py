@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from nsdt.models.ramp.sample import Array, Sample
-from nsdt.rules.ramps import Exact
-from nsdt.tabular.columns import Column
+from nsdt.rules.conditions import Exact
+from nsdt.table.columns import Column
 
 
 @dataclass(frozen=True, eq=False)

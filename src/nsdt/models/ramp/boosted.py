@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.sample import Array, Sample
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 N_BINS = 128
 MAX_LEAVES = 31

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nsdt.errors import InputError
+from nsdt.errors import InputError, quote_all
 from nsdt.limits import check_limit
 from nsdt.models.ramp.sample import Conditions
-from nsdt.objectives import Objective
-from nsdt.rules.weights import required_sign
-from nsdt.tabular.columns import Column
-from nsdt.tabular.frames import quote_all
+from nsdt.rules.conditions import required_sign
+from nsdt.table.columns import Column
+from nsdt.table.objectives import Objective
 
 MAX_SPECIAL_VALUES = 20  # of one column
 

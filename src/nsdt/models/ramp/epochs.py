@@ -8,7 +8,7 @@ import numpy as np
 from nsdt.models.ramp.sample import Sample, scores_of
 from nsdt.models.ramp.search import Model
 from nsdt.models.ramp.tuning import FineTuner
-from nsdt.training.history import validation_metrics
+from nsdt.models.training.history import validation_metrics
 
 
 class Epochs:

@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from nsdt.fitting.refit import with_rounded_weights
 from nsdt.limits import MAX_RULES, check_memory
 from nsdt.models.inputs import Inputs
 from nsdt.models.ramp import training_rows
@@ -15,7 +16,6 @@ from nsdt.models.ramp.constraints import Constraints, check_monotonic, check_nam
 from nsdt.models.ramp.pipeline import MAX_SEARCH_ROWS, Pipeline, Settings
 from nsdt.models.rule_model import RuleEstimator
 from nsdt.models.settings import POSITIVE, Allowed, whole
-from nsdt.rules.refit import with_rounded_weights
 from nsdt.rules.rule import Rule
 
 
@@ -77,7 +77,11 @@ class RampRulesEstimator(RuleEstimator):
         )
         unweighted = [Rule(0.0, conditions) for conditions in fit.model.rules]
         intercept, rules = with_rounded_weights(
-            unweighted, fit.model.weights, mean_outputs, training.scale
+            unweighted,
+            fit.model.weights,
+            mean_outputs,
+            training.scale,
+            inputs.objective.score_spread(inputs.rows.y, inputs.rows.weight),
         )
         self._set_rules(
             inputs,

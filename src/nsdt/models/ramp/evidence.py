@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nsdt.fitting.glm import equivalent_ridge, weighted_grams
 from nsdt.models.ramp.penalties import CONDITION_COST
 from nsdt.models.ramp.sample import Array, Sample, scores_of
 from nsdt.models.ramp.search import Model
 from nsdt.models.ramp.stepwise import Stepwise
 from nsdt.models.ramp.teacher import TeacherFit
 from nsdt.models.ramp.tuning import FineTuner, refitted
-from nsdt.rules.weights import equivalent_ridge, weighted_grams
 
 # In standard errors. Early stopping chose the teacher on the same rows, which flatters it.
 MIN_SIGNAL = 4.0

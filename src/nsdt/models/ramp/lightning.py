@@ -9,8 +9,8 @@ from pytorch_lightning import LightningModule
 
 from nsdt.models.ramp.epochs import Epochs
 from nsdt.models.ramp.search import Model
-from nsdt.training.isolation import isolated
-from nsdt.training.trainer import fit_module
+from nsdt.models.training.isolation import isolated
+from nsdt.models.training.trainer import fit_module
 
 ONE_BATCH = [0]  # an epoch is one step on all the rows
 

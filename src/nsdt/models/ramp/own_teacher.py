@@ -10,13 +10,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, despite its name
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from nsdt.errors import InputError
+from nsdt.errors import InputError, quote_all
 from nsdt.models.base import TableEstimator
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs
 from nsdt.models.ramp.sample import Array
-from nsdt.rules.ruleset import RuleSet
-from nsdt.tabular.frames import quote_all
+from nsdt.ruleset import RuleSet
 
 
 def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
@@ -45,7 +44,9 @@ def predicted_targets(teacher: Any, inputs: Inputs) -> Array:
         predictions = _by_class(predictions, teacher, inputs.classes.tolist(), len(rows))
         if not is_fitted and _takes_weights(teacher):
             return inputs.objective.targets_from(predictions)
-        predictions = predictions * inputs.class_weights  # Bayes' rule, for the new priors
+        predictions = predictions * (
+            rows.target.class_weights or 1.0
+        )  # Bayes' rule, for the new priors
         predictions /= predictions.sum(axis=1, keepdims=True)
         return inputs.objective.targets_from(predictions)
     _check_shape(predictions, (len(rows),), (len(rows), 1))

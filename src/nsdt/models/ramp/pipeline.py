@@ -65,7 +65,7 @@ class Pipeline:
         self.inputs, self.training, self.settings = inputs, training, settings
         self.options, self.rng, self.bar = options, rng, bar
         self.labels = training.sample
-        self.positions = fold_positions(self.labels, rng)
+        self.positions = fold_positions(inputs, training, rng)
         self.is_held_out = self.positions < min(
             VALIDATION_SHARE, MAX_VALIDATION_ROWS / len(self.labels)
         )

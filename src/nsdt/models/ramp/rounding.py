@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from nsdt.models.ramp.sample import Conditions, Sample
-from nsdt.rules.ramps import Ramp
-from nsdt.tabular.schema import rows_to_learn_from
+from nsdt.rules.conditions import Ramp
+from nsdt.table.schema import rows_to_learn_from
 
 _DATE_STEPS = (86_400, 3600, 60)  # a day, an hour and a minute, in seconds
 _LAST_SECOND = 253_402_300_799.0  # of the year 9999, which tables use for "no end"

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.objectives import Objective
-from nsdt.rules.ramps import Exact
+from nsdt.rules.conditions import Exact
+from nsdt.table.objectives import Objective
 
 Conditions = tuple[Exact, ...]  # a rule without its weight
 Array = NDArray[Any]

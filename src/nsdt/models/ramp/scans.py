@@ -7,9 +7,9 @@ import numpy as np
 from nsdt.models.ramp.binned import BinnedCondition, BinnedRows
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array
-from nsdt.rules.ramps import LevelSet, MissingTest, Ramp
-from nsdt.tabular.columns import CategoricalColumn, NumericColumn
-from nsdt.tabular.schema import rows_to_learn_from
+from nsdt.rules.conditions import LevelSet, MissingTest, Ramp
+from nsdt.table.columns import CategoricalColumn, NumericColumn
+from nsdt.table.schema import rows_to_learn_from
 
 RAMP_WIDTHS = (1, 2, 4, 8, 16, 32, 64)  # in bins
 MAX_RAMP_END = 1e290  # so that moving and rounding an end cannot overflow

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nsdt.fitting.glm import equivalent_ridge, fit_weights, weighted_grams
 from nsdt.models.ramp.binned import BinnedCondition, BinnedRows, BinnedRule
 from nsdt.models.ramp.proposals import Proposer
 from nsdt.models.ramp.sample import Array, Conditions, scores_of
 from nsdt.models.ramp.stepwise import Stepwise
-from nsdt.rules.ramps import SpecialTest
-from nsdt.rules.weights import equivalent_ridge, fit_weights, weighted_grams
+from nsdt.rules.conditions import SpecialTest
 
 N_EXTRA_RULES = 16  # grown past `max_rules` and dropped again, as a rule's gain depends on the rest
 SHRINK_FACTOR = 0.85  # the fraction of rules that a round keeps on the way back to `max_rules`

@@ -9,7 +9,7 @@ from nsdt.models.ramp.additive import AdditiveModel
 from nsdt.models.ramp.boosted import BoostedModel
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.sample import Array, Sample
-from nsdt.tabular.columns import Column
+from nsdt.table.columns import Column
 
 N_FOLDS = 5
 MIN_ROWS = 50

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nsdt.models.inputs import Inputs, Rows
-from nsdt.models.ramp.row_weights import truncated, ungrouped
+from nsdt.models.inputs import Inputs
+from nsdt.models.ramp.row_weights import truncated
 from nsdt.models.ramp.sample import Array, Sample, draw_informative
-from nsdt.objectives import Scale
-from nsdt.tabular.columns import Column
-from nsdt.tabular.copies import find_originals
-from nsdt.tabular.schema import learn_columns
+from nsdt.table.columns import Column
+from nsdt.table.objectives import Scale
+from nsdt.table.rows import Rows
+from nsdt.table.schema import learn_columns
 
 N_BINS = 32
 MAX_ROWS = 200_000
@@ -31,7 +31,9 @@ def read_training_rows(
     inputs: Inputs, special: Mapping[str, Sequence[float]], rng: np.random.Generator
 ) -> TrainingRows:
     objective, frame = inputs.objective, inputs.rows.frame
-    rows, weight = ungrouped(inputs)
+    repeats = inputs.rows.repeats()
+    rows = np.arange(len(frame)).repeat(repeats)
+    weight = (inputs.rows.weight / repeats).repeat(repeats)
     y = inputs.rows.y[rows]
     all_columns = learn_columns(
         frame.iloc[rows] if len(rows) > len(frame) else frame, n_bins=N_BINS, special=special
@@ -61,19 +63,12 @@ def read_validation_rows(rows: Rows, training: TrainingRows) -> Sample:
     return Sample(values, y, targets.astype(np.float32), weight.astype(np.float32), objective)
 
 
-def fold_positions(sample: Sample, rng: np.random.Generator) -> Array:
-    """Place the rows at random in [0, 1), so that any interval is a stratified part of them.
-
-    Copies of a row share a position. A class's only row is at 1, so it is never held out.
-    """
-    originals = find_originals(pd.DataFrame(sample.values, copy=False), sample.y)
-    strata, is_original = sample.objective.strata(sample.y), originals == np.arange(len(sample))
-    positions = np.ones(len(sample))
-    for stratum in np.unique(strata):
-        members = np.flatnonzero(is_original & (strata == stratum))
-        if len(members) > 1:
-            positions[members] = (rng.permutation(len(members)) + rng.random()) / len(members)
-    return positions[originals]
+def fold_positions(inputs: Inputs, training: TrainingRows, rng: np.random.Generator) -> Array:
+    """Return `Rows.positions` for the rows of the sample."""
+    sample, given = training.sample, inputs.rows
+    groups, time = (None if v is None else v[training.rows] for v in (given.groups, given.time))
+    frame = pd.DataFrame(sample.values, copy=False)
+    return Rows(frame, given.target, sample.y, groups=groups, time=time).positions(rng)
 
 
 def _screened(

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from nsdt.fitting.glm import equivalent_ridge, fit_weights, huber_penalty, weighted_grams
 from nsdt.models.ramp.constraints import Constraints
 from nsdt.models.ramp.penalties import Penalties
 from nsdt.models.ramp.sample import Array, Conditions, Sample, scores_of
 from nsdt.models.ramp.scans import level_set
 from nsdt.models.ramp.search import Model
-from nsdt.rules.ramps import LevelSet, Ramp
-from nsdt.rules.weights import equivalent_ridge, fit_weights, huber_penalty, weighted_grams
-from nsdt.tabular.schema import rows_to_learn_from
+from nsdt.rules.conditions import LevelSet, Ramp
+from nsdt.table.schema import rows_to_learn_from
 
 MAX_STEP_PER_RATE = 32  # an end moves by at most this times the learning rate, in ramp widths
 MAX_RAMPS = 200  # that move in one epoch; a larger model's ramps take turns

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from nsdt.errors import count_of
 from nsdt.reports.leaderboard import figures, tables
 from nsdt.reports.leaderboard.board import TASKS, Board
 from nsdt.reports.pictures import Picture, plain_style, save_figure
 from nsdt.reports.statistics.ranking import ALPHA, friedman_p_value
 from nsdt.reports.table import Table
 from nsdt.reports.writers import escape_markdown, to_markdown
-from nsdt.wording import count_of
 
 # With ten models, Wilcoxon's smallest p-value on fewer tables does not survive Holm's correction.
 MIN_TABLES_TO_TEST = 11

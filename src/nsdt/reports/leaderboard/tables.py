@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from nsdt.errors import count_of
 from nsdt.reports.leaderboard.board import TASKS, Board, Entry
 from nsdt.reports.statistics.intervals import Interval, seed_interval
 from nsdt.reports.statistics.ranking import rank
 from nsdt.reports.statistics.verdicts import MARGIN, verdict
 from nsdt.reports.table import FAILED, NOT_APPLICABLE, Cell, Number, Table, bold_best, count, number
-from nsdt.wording import count_of
 
 REFERENCE = Entry("lightgbm")
 GNSDT = Entry("gnsdt")

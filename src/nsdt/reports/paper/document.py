@@ -5,7 +5,7 @@ from nsdt.reports.paper.results import Results
 from nsdt.reports.pictures import Picture
 from nsdt.reports.table import Table
 from nsdt.reports.writers import escape_markdown, to_markdown
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 # The tables and figures under each heading, by file name.
 SECTIONS = {

@@ -15,7 +15,7 @@ from nsdt.reports.table import (
     number,
 )
 from nsdt.rules.conditions import BinTable, LevelTable
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 OPERATORS = {"le": "≤", "gt": ">"}
 OFFSETS = (-2, -1, 0, 1, 2)  # from the decoded bin

@@ -17,7 +17,7 @@ from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATASETS
 from nsdt.reports.pictures import BLUE, GREY, ORANGE, Picture, plain_style, save_figure, short
 from nsdt.reports.table import Number
 from nsdt.rules.conditions import BinTable
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
 REFERENCE_LINES = {"lightgbm": "--", "ebm": ":"}

@@ -13,7 +13,7 @@ from nsdt.reports.statistics.paired import pair_runs, score_differences
 from nsdt.reports.table import MISSING, NOT_APPLICABLE, Cell, Number, Table, count, number
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule, idle_text, part_conditions
-from nsdt.rules.ruleset import RuleSet
+from nsdt.ruleset import RuleSet
 
 MAX_CONDITIONS = 72
 SIMPLIFIED = f"simplified_{MAX_CONDITIONS}"

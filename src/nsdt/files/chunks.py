@@ -1,0 +1,278 @@
+"""Reading a file to score, a chunk at a time. The model's columns read the cells."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nsdt.errors import InputError
+from nsdt.files.amounts import present_amounts
+from nsdt.files.conventions import DecimalMarks, shown_day_first
+from nsdt.files.fingerprint import Fingerprint
+from nsdt.files.formats import open_source
+from nsdt.files.labels import read_labels
+from nsdt.files.missing import unmatched_code_warnings
+from nsdt.files.names import Names
+from nsdt.files.options import ReadOptions
+from nsdt.table.cells import cell_text, describe_cell, from_arrow
+from nsdt.table.column_types import match_levels, typed_cells
+from nsdt.table.columns import CategoricalColumn, Column, NumericColumn
+from nsdt.table.levels import loose_key, matched_codes
+from nsdt.table.quantities import (
+    Quantities,
+    ambiguous_number_message,
+    find_ambiguous_number,
+    with_missing_codes,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Rows in file order. The index counts the table's rows from 0, across chunks."""
+
+    X: pd.DataFrame  # under the model's names
+    kept: pd.DataFrame  # as the file has them
+    y: pd.Series | None
+    lines: pd.Index  # each row's line or row in the file
+    unreadable: dict[str, int]  # cells made missing, for the columns that have any
+    n_unlabelled: int  # rows left out because the named target is missing
+    notices: list[str]
+    unmatched_codes: list[str]  # warnings about all rows so far
+    fingerprint: str | None  # of all rows so far, if a target is named
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    labels: Sequence[Any] = ()  # a label that matches one of these is spelled as it is
+    missing_codes: Collection[str] = ()
+    amounts: NumericColumn | None = None  # reads the target, if it has no labels
+    not_features: Sequence[str] = ()  # such as the exposure, which the fingerprint leaves out
+
+
+def read_scoring(
+    path: str | Path,
+    columns: Sequence[Column],
+    options: ReadOptions | None = None,
+    *,
+    keep: Sequence[str] = (),
+    target: Target | None = None,
+    optional: Sequence[Column] = (),
+) -> Iterator[Chunk]:
+    """Read a table with a model's columns, and with the `optional` ones that can be read.
+
+    The keys of `options.missing` must be the model's own names.
+    """
+    path, options = Path(path), options or ReadOptions()
+    wanted = [*(c.name for c in [*columns, *optional]), *keep, *([target.name] if target else [])]
+    with open_source(path, wanted, options, only_wanted=True) as source:
+        names = Names(source.names, path.name)
+        indices = _find_columns(names, columns, optional, path)
+        kept_indices = {name: names.find(name, "to be kept") for name in keep}
+        target_index = names.find(target.name, "the target") if target else None
+        reader = _CellReader([*columns, *optional], options, DecimalMarks(source.separator))
+        needed, fingerprint, n_rows = {column.name for column in columns}, Fingerprint(), 0
+        for raw in source.batches:
+            rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
+            n_rows, y = n_rows + len(raw), None
+            if target:
+                read_target = reader.amounts if target.amounts else reader.labels
+                y = read_target(raw[target_index].rename(target.name), target)
+                raw = raw.loc[y.index]
+            index = pd.Index(rows[raw.index].to_numpy())
+            read = reader.read({name: raw[i].rename(name) for name, i in indices.items()}, needed)
+            X = pd.DataFrame({name: c.array for name, c in read.cells.items()}, index=index)
+            kept = {name: _of_one_type(raw[i]).array for name, i in kept_indices.items()}
+            features = X.drop(columns=list(target.not_features)) if target else X
+            yield Chunk(
+                X=X,
+                kept=pd.DataFrame(kept, index=index),
+                y=None if y is None else y.set_axis(index),
+                lines=raw.index,
+                unreadable=read.unreadable,
+                n_unlabelled=len(rows) - len(raw),
+                notices=source.take_notices() + read.notices,
+                unmatched_codes=reader.unmatched_codes(),
+                fingerprint=None if y is None else fingerprint.add(features, y),
+            )
+
+
+def with_options(column: Column, options: ReadOptions) -> Column:
+    """Return the column as it reads a file for which these options are given."""
+    cell_format = column.cell_format
+    codes = [cell_text(code).strip() for code in options.missing.get(column.name, ())]
+    if column.type == "categorical":
+        merged = tuple(dict.fromkeys([*cell_format.missing_codes, *codes]))
+        return replace(column, cell_format=replace(cell_format, missing_codes=merged))
+    if options.decimal is not None:
+        cell_format = replace(cell_format, decimal=options.decimal)
+    if options.day_first is not None:
+        cell_format = replace(cell_format, day_first=options.day_first)
+    return replace(column, cell_format=with_missing_codes(cell_format, codes, column.is_date))
+
+
+def _find_columns(
+    names: Names, columns: Sequence[Column], optional: Sequence[Column], path: Path
+) -> dict[str, int]:
+    name_at: dict[int, str] = {}
+    for column in columns:
+        twin = name_at.setdefault(names.find(column.name, "the model needs it"), column.name)
+        if twin != column.name:
+            raise InputError(f"{path.name} has one column for both {twin!r} and {column.name!r}")
+    for column in optional:
+        if column.name in names:
+            with suppress(InputError):  # two columns have its name
+                name_at.setdefault(names.find(column.name, "a column"), column.name)
+    return {name: index for index, name in name_at.items()}
+
+
+def _of_one_type(cells: pd.Series) -> pd.Series:
+    """A workbook's column may mix types, which an output file cannot, so it becomes text."""
+    if cells.dtype != object:
+        return cells
+    return pd.Series(["" if cell is None else cell_text(cell) for cell in cells], dtype="str")
+
+
+@dataclass
+class _Read:
+    cells: dict[str, pd.Series] = field(default_factory=dict)
+    unreadable: dict[str, int] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+class _CellReader:
+    """Has each column read its cells. A cell that contradicts its column stops the reading."""
+
+    def __init__(self, columns: list[Column], options: ReadOptions, marks: DecimalMarks) -> None:
+        self._columns = {column.name: with_options(column, options) for column in columns}
+        self._options, self._marks = options, marks
+        self._matched: dict[str, set[str]] = defaultdict(set)
+        self._warned: set[str] = set()
+
+    def labels(self, cells: pd.Series, target: Target) -> pd.Series:
+        given = self._options.missing.get(target.name, ())
+        self._matched[target.name] |= matched_codes(cells, given)
+        known = [cell_text(label) for label in target.labels]
+        return read_labels(cells, [*target.missing_codes, *given], known)
+
+    def amounts(self, cells: pd.Series, target: Target) -> pd.Series:
+        assert target.amounts is not None
+        column = self._columns.setdefault(target.name, with_options(target.amounts, self._options))
+        assert column.type == "numeric"
+        parsed = self._parse(column, from_arrow(cells))
+        self._matched[target.name] |= parsed.matched_codes
+        return present_amounts(cells, parsed)
+
+    def read(self, raw: dict[str, pd.Series], needed: Collection[str]) -> _Read:
+        numbers = [cells for name, cells in raw.items() if _is_number(self._columns[name])]
+        if any(self._columns[cells.name].cell_format.decimal is None for cells in numbers):
+            self._marks.survey(numbers)
+        read = _Read()
+        for name, cells in raw.items():
+            try:
+                self._read_column(self._columns[name], from_arrow(cells), read)
+            except InputError:
+                if name in needed:
+                    raise
+        return read
+
+    def unmatched_codes(self) -> list[str]:
+        warnings = []
+        for name, given in self._options.missing.items():
+            column = self._columns.get(name)
+            if name not in self._matched:  # it is not read
+                continue
+            if column is None or column.type == "categorical":
+                warnings += unmatched_code_warnings(name, given, self._matched[name])
+            else:
+                warnings += unmatched_code_warnings(
+                    name, given, self._matched[name], column.cell_format, is_date=column.is_date
+                )
+        return warnings
+
+    def _read_column(self, column: Column, cells: pd.Series, read: _Read) -> None:
+        name = column.name
+        if column.type == "categorical":
+            self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
+            read.cells[name] = match_levels(cells, column.matcher)
+            self._warn_once(name, _misspelling_warnings(column, read.cells[name]), read)
+            return
+        parsed = self._parse(column, cells)
+        for setting, message in parsed.conflicts.items():
+            # Against a setting that the user gave, a cell is merely unreadable.
+            if getattr(self._options, setting, None) is None:
+                raise InputError(message)
+        self._matched[name] |= parsed.matched_codes
+        read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
+        if parsed.is_unreadable.any():
+            read.unreadable[name] = int(parsed.is_unreadable.sum())
+        self._warn_once(name, parsed.warnings + _percent_warnings(column, cells, parsed), read)
+
+    def _warn_once(self, name: str, warnings: list[str], read: _Read) -> None:
+        if warnings and name not in self._warned:
+            self._warned.add(name)
+            read.notices += warnings
+
+    def _parse(self, column: NumericColumn, cells: pd.Series) -> Quantities:
+        parsed, cell_format = column.parse(cells), column.cell_format
+        if column.is_date and cell_format.day_first is None and not cell_format.is_recorded:
+            day_first = shown_day_first(cells)
+            if day_first is not None:
+                flag = "--day-first" if day_first else "--month-first"
+                return self._adopt(column, cells, parsed, ReadOptions(day_first=day_first), flag)
+        if not column.is_date and cell_format.decimal is None:
+            # Alone, 1.234 has a decimal point. Where the file suggests otherwise, that is a guess.
+            ambiguous = find_ambiguous_number(cells)
+            decimal = None if ambiguous is None else self._marks.of(cells)
+            if decimal and not cell_format.is_recorded:
+                flag = f"--decimal {decimal}"
+                return self._adopt(column, cells, parsed, ReadOptions(decimal=decimal), flag)
+            if ambiguous is not None and decimal == ",":
+                raise InputError(ambiguous_number_message(cells, ambiguous))
+        return parsed
+
+    def _adopt(
+        self, column: Column, cells: pd.Series, before: Quantities, shown: ReadOptions, flag: str
+    ) -> Quantities:
+        """A version 1 model has no convention, so it takes the file's, as it always has."""
+        column = self._columns[column.name] = with_options(column, shown)
+        assert column.type == "numeric"
+        parsed = column.parse(cells)
+        if not pd.Series(parsed.values).equals(pd.Series(before.values)):
+            parsed.warnings.append(
+                f"this older model does not say how {column.name!r} was written, so it is read as "
+                f"the file suggests; give {flag} to be sure, or fit the model again"
+            )
+        return parsed
+
+
+def _misspelling_warnings(column: CategoricalColumn, levels: pd.Series) -> list[str]:
+    """Name the first unseen level that is nearly a known one, such as "Boston." for "Boston"."""
+    known = {loose_key(level): level for level in column.levels}
+    for text in levels.cat.categories.tolist():
+        if text not in column.matcher.exact and (level := known.get(loose_key(text))):
+            cell = describe_cell(levels, int((levels == text).argmax()))
+            return [f"{cell}, which counts as an unseen level; write {level!r} if that is meant"]
+    return []
+
+
+def _percent_warnings(column: NumericColumn, cells: pd.Series, parsed: Quantities) -> list[str]:
+    """Training had 12%, which is 0.12, and this file seems to have 12 for it."""
+    if column.cell_format.unit != "%" or "%" in parsed.units:
+        return []
+    is_large = np.abs(parsed.values) > max(1, 2 * abs(column.low), 2 * abs(column.high))
+    if not is_large.any():
+        return []
+    return [
+        f"{describe_cell(cells, int(is_large.argmax()))}, but training had percentages of at most "
+        f"{column.high:.0%}; write 12% as 12% or 0.12, not as 12"
+    ]
+
+
+def _is_number(column: Column) -> bool:
+    return column.type == "numeric" and not column.is_date

@@ -1,0 +1,160 @@
+"""Open a table in any supported format, which is told from the content and not the name."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from nsdt.errors import InputError
+from nsdt.files.arff import is_arff, open_arff
+from nsdt.files.delimited import open_delimited
+from nsdt.files.options import ReadOptions
+from nsdt.files.parquet import is_parquet, open_parquet, open_parquet_folder
+from nsdt.files.source import Source
+from nsdt.files.text import read_blocks
+from nsdt.limits import MAX_COLUMNS, check_limit
+
+N_BATCH_CELLS = 4_000_000
+
+_N_SIGNATURE_BYTES = 512
+_UNPACK = "unpack it first"
+_CONVERT = "save the table as CSV or Parquet"
+
+# How the file starts, what it is, and what to do with it.
+_UNSUPPORTED = [
+    (rb"\xd0\xcf\x11\xe0", "an .xls or password-protected Excel file", "save it as .xlsx or CSV"),
+    (rb"PK\x03\x04", "a zip archive or workbook inside gzip", _UNPACK),
+    (rb"PAR1\x15", "Parquet inside gzip", _UNPACK),
+    (rb"\x1f\x8b", "gzip inside gzip", _UNPACK),
+    (rb"BZh\d1AY&SY", "compressed with bzip2", _UNPACK),
+    (rb"\xfd7zXZ", "compressed with xz", _UNPACK),
+    (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
+    (rb"\x04\x22\x4d\x18", "compressed with LZ4", _UNPACK),
+    (rb"7z\xbc\xaf", "a 7z archive", _UNPACK),
+    (rb"Rar!\x1a", "a RAR archive", _UNPACK),
+    (rb".{257}ustar(\x00|  \x00)", "a tar archive", _UNPACK),
+    (rb"ARROW1\x00|FEA1\x00", "an Arrow or Feather file", _CONVERT),
+    (rb"ORC[\x00-\x08\x0b\x11]|ORC\n.{0,9}\x00", "an ORC file", _CONVERT),
+    (rb"Obj\x01", "an Avro file", _CONVERT),
+    (rb"SQLite format 3\x00", "an SQLite database", _CONVERT),
+    (rb".{8}DUCK.\x00", "a DuckDB database", _CONVERT),
+    (rb"\x89HDF", "an HDF5 file", _CONVERT),
+    (rb"\x93NUMPY", "a NumPy array", _CONVERT),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _CONVERT),
+    (rb"RD[XA]\d\n|X\n\x00\x00", "an R data file", _CONVERT),
+    (rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", "a SAS file", _CONVERT),
+    (rb"\$FL[23]@", "an SPSS file", _CONVERT),
+    (rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00", "a Stata file", _CONVERT),
+    (rb"%PDF-", "a PDF document", _CONVERT),
+    (rb"(?i)\s*<(\?xml|!doctype|html|table)[\s>]", "HTML or XML", _CONVERT),
+    (rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', "JSON", _CONVERT),
+    (rb"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
+]
+
+
+@contextmanager
+def open_source(
+    path: Path, wanted: Collection[str], options: ReadOptions, *, only_wanted: bool = False
+) -> Iterator[Source]:
+    """Open delimited text, ARFF, an Excel workbook, Parquet or a folder of Parquet parts.
+
+    Parameters
+    ----------
+    path : Path
+        The file or folder. Text may be gzipped.
+    wanted : collection of str
+        Column names that the caller needs. They help to find the header and the sheet.
+    options : ReadOptions
+        What the user said about the file.
+    only_wanted : bool, default=False
+        The caller reads no other column, so formulas without a value are allowed in the others.
+
+    Raises
+    ------
+    InputError
+        On opening, or while the batches are read. The message names the file.
+    """
+    with ExitStack() as stack:
+        file = None if path.is_dir() else stack.enter_context(_open_file(path))
+        with _errors_naming(path):
+            if file is None:
+                source = open_parquet_folder(path, N_BATCH_CELLS)
+            else:
+                source = _open_by_content(file, wanted, options, only_wanted)
+            check_limit(len(source.names), MAX_COLUMNS, "columns", "keep the useful ones")
+        source.batches = _checked_batches(source.batches, path)
+        yield source
+
+
+def _open_file(path: Path) -> IO[bytes]:
+    if path.is_fifo():
+        raise InputError(f"cannot read {path}: it is a pipe; save it as a file first")
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _open_by_content(
+    file: IO[bytes], wanted: Collection[str], options: ReadOptions, only_wanted: bool
+) -> Source:
+    start = _peek(file)
+    if is_parquet(start):
+        return open_parquet(file, N_BATCH_CELLS)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from nsdt.files.workbook import open_workbook  # openpyxl is slow to import
+
+        return open_workbook(file, wanted, options, only_wanted, N_BATCH_CELLS)
+
+    unpacked: Any = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
+    start = _peek(unpacked).removeprefix(b"\xef\xbb\xbf")
+    for signature, kind, way_out in _UNSUPPORTED:
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"this is {kind}; {way_out}")
+    blocks = read_blocks(unpacked, file, options.encoding)
+    first = next(blocks, "")
+    if is_arff(first):
+        return open_arff(chain([first], blocks), N_BATCH_CELLS)
+    return open_delimited(chain([first], blocks), wanted, options, N_BATCH_CELLS)
+
+
+def _peek(file: IO[bytes]) -> bytes:
+    start = file.read(_N_SIGNATURE_BYTES)
+    file.seek(0)
+    return start
+
+
+@contextmanager
+def _errors_naming(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while reading into an InputError that names the file."""
+    name = path.name or path
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{name} is not text in UTF-8 or the encoding given; if it is a table, name its "
+            "encoding, such as --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except PermissionError as error:
+        raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise InputError(f"{name} is damaged or cut short ({cause}); save it again") from None
+
+
+def _checked_batches(batches: Iterator[pd.DataFrame], path: Path) -> Iterator[pd.DataFrame]:
+    with _errors_naming(path):
+        first = next(batches, None)
+        if first is None:
+            raise InputError("there are no rows under the header")
+        yield first
+        yield from batches

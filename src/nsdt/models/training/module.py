@@ -1,0 +1,117 @@
+"""The one Lightning module that trains every network."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+
+from nsdt.errors import InputError
+from nsdt.models.training.devices import seed_device
+from nsdt.models.training.history import validation_metrics
+from nsdt.models.training.losses import MEAN_LOSSES
+from nsdt.models.training.network import Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    learning_rate: float
+    weight_decay: float
+    max_epochs: int
+    patience: int  # epochs without a better validation loss before training stops
+    cosine_decay: bool = True
+    min_epochs: int = 1  # earlier epochs are never kept as the best
+
+
+class TrainingModule(LightningModule):
+    """Minimises the network's weighted loss plus its penalties, and keeps the best epoch."""
+
+    def __init__(self, network: Network, schedule: Schedule, seed: int) -> None:
+        super().__init__()
+        self.network, self.schedule, self.seed = network, schedule, seed
+        self.mean_loss = MEAN_LOSSES[network.objective.name]
+        self.history: list[dict[str, float]] = []
+        self.best_state: dict[str, Tensor] = {}
+        self.best_epoch = -1  # until an epoch is kept
+        self._batch_losses: dict[str, list[Tensor]] = defaultdict(list)
+        self._val_outputs: list[list[Tensor]] = []  # each batch's targets, scores and weights
+
+    @property
+    def should_stop_early(self) -> bool:
+        if self.best_epoch < 0:
+            return False
+        return len(self.history) > self.best_epoch + self.schedule.patience
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
+        groups = [group for group in self.network.parameter_groups(rate) if group["params"]]
+        for group in groups:
+            group["initial_lr"] = group.get("lr", rate)
+        return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
+
+    def on_train_epoch_start(self) -> None:
+        # Seeding by epoch makes a resumed fit equal an uninterrupted one.
+        seed_device(self.seed + self.current_epoch, self.device.type)
+
+    def training_step(self, batch: list[Tensor], batch_index: int) -> Tensor:
+        *inputs, y, weight = batch
+        epochs_done = self.current_epoch + batch_index / self.trainer.num_training_batches
+        progress = epochs_done / self.schedule.max_epochs
+        if self.schedule.cosine_decay:
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = group["initial_lr"] * (1 + math.cos(math.pi * progress)) / 2
+
+        scores, penalties = self.network.training_output(inputs, self.global_step, progress)
+        if (n_members := self.network.n_members) > 1:
+            y, weight = y.repeat_interleave(n_members), weight.repeat_interleave(n_members)
+        loss = self.mean_loss(scores, y, weight)
+        self._batch_losses["train_loss"].append(loss.detach())
+        for name, penalty in penalties.items():
+            self._batch_losses[f"penalty/{name}"].append(penalty.value.detach())
+            if penalty.weight:
+                loss = loss.add(penalty.value, alpha=penalty.weight)
+        return loss
+
+    def validation_step(self, batch: list[Tensor], batch_index: int) -> None:
+        *inputs, y, weight = batch
+        scores = self.network(*inputs)
+        self._batch_losses["val_loss"].append(self.mean_loss(scores, y, weight))
+        self._val_outputs.append([y.cpu(), scores.cpu(), weight.cpu()])
+
+    def on_validation_epoch_end(self) -> None:
+        means = {name: torch.stack(v).mean().item() for name, v in self._batch_losses.items()}
+        self._batch_losses.clear()
+        epoch = self.current_epoch
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise InputError(
+                    f"training diverged: {name} is {mean} in epoch {epoch}; "
+                    f"lower learning_rate from {self.schedule.learning_rate}"
+                )
+        means.update(self._validation_scores())
+        self.log_dict(means, prog_bar=False)
+        self.history.append({"epoch": epoch, **means})
+
+        is_eligible = epoch + 1 >= min(self.schedule.min_epochs, self.schedule.max_epochs)
+        best_loss = self.history[self.best_epoch]["val_loss"] if self.best_state else math.inf
+        if is_eligible and means["val_loss"] < best_loss:
+            self.best_epoch = epoch
+            self.best_state = {k: v.cpu().clone() for k, v in self.network.state_dict().items()}
+        if self.should_stop_early:
+            self.trainer.should_stop = True
+
+    def _validation_scores(self) -> dict[str, float]:
+        parts = zip(*self._val_outputs, strict=True)
+        y, scores, weight = (torch.cat(part).double().numpy() for part in parts)
+        self._val_outputs.clear()
+        return validation_metrics(self.network.objective, y, scores.T, weight)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history, self.best_state, self.best_epoch = checkpoint["progress"]
+        self.trainer.should_stop = self.should_stop_early

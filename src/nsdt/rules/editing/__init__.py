@@ -1,1 +1,0 @@
-"""Ramp rules as text that a person edits, and that text as rules again."""
