@@ -5,8 +5,7 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from nsdt.errors import InputError
-from nsdt.records.failure import read_failures
-from nsdt.records.record import Record
+from nsdt.records.record import Record, read_failures
 from nsdt.reports.leaderboard.board import load_board
 from nsdt.reports.runs import split_of
 from scripts.published_folder import read_old_and_new, replace_and_render

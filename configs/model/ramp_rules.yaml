@@ -1,4 +1,4 @@
-_target_: nsdt.models.ramp.classifier.RampRulesClassifier
+_target_: nsdt.models.ramp_rules.RampRulesClassifier
 max_rules: 32
 max_conditions: 4
 monotonic_cst: null

@@ -1,1 +1,1 @@
-_target_: nsdt.models.ramp.regressor.RampRulesRegressor
+_target_: nsdt.models.ramp_rules.RampRulesRegressor

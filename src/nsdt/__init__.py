@@ -4,10 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nsdt.models.nsdt.classifier import GNSDTClassifier, NSDTClassifier
-    from nsdt.models.nsdt.regressor import GNSDTRegressor
-    from nsdt.models.ramp.classifier import RampRulesClassifier
-    from nsdt.models.ramp.regressor import RampRulesRegressor
+    from nsdt.models.nsdt.estimators import GNSDTClassifier, GNSDTRegressor, NSDTClassifier
+    from nsdt.models.ramp_rules import RampRulesClassifier, RampRulesRegressor
     from nsdt.ruleset import RuleSet
 
 __all__ = [
@@ -21,11 +19,11 @@ __all__ = [
 
 # Imported on first use: scikit-learn and torch take seconds to load.
 _HOMES = {
-    "GNSDTClassifier": "nsdt.models.nsdt.classifier",
-    "GNSDTRegressor": "nsdt.models.nsdt.regressor",
-    "NSDTClassifier": "nsdt.models.nsdt.classifier",
-    "RampRulesClassifier": "nsdt.models.ramp.classifier",
-    "RampRulesRegressor": "nsdt.models.ramp.regressor",
+    "GNSDTClassifier": "nsdt.models.nsdt.estimators",
+    "GNSDTRegressor": "nsdt.models.nsdt.estimators",
+    "NSDTClassifier": "nsdt.models.nsdt.estimators",
+    "RampRulesClassifier": "nsdt.models.ramp_rules",
+    "RampRulesRegressor": "nsdt.models.ramp_rules",
     "RuleSet": "nsdt.ruleset",
 }
 

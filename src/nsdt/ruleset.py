@@ -8,12 +8,11 @@ import pandas as pd
 
 from nsdt.errors import count_of
 from nsdt.explain.drift import drift_table
-from nsdt.explain.html.from_table import write_report
-from nsdt.explain.html.notebook import table_html
+from nsdt.explain.html.page import table_html, write_report
 from nsdt.explain.plot import plot
+from nsdt.explain.reasons import reasons
 from nsdt.explain.review import review
-from nsdt.explain.toward import reasons
-from nsdt.explain.validation import evaluate, gains
+from nsdt.explain.scores import evaluate, gains
 from nsdt.export.onnx.model import write
 from nsdt.export.sql.query import select
 from nsdt.fitting.refit import refitted

@@ -11,7 +11,7 @@ from nsdt.errors import InputError
 from nsdt.experiments import plan
 from nsdt.experiments.choose_tuned import choose_tuned
 from nsdt.experiments.job import Job, flatten, with_changes
-from nsdt.models.nsdt.regularizers import REGULARIZERS
+from nsdt.models.regularizers import REGULARIZERS
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.files.chunks import Target, read_scoring
 from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.scoring import Target, read_scoring
 from nsdt.table.schema import learn_columns
 
 TITANIC = ("survived", 1309, 1, 500, {"age": "number", "fare": "number", "name": "left out"})

@@ -6,8 +6,8 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.files import formats
-from nsdt.files.chunks import Target, read_scoring
 from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.scoring import Target, read_scoring
 from nsdt.table.cells import CellFormat
 from nsdt.table.columns import CategoricalColumn, NumericColumn
 from nsdt.table.schema import learn_columns

@@ -18,7 +18,7 @@ PUBLIC_MODULES = (
     "nsdt.experiments.choose_tuned",
     "nsdt.experiments.job",
     "nsdt.models.nsdt",
-    "nsdt.models.ramp.classifier",
+    "nsdt.models.ramp_rules",
     "nsdt.models.regularizers",
     "nsdt.records.store",
     "nsdt.reports.report",

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.records.failure import Failure
+from nsdt.records.record import Failure
 from nsdt.reports.leaderboard import document
 from nsdt.reports.leaderboard.board import load_board
 from nsdt.reports.leaderboard.figures import critical_difference

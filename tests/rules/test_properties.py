@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nsdt import GNSDTClassifier, RampRulesClassifier
 from nsdt.errors import InputError
-from nsdt.explain.html.content import build_page, render
+from nsdt.explain.html.page import build_page, render
 from nsdt.ruleset import RuleSet
 from tests.export.sql.databases import DATABASES, assert_agrees, in_sqlite
 from tests.rules.hand_built import customers, random_rules

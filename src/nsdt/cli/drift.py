@@ -17,7 +17,7 @@ def drift(
     missing: options.Missing = None,
 ) -> None:
     """Measure how far the score and each column have moved since training."""
-    from nsdt.explain.stability import LARGE, MODERATE
+    from nsdt.explain.drift import LARGE, MODERATE
     from nsdt.ruleset import RuleSet
     from nsdt.workflow.scoring import file_drift
 

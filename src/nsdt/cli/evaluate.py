@@ -42,9 +42,15 @@ def evaluate(
     missing: options.Missing = None,
 ) -> None:
     """Score a model on a file that has its target column."""
-    from nsdt.explain.scores import predicted_classes, score_titles, value_text
-    from nsdt.explain.validation import RANKING_TITLES, gains_table, score_table
-    from nsdt.explain.words import outcome
+    from nsdt.explain.effects import outcome
+    from nsdt.explain.scores import (
+        RANKING_TITLES,
+        gains_table,
+        predicted_classes,
+        score_table,
+        score_titles,
+        value_text,
+    )
     from nsdt.ruleset import RuleSet
     from nsdt.table.scores import confusion
     from nsdt.workflow.scoring import read_labelled

@@ -49,8 +49,8 @@ def explain(
 
 
 def _print_prediction(rules: "RuleSet", cells: "pd.DataFrame", output: int, row: int) -> None:
-    from nsdt.explain.decision import likeliest
-    from nsdt.explain.words import outcome
+    from nsdt.explain.effects import outcome
+    from nsdt.explain.reasons import likeliest
     from nsdt.rules.printing import amount_text
 
     start = f"Row {row:,}: {outcome(rules, output)}"
@@ -69,8 +69,7 @@ def _print_prediction(rules: "RuleSet", cells: "pd.DataFrame", output: int, row:
 
 
 def _print_features(rules: "RuleSet", cells: "pd.DataFrame", output: int, top: int) -> None:
-    from nsdt.explain.decision import value_text
-    from nsdt.explain.reasons import average_scores, feature_effects
+    from nsdt.explain.reasons import average_scores, feature_effects, value_text
 
     columns = {column.name: column for column in rules.columns}
     effects = sorted(feature_effects(rules, cells).iloc[0].items(), key=lambda e: -abs(e[1]))
@@ -83,8 +82,8 @@ def _print_features(rules: "RuleSet", cells: "pd.DataFrame", output: int, top: i
 
 
 def _print_rules(rules: "RuleSet", cells: "pd.DataFrame", output: int, top: int) -> None:
-    from nsdt.explain.decision import steps
-    from nsdt.explain.words import score_decimals
+    from nsdt.explain.effects import score_decimals
+    from nsdt.explain.reasons import steps
     from nsdt.rules.rule import weight_matrix
 
     every_step = steps(rules, cells, output)
@@ -102,7 +101,7 @@ def _print_sum(
     rules: "RuleSet", header: list[str], terms: list[tuple[float, list[list[str]]]], align: str
 ) -> None:
     """Print amounts, each beside its lines. The running total is rounded, so that they add up."""
-    from nsdt.explain.words import score_decimals, score_word
+    from nsdt.explain.effects import score_decimals, score_word
     from nsdt.rules.printing import amount_text
 
     decimals = score_decimals(rules, 4)

@@ -119,7 +119,7 @@ def fit(
     missing: options.Missing = None,
 ) -> None:
     """Learn rules from a table, score them on held-out rows, and save them."""
-    from nsdt.explain.words import outcome
+    from nsdt.explain.effects import outcome
     from nsdt.workflow import fit_file
 
     reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
@@ -181,7 +181,7 @@ def fit(
 def _print_target(
     problem: "Problem", file: Path, *, is_default_loss: bool, is_default_positive: bool
 ) -> None:
-    from nsdt.files.labels import label_counts_text
+    from nsdt.files.targets import label_counts_text
     from nsdt.rules.printing import amount_text
 
     y, target, objective = problem.actual.y, problem.target, problem.objective

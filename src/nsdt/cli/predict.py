@@ -67,7 +67,7 @@ def predict(
 
 
 def _summary(rules: "RuleSet", written: "Written") -> str:
-    from nsdt.explain.words import outcome
+    from nsdt.explain.effects import outcome
     from nsdt.rules.printing import amount_text
     from nsdt.rules.text import quoted
 

@@ -66,7 +66,7 @@ def print_scores(objective: "Objective", by_model: Mapping[str, "AnyScores"]) ->
 
 def print_rules(rules: "RuleSet", top: int | None) -> None:
     """Print the model's own text, with each rule's number and importance above it."""
-    from nsdt.explain.words import score_decimals
+    from nsdt.explain.effects import score_decimals
     from nsdt.rules.printing import rule_text
 
     decimals = score_decimals(rules, 3)

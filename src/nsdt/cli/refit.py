@@ -101,7 +101,7 @@ def simplify(
 
 
 def _save(result: "Outcome", out: Path) -> None:
-    from nsdt.explain.words import outcome
+    from nsdt.explain.effects import outcome
 
     rules = result.rules
     rules.save(out)

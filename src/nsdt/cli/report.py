@@ -41,7 +41,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one offline HTML page: scores, rules, each column's effect and one row explained."""
-    from nsdt.explain.html.content import check_suffix, render
+    from nsdt.explain.html.page import check_suffix, render
     from nsdt.ruleset import RuleSet
     from nsdt.workflow.report import page_for_file
 

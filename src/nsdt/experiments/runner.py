@@ -12,8 +12,7 @@ from nsdt.atomic import write_text
 from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
 from nsdt.experiments.wandb.log import log_fit
-from nsdt.records.failure import Failure
-from nsdt.records.record import Record
+from nsdt.records.record import Failure, Record
 from nsdt.records.store import rules_path, write_record
 
 

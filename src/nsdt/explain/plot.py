@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.explain.shapes import Shape, shapes
-from nsdt.explain.truths import shares_of
-from nsdt.explain.words import outcome, score_phrase
+from nsdt.explain.effects import Shape, outcome, score_phrase, shapes, shares_of
 from nsdt.rules.model import RuleModel
 from nsdt.table.cells import find_name
 from nsdt.table.columns import CategoricalColumn, Floats, NumericColumn

@@ -10,8 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import count_of
-from nsdt.explain.shapes import MAX_ROWS, Shape, shapes, trend
-from nsdt.explain.words import score_decimals, score_phrase
+from nsdt.explain.effects import MAX_ROWS, Shape, score_decimals, score_phrase, shapes, trend
 from nsdt.rules.conditions import Exact
 from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns, weight_matrix

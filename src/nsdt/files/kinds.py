@@ -1,7 +1,8 @@
-"""Deciding what a file's column is (numbers, dates, levels or of no use) and how it is written."""
+"""Recognising a column that names its rows, and so has nothing to learn from."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -10,10 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError, count_of, quote_all
-from nsdt.files.conventions import DecimalMarks, shown_day_first
-from nsdt.files.ids import is_id_or_free_text, is_named_like_an_id, is_numeric_id
 from nsdt.files.options import ReadOptions
-from nsdt.table.cells import MISSING_WORDS, CellFormat, cell_text, describe_cell, is_text
+from nsdt.table.cells import (
+    MISSING_WORDS,
+    CellFormat,
+    DecimalMark,
+    cell_text,
+    describe_cell,
+    is_text,
+)
 from nsdt.table.column_types import (
     LEADING_ZERO_CODE,
     Kind,
@@ -23,7 +29,117 @@ from nsdt.table.column_types import (
     typed_cells,
 )
 from nsdt.table.levels import level_key, loose_key, matched_codes
-from nsdt.table.quantities import Quantities, read_quantities, text_of, with_missing_codes
+from nsdt.table.parsing import AMBIGUOUS, is_price_in_thousands, parse_number
+from nsdt.table.quantities import (
+    Quantities,
+    ambiguous_number_message,
+    find_ambiguous_number,
+    read_quantities,
+    text_of,
+    with_missing_codes,
+)
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|uid|key|index|row|no|nr|num|number|code|ref|customer|client|account"
+    r"|patient|user|member|phone)\W*$|^id[^a-z]|^(customer|client|user|cust|row)(id|no|number)$"
+    r"|^unnamed: 0$|^column 1$|^__index_level_)|[a-z](Id|ID|Key|No|Number)$"
+)
+_TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
+def is_id_or_free_text(name: str, n_distinct: int, n_present: int, n_rows: int) -> bool:
+    is_unique = n_distinct == n_rows and (n_distinct >= 5 or is_named_like_an_id(name))
+    return is_unique or n_distinct > max(n_present / 2, 20)
+
+
+def is_numeric_id(values: pd.Series) -> bool:
+    """Whole numbers that hardly repeat, and are named like an id, count rows or look like codes."""
+    numbers = values.to_numpy()
+    if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
+        return False
+    low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
+    if is_named_like_an_id(str(values.name)):
+        return bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
+    if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
+        return False
+    lowest, highest = f"{low:.0f}", f"{high:.0f}"
+    is_unix_time = len(highest) in (10, 13, 16, 19) and highest < "3"  # in seconds or finer
+    is_compact_date = len(highest) in (8, 12, 14) and lowest >= "19" and highest < "21"  # 20240131
+    is_code = len(highest) >= 9 and len(lowest) == len(highest)
+    counts_rows = bool(high - low < 1.2 * len(numbers))
+    return not (is_unix_time or is_compact_date) and (is_code or counts_rows)
+
+
+_N_TOP_ROWS = 1000
+_N_VOTES = 50
+_FEW_LEVELS = 10
+_PAST_TWELVE = r"(?:1[3-9]|[23]\d)"
+
+
+class DecimalMarks:
+    """The decimal marks that the numeric columns of one file have shown."""
+
+    def __init__(self, separator: str | None) -> None:
+        self._separator = separator
+        self._shown: dict[str, DecimalMark] = {}  # by column
+
+    def survey(self, columns: Iterable[pd.Series]) -> None:
+        """Look at the top of every numeric column, since one can settle the mark of another."""
+        for cells in columns:
+            if mark := self._shown.get(cells.name) or _shown_decimal(cells.iloc[:_N_TOP_ROWS]):
+                self._shown[cells.name] = mark
+
+    def may_be_levels(self, cells: pd.Series) -> bool:
+        """Whether a few repeated values such as "1,2" may be the ticked boxes of a form."""
+        top = cells.iloc[:_N_TOP_ROWS]
+        has_few = top.nunique() <= min(_FEW_LEVELS, len(top) / 2)
+        return has_few and self._separator != ";" and _shown_decimal(top) == ","
+
+    def of(self, cells: pd.Series) -> DecimalMark | None:
+        """Return a numeric column's mark, or None if the file has no number that has one."""
+        if own := self._shown.get(cells.name) or _shown_decimal(cells):
+            return own
+        elsewhere = set(self._shown.values())
+        if len(elsewhere) == 1:
+            return elsewhere.pop()
+        position = find_ambiguous_number(cells)
+        if position is None:
+            return None
+        if not elsewhere and self._separator != ";":
+            # Without semicolons or any decimal comma, nobody means a thousand by 1.234.
+            text = text_of(cells)
+            with_comma = text[text.str.fullmatch(AMBIGUOUS) & text.str.contains(",", regex=False)]
+            if all(map(is_price_in_thousands, with_comma.iloc[:_N_VOTES].tolist())):
+                return "."
+        raise InputError(ambiguous_number_message(cells, position))
+
+
+def _shown_decimal(cells: pd.Series) -> DecimalMark | None:
+    """Return the mark of most of the numbers that can have only one, such as 2,5."""
+    if cells.dtype.kind != "O":
+        return None
+    text = text_of(cells)
+    marked = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
+    clear = marked[~marked.str.fullmatch(AMBIGUOUS) & marked.str.contains(r"\d")]
+    votes = Counter("".join(parse_number(cell).by_decimal) for cell in clear[:_N_VOTES])
+    if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
+        return "." if votes["."] >= votes[","] else ","
+    return None
+
+
+def shown_day_first(cells: pd.Series) -> bool | None:
+    """Return whether days past 12 stand first or second in a column of dates, or None."""
+    if cells.dtype.kind != "O":
+        return None
+    text = text_of(cells).drop_duplicates()
+    n_first = text.str.contains(rf"^\D*{_PAST_TWELVE}[-/.]\d\d?[-/.]\d\d").sum()
+    n_second = text.str.contains(rf"^\D*\d\d?[-/.]{_PAST_TWELVE}[-/.]\d\d").sum()
+    return None if n_first == n_second else bool(n_first > n_second)
+
 
 _N_SAMPLED_ROWS = 1000
 _N_SAMPLED_VALUES = 40

@@ -9,16 +9,21 @@ import pandas as pd
 import pyarrow as pa
 
 from nsdt.errors import InputError, count_of
-from nsdt.files.amounts import present_amounts
-from nsdt.files.conventions import DecimalMarks
 from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
-from nsdt.files.kinds import Candidate, FileColumn, as_levels, as_numbers, decide, read_as
-from nsdt.files.labels import read_labels
+from nsdt.files.kinds import (
+    Candidate,
+    DecimalMarks,
+    FileColumn,
+    as_levels,
+    as_numbers,
+    decide,
+    read_as,
+)
 from nsdt.files.missing import unmatched_code_warnings
+from nsdt.files.names import Roles
 from nsdt.files.options import ReadOptions
-from nsdt.files.roles import Roles
-from nsdt.files.task import holds_amounts
+from nsdt.files.targets import holds_amounts, present_amounts, read_labels
 from nsdt.table.cells import CellFormat, DecimalMark, cell_text, from_arrow, is_text
 from nsdt.table.levels import level_key, matched_codes
 from nsdt.table.objectives import Task

@@ -2,7 +2,9 @@
 
 import base64
 import zlib
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -169,3 +171,25 @@ def migrate_format_1(content: dict[str, Any]) -> dict[str, Any]:
     if isinstance(content.get("noise"), dict):
         migrated["noise"] = {"seed": content.get("seed"), **content["noise"]}
     return migrated
+
+
+class Failure(BaseModel, frozen=True):
+    """It lies in ``RESULTS_DIR/logs/failed/`` beside the traceback, until the next try."""
+
+    dataset: str
+    source: str | None
+    model: str
+    variant: str
+    budget: str
+    seed: int
+    overrides: dict[str, Any]
+    message: str
+
+
+def read_failures(results_dir: Path) -> list[Failure]:
+    """A damaged note is passed over, which leaves its fit as not yet run."""
+    failures = []
+    for path in sorted((results_dir / "logs" / "failed").rglob("*.json")):
+        with suppress(OSError, ValueError):
+            failures.append(Failure.model_validate_json(path.read_bytes()))
+    return failures

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable
 
-from nsdt.files.spreadsheet import as_text
+from nsdt.files.text import as_text
 from nsdt.reports.table import FAILED, Blank, Cell, Number, Table
 
 MAX_PADDING = 60  # one long cell should not widen every line

@@ -15,10 +15,10 @@ from pyarrow import parquet
 
 from nsdt.atomic import atomic_path
 from nsdt.errors import InputError, quote_all
+from nsdt.explain.reasons import reasons
 from nsdt.explain.scores import predicted_classes
-from nsdt.explain.toward import reasons
-from nsdt.files.chunks import Chunk
-from nsdt.files.spreadsheet import as_text
+from nsdt.files.scoring import Chunk
+from nsdt.files.text import as_text
 from nsdt.rules.model import RuleModel
 from nsdt.workflow.scoring import FileWarnings
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.files.amounts import checked_amounts, checked_exposure, checked_weights
-from nsdt.files.labels import ordered_labels
 from nsdt.files.options import ReadOptions
 from nsdt.files.reader import TrainingTable, read_training
+from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights, ordered_labels
 from nsdt.ruleset import RuleSet
 from nsdt.table.objectives import LOSSES, Objective, Task
 from nsdt.table.rows import Rows

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.explain.html.content import Page, build_page
-from nsdt.files.chunks import Chunk
+from nsdt.explain.html.page import Page, build_page
 from nsdt.files.names import MissingColumnError
 from nsdt.files.options import ReadOptions
+from nsdt.files.scoring import Chunk
 from nsdt.rules.model import RuleModel
 from nsdt.workflow.scoring import FileWarnings, read_chunks, read_labelled
 

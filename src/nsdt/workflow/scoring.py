@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError, count_of
 from nsdt.explain.drift import Drift, drift_table
-from nsdt.files.amounts import checked_amounts, checked_exposure, checked_weights
-from nsdt.files.chunks import Chunk, Target, read_scoring
-from nsdt.files.conventions import DecimalMarks
-from nsdt.files.kinds import Candidate, decide
+from nsdt.files.kinds import Candidate, DecimalMarks, decide
 from nsdt.files.options import ReadOptions
+from nsdt.files.scoring import Chunk, Target, read_scoring
+from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights
 from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
 from nsdt.table.cells import CellFormat, find_name, from_arrow, is_text, name_key

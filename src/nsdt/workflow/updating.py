@@ -11,9 +11,9 @@ import numpy as np
 
 from nsdt.errors import InputError
 from nsdt.explain.review import for_terminal, review
-from nsdt.files.chunks import with_options
 from nsdt.files.options import ReadOptions
-from nsdt.files.text_file import read_text_file
+from nsdt.files.scoring import with_options
+from nsdt.files.text import read_text_file
 from nsdt.rules.editing import read_rules
 from nsdt.ruleset import RuleSet
 from nsdt.workflow.outcome import Outcome

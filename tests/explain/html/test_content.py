@@ -7,7 +7,7 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.explain.html.charts import histogram, level_bars, roc_points
-from nsdt.explain.html.content import build_page, render
+from nsdt.explain.html.page import build_page, render
 from nsdt.rules.conditions import BinTable, LevelSet, Ramp
 from nsdt.rules.rule import Rule
 from nsdt.ruleset import RuleSet

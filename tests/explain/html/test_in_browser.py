@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from nsdt.explain.html.content import build_page, render
+from nsdt.explain.html.page import build_page, render
 from nsdt.rules.conditions import LevelSet
 from nsdt.rules.rule import Rule
 from nsdt.table.columns import CategoricalColumn

@@ -5,8 +5,8 @@ import torch
 from nsdt.models.nsdt.features import learn_features
 from nsdt.models.nsdt.network import FuzzyRules
 from nsdt.models.nsdt.nodes import build_graph
-from nsdt.models.nsdt.regularizers import REGULARIZERS
 from nsdt.models.nsdt.tree import fit_cart, tree_paths
+from nsdt.models.regularizers import REGULARIZERS
 from nsdt.table.objectives import for_classes
 from nsdt.table.schema import encode, learn_columns
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from nsdt.explain.effects import Shape, shapes
 from nsdt.explain.html.charts import Histogram, LevelBars, points
-from nsdt.explain.shapes import Shape, shapes
 from nsdt.rules.model import RuleModel
 from nsdt.table.columns import Floats
 

@@ -6,9 +6,16 @@ import numpy as np
 import pandas as pd
 
 from nsdt.errors import count_of
-from nsdt.explain.decision import Step, likeliest, steps, value_text
-from nsdt.explain.reasons import average_scores, explained_outputs, feature_effects
-from nsdt.explain.words import outcome, score_decimals
+from nsdt.explain.effects import outcome, score_decimals
+from nsdt.explain.reasons import (
+    Step,
+    average_scores,
+    explained_outputs,
+    feature_effects,
+    likeliest,
+    steps,
+    value_text,
+)
 from nsdt.rules.model import RuleModel
 from nsdt.rules.printing import amount_text
 from nsdt.rules.rule import weight_matrix

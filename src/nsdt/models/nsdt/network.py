@@ -13,8 +13,8 @@ from nsdt.errors import InputError
 from nsdt.models.bags import Bags
 from nsdt.models.nsdt.nodes import Graph
 from nsdt.models.nsdt.operators import Operator
-from nsdt.models.nsdt.regularizers import PHASED_IN, Operators, Regularizer, unique_names
 from nsdt.models.nsdt.sampler import Sampler
+from nsdt.models.regularizers import PHASED_IN, Operators, Regularizer, unique_names
 from nsdt.models.training.network import Network, Penalty
 from nsdt.table.objectives import Objective
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.records.failure import Failure, read_failures
-from nsdt.records.record import DataFacts, Record
+from nsdt.records.record import DataFacts, Failure, Record, read_failures
 from nsdt.reports.labels import MODEL_LABELS, known_first, model_label
 from nsdt.reports.runs import (
     choose_budget,

@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError
-from nsdt.files.amounts import present_amounts
-from nsdt.files.conventions import DecimalMarks, shown_day_first
 from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
-from nsdt.files.labels import read_labels
+from nsdt.files.kinds import DecimalMarks, shown_day_first
 from nsdt.files.missing import unmatched_code_warnings
 from nsdt.files.names import Names
 from nsdt.files.options import ReadOptions
+from nsdt.files.targets import present_amounts, read_labels
 from nsdt.table.cells import cell_text, describe_cell, from_arrow
 from nsdt.table.column_types import match_levels, typed_cells
 from nsdt.table.columns import CategoricalColumn, Column, NumericColumn

@@ -1,5 +1,6 @@
-"""Each column's effect on the score over its values: its partial dependence, centred."""
+"""The effect of one column on the score."""
 
+import math
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -8,10 +9,45 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.explain.truths import mean_truths, one_value_per_code, shares_of, truths_by_feature
 from nsdt.rules.model import RuleModel
-from nsdt.rules.rule import Rule, used_columns
+from nsdt.rules.rule import Rule, used_columns, weight_matrix
+from nsdt.rules.text import quoted
 from nsdt.table.columns import Column, Floats, NumericColumn
+
+
+def truths_by_feature(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:
+    """Return one truth per feature: two bounds on the same feature count as one."""
+    truths: dict[str, Floats] = {}
+    for condition in rule.conditions:
+        name = condition.column.name
+        truths[name] = truths.get(name, 1.0) * condition.truth(values[name])
+    return truths
+
+
+def mean_truths(rule: Rule) -> dict[str, float]:
+    """Return each feature's mean truth in training, as its shares of bins or levels give it."""
+    columns = {condition.column.name: condition.column for condition in rule.conditions}
+    truths = truths_by_feature(rule, {n: one_value_per_code(c) for n, c in columns.items()})
+    return {name: float(shares_of(columns[name]) @ truth) for name, truth in truths.items()}
+
+
+def one_value_per_code(column: Column) -> NDArray[Any]:
+    if column.type == "categorical":
+        return np.arange(column.n_codes)
+    bounds = np.array([column.low, *column.edges, column.high])
+    return np.append(bounds[:-1] / 2 + bounds[1:] / 2, [*column.special, np.nan])
+
+
+def shares_of(column: Column) -> Floats:
+    """Return each code's share of the training rows. If unknown, bins and levels count alike."""
+    if column.shares:
+        return np.array(column.shares)
+    if column.type == "categorical":
+        n_alike, rest = len(column.levels), [column.other_share, column.missing_share]
+    else:
+        n_alike, rest = column.n_bins, [*[0.0] * len(column.special), column.missing_share]
+    return np.array([(1 - sum(rest)) / max(n_alike, 1)] * n_alike + rest)
+
 
 MAX_ROWS = 20_000
 N_POINTS = 60
@@ -94,3 +130,37 @@ def trend(shape: Shape) -> float:
     shares = shares_of(shape.column)[: shape.column.n_bins]
     ranks = shares.cumsum() - shares / 2 - shares.sum() / 2
     return float(np.sum(shares * ranks * shape.of_codes()[0, : len(shares)]))
+
+
+def outcome(rules: RuleModel, output: int | None = None) -> str:
+    """Name what is predicted: `churn = yes`, `grade`, or `claims per unit of years`.
+
+    Of many classes, `output` names one: `grade = B`.
+    """
+    target = quoted(rules.target)
+    if rules.objective.task == "binary":
+        return f"{target} = {quoted(str(rules.labels[1]))}"
+    if rules.labels and output is not None:
+        return f"{target} = {quoted(str(rules.labels[output]))}"
+    return target if rules.exposure is None else f"{target} per unit of {quoted(rules.exposure)}"
+
+
+def score_word(rules: RuleModel) -> str:
+    """Name what the intercept and the rules add up to."""
+    words = {"logit": "log-odds", "softmax": "score", "log": "log", "identity": "prediction"}
+    return words[rules.objective.link_name]
+
+
+def score_phrase(rules: RuleModel) -> str:
+    """Name the score in a sentence: `the log-odds`, or `the log of the prediction`."""
+    word = score_word(rules)
+    return "the log of the prediction" if word == "log" else f"the {word}"
+
+
+def score_decimals(rules: RuleModel, for_log_odds: int) -> int:
+    """Return how many decimals print this model's scores as finely as log-odds are printed."""
+    if rules.objective.link_name != "identity":
+        return for_log_odds
+    sizes = np.abs(weight_matrix(rules.intercept, rules))
+    size = float(sizes[1:].max() if rules.rules else sizes.max()) or 1.0
+    return max(for_log_odds - math.floor(math.log10(size)), 0)

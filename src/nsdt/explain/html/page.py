@@ -1,9 +1,10 @@
-"""The HTML report: `build_page` computes everything, and `render` only lays it out."""
+"""The HTML report and the notebook's table."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
+from nsdt.atomic import write_text
 from nsdt.errors import InputError
+from nsdt.explain.effects import outcome, score_decimals, score_phrase, score_word
 from nsdt.explain.html import charts
-from nsdt.explain.html.display import for_display
 from nsdt.explain.html.effects import Effect, effects
 from nsdt.explain.html.quality import Quality, quality
 from nsdt.explain.html.waterfall import Decision, decision
@@ -23,20 +25,43 @@ from nsdt.explain.reasons import feature_effects
 from nsdt.explain.review import noted_warnings
 from nsdt.explain.scores import (
     SCORES_OF_TASK,
+    labelled_rows,
     predicted_classes,
     score_text,
     score_titles,
 )
-from nsdt.explain.words import outcome, score_decimals, score_phrase, score_word
 from nsdt.rules.model import RuleModel
 from nsdt.rules.printing import amount_text, legend
 from nsdt.rules.rule import idle_text, part_conditions
 from nsdt.rules.text import quoted
 from nsdt.table.cells import cell_text
-from nsdt.table.columns import Floats
+from nsdt.table.columns import Floats, NumericColumn
 from nsdt.table.objectives import MAX_LOG_MEAN
 from nsdt.table.rows import Rows
 from nsdt.table.scores import AnyScores
+
+MIN_GROUPED = 10_000  # a column that stays below this may hold years
+
+
+@dataclass(frozen=True)
+class _DisplayColumn(NumericColumn):
+    def format(self, value: float) -> str:
+        text = super().format(value)
+        if self.is_date:
+            return f"{text} UTC" if ":" in text else text
+        if max(abs(self.low), abs(self.high), abs(value)) < MIN_GROUPED:
+            return text
+        return f"{float(value) + 0.0:,}".removesuffix(".0")
+
+
+def for_display(rules: RuleModel) -> RuleModel:
+    columns = [
+        _DisplayColumn(**{field.name: getattr(column, field.name) for field in fields(column)})
+        for column in rules.columns
+        if column.type == "numeric"
+    ]
+    return rules.with_columns(columns)
+
 
 MAX_IMPORTANCE_ROWS = 2_000
 
@@ -190,3 +215,33 @@ def _features(
         for column in rules.columns
         if column.name in uses
     }
+
+
+def write_report(
+    rules: RuleModel, X: Any, y: Any, path: str | os.PathLike[str], row: int | None, exposure: Any
+) -> None:
+    """An index that has a name, or that is not row numbers, gives the explained row its id."""
+    check_suffix(Path(path))
+    frame = rules.frame(X)
+    outcomes = sizes = None
+    if y is not None:
+        actual, is_known = labelled_rows(rules, frame, y, None, exposure)
+        outcomes = np.full(len(frame), np.nan)
+        outcomes[is_known] = actual.amounts
+        sizes = None
+        if actual.exposure is not None:
+            sizes = np.ones(len(frame))
+            sizes[is_known] = actual.exposure
+    index, ids = frame.index.to_flat_index(), None
+    if index.name is not None or not index.equals(pd.RangeIndex(len(frame))):
+        ids = pd.Series(index, name=index.name or "index")
+    page = build_page(rules, frame, outcomes, exposure=sizes, row=row, ids=ids)
+    write_text(Path(path), render(page))
+
+
+N_RULES = 50
+
+
+def table_html(rules: RuleModel) -> str:
+    template = templates_for(rules).get_template("notebook.html")
+    return template.render(rules=for_display(rules), n_shown=N_RULES)

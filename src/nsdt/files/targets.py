@@ -1,0 +1,178 @@
+"""Reading a file's target, exposure and row weights, with errors that name the line.
+
+Each series has its column's name, and the file's lines as its index.
+"""
+
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nsdt.errors import InputError
+from nsdt.files.kinds import Candidate
+from nsdt.limits import MAX_CLASSES
+from nsdt.table.cells import MISSING_WORDS, describe_cell
+from nsdt.table.column_types import WHOLE_NUMBER, kind_of, match_levels, to_categories
+from nsdt.table.columns import Floats
+from nsdt.table.levels import LevelMatcher, level_key
+from nsdt.table.objectives import Objective
+from nsdt.table.quantities import Quantities
+
+
+def read_labels(
+    cells: pd.Series, codes: Collection[str], known: Sequence[str] = (), *, has_many: bool = False
+) -> pd.Series:
+    """Return the labels of the rows that have one: integers if they all are, else text.
+
+    A label that matches one of the `known` labels is spelled as that one. "None" is a class
+    beside three others, or if `has_many` says that there are more than two.
+    """
+    if known:
+        levels = match_levels(cells, LevelMatcher(known, codes))
+    else:
+        levels = to_categories(cells, codes)
+        if len(levels.cat.categories) > 2:
+            levels = _merge_spellings(levels, has_many)
+    labels = levels.dropna().astype("str")
+    is_whole = all(map(_is_integer, labels.unique()))
+    return labels.astype("int64") if is_whole and len(labels) else labels
+
+
+def _merge_spellings(levels: pd.Series, has_many: bool) -> pd.Series:
+    """Spell "yes" and "Yes" as the commoner does, and take "-" as no label."""
+    rarest_first = levels.dropna().astype("str").value_counts().index[::-1]
+    commonest = {level_key(label): label for label in rarest_first}
+    real = [label for key, label in commonest.items() if key not in MISSING_WORDS]
+    if "none" in commonest and (has_many or len(real) > 2):
+        real.append(commonest["none"])
+    return match_levels(levels, LevelMatcher(real if len(real) > 1 else list(commonest.values())))
+
+
+def _is_integer(label: str) -> bool:
+    found = WHOLE_NUMBER.fullmatch(label)
+    return found is not None and found[1] == label
+
+
+def label_counts_text(y: pd.Series) -> str:
+    """
+    >>> label_counts_text(pd.Series(["a", "b", "b"]))
+    "'b' in 2, 'a' in 1 rows"
+    """
+    counts = y.value_counts()
+    listed = ", ".join(f"{label!r} in {n:,}" for label, n in counts.head(4).items())
+    return f"{listed} rows{', …' if len(counts) > 4 else ''}"
+
+
+def ordered_labels(y: pd.Series, task: str, positive: str | None) -> tuple[Any, ...]:
+    """Return a training target's labels in order. Of two, `positive` comes second."""
+    labels = y.unique().tolist()
+    if len(labels) == 1:
+        raise InputError(f"the target {y.name!r} has only one class, {labels[0]!r}; two are needed")
+    has = f"the target {y.name!r} has {len(labels):,} classes ({label_counts_text(y)})"
+    if len(labels) > 2 and task == "binary":
+        raise InputError(
+            f"{has}, and --task binary and --positive need two; leave that option out, or leave "
+            "classes out with --missing COLUMN=VALUES"
+        )
+    if len(labels) > MAX_CLASSES:
+        raise InputError(
+            f"{has}, past the limit of {MAX_CLASSES}; merge the rare ones or, if they are amounts, "
+            "give --task regression"
+        )
+    if len(labels) > 2:
+        return tuple(sorted(labels))
+    first, second = sorted(labels)
+    if positive is None:
+        return first, second
+    for spell in (str, lambda label: str(label).casefold()):
+        for pair in ((first, second), (second, first)):
+            if spell(pair[1]) == spell(positive):
+                return pair
+    raise InputError(f"--positive must be {first!r} or {second!r}, not {positive!r}")
+
+
+def present_amounts(cells: pd.Series, read: Quantities, way_out: str = "") -> pd.Series:
+    """Return the target's amounts in the rows that have one. An unreadable cell is an error."""
+    if read.conflicts:
+        raise InputError(next(iter(read.conflicts.values())))
+    if read.is_unreadable.any():
+        raise InputError(
+            f"{describe_cell(cells, int(read.is_unreadable.argmax()))}, which is not a number; "
+            f"mend it, or leave such rows out with --missing COLUMN=VALUES{way_out}"
+        )
+    return pd.Series(read.values, cells.index, name=cells.name).dropna()
+
+
+def checked_amounts(amounts: pd.Series, objective: Objective) -> Floats:
+    """Return the amounts, if the objective's loss is defined for all of them."""
+    values = amounts.to_numpy()
+
+    def fault(n_rows: int) -> str:
+        try:
+            objective.check_amounts(values[:n_rows], "it")
+        except InputError as error:
+            return str(error)
+        return ""
+
+    if message := fault(len(values)):
+        first = bisect_left(range(len(values)), True, key=lambda row: bool(fault(row + 1)))
+        raise InputError(f"{describe_cell(amounts, first)}: {message}")
+    return values
+
+
+def checked_exposure(exposure: pd.Series) -> Floats:
+    return _checked(exposure, exposure.to_numpy() > 0, "an exposure must be a number above 0")
+
+
+def checked_weights(weight: pd.Series) -> Floats:
+    values = _checked(weight, weight.to_numpy() >= 0, "a row's weight must be a number from 0 up")
+    if not values.any():
+        raise InputError(f"column {weight.name!r} is 0 in every row; give some rows a weight")
+    return values
+
+
+def _checked(numbers: pd.Series, is_allowed: NDArray[np.bool_], rule: str) -> Floats:
+    values = numbers.to_numpy()
+    if (is_bad := ~is_allowed | np.isinf(values)).any():
+        first, lines = int(is_bad.argmax()), numbers.index
+        cell = f"column {numbers.name!r} has no number on {lines.name} {lines[first]}"
+        raise InputError(
+            f"{cell if np.isnan(values[first]) else describe_cell(numbers, first)}, and {rule}; "
+            f"correct or remove such rows ({is_bad.sum():,} of {len(values):,})"
+        )
+    return values
+
+
+MAX_UNCLEAR_VALUES = 20  # up to this many whole numbers may be classes, grades or counts
+
+
+def holds_amounts(cells: pd.Series, codes: Collection[str]) -> bool:
+    """Text and any two values are classes; fractions and many numbers are amounts.
+
+    A few whole numbers may be either, which is an error.
+
+    >>> holds_amounts(pd.Series(["0.5", "2", "7"]), ()), holds_amounts(pd.Series([0.5, 2]), ())
+    (True, False)
+    """
+    candidate = Candidate.of(cells, codes)
+    if candidate.kind != "number":
+        return False
+    if candidate.present.nunique() > 2 * MAX_UNCLEAR_VALUES:  # one value may have two spellings
+        return True
+    y = read_labels(cells, codes)
+    labels = y.unique().tolist()
+    if len(labels) <= 2:
+        return False
+    if len(labels) > min(MAX_UNCLEAR_VALUES, max(len(y) / 2, 10)):
+        return True
+    if y.dtype.kind != "i":
+        return all(kind_of(label) == "number" for label in labels)  # 1, 2 and 3+ are classes
+    raise InputError(
+        f"the target {y.name!r} has {len(labels)} different whole numbers "
+        f"({label_counts_text(y)}), which may be classes or amounts; give --task multiclass or "
+        "--task regression (with --loss poisson for counts), or leave stray values out with "
+        "--missing COLUMN=VALUES"
+    )
