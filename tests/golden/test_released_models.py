@@ -31,7 +31,10 @@ def new_rows(model):
 
 
 def assert_as_pinned(result, path):
-    pd.testing.assert_frame_equal(result, pd.read_csv(path), rtol=0, atol=1e-9, check_dtype=False)
+    """The pinned columns come first, as they were. A later release may add columns after them."""
+    pinned = pd.read_csv(path)
+    first = result.iloc[:, : pinned.shape[1]]
+    pd.testing.assert_frame_equal(first, pinned, rtol=0, atol=1e-9, check_dtype=False)
 
 
 def test_the_golden_models_use_every_kind_of_condition():
