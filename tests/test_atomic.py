@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import stat
@@ -101,3 +102,8 @@ def test_an_input_is_known_under_any_path(old, tmp_path, monkeypatch):
         assert is_input(out, inputs), out
     for out in ["new.csv", "parts.csv", "parts/../new.csv", "nope/old.csv"]:
         assert not is_input(out, inputs), out
+
+
+def test_a_failed_write_names_the_file(old):
+    with pytest.raises(OSError, match=r"File too large: .*old\.csv'$"), atomic_path(old):
+        raise OSError(errno.EFBIG, "File too large")

@@ -30,7 +30,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     old = _existing(Path(path)) or _existing(target)  # the system may forbid following a link
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
-    with _removed_at_the_end(scratch):
+    with _removed_at_the_end(scratch), _naming(path, scratch):
         scratch.touch(0o600 if old else 0o666, exist_ok=False)
         yield scratch
         with scratch.open("rb+") as file:
@@ -75,6 +75,17 @@ def _copy_permissions(old: os.stat_result, scratch: Path) -> None:
         mode &= ~stat.S_IRWXG | (mode << 3)  # another group gets no more than everyone had
     with suppress(OSError):  # some network and FAT file systems have no modes
         scratch.chmod(mode)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str], scratch: Path) -> Iterator[None]:
+    """Name the file in an error such as a full disk, which names none or the temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):
+            raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from error
+        raise
 
 
 @contextmanager

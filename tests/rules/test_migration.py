@@ -1,4 +1,4 @@
-"""A version 1 file kept its settings among its notes. tests/golden has real ones."""
+"""Model files of earlier versions. tests/golden has real ones."""
 
 import json
 from dataclasses import replace
@@ -47,10 +47,10 @@ def test_the_settings_become_fields(document, load):
     assert rules.notes == document["notes"]
 
 
-def test_it_saves_as_version_2_and_needs_no_notes(document, load, tmp_path):
+def test_it_saves_as_the_current_version_and_needs_no_notes(document, load, tmp_path):
     rules, path = load(document), tmp_path / "new.json"
     replace(rules, notes={}).save(path)
-    assert json.loads(path.read_text("utf-8"))["format_version"] == 2
+    assert json.loads(path.read_text("utf-8"))["format_version"] == 3
     saved = RuleSet.load(path)
     assert replace(saved, notes=rules.notes) == rules
     rows = pd.read_csv(GOLDEN / "new.csv")
@@ -63,3 +63,11 @@ def test_it_saves_as_version_2_and_needs_no_notes(document, load, tmp_path):
 def test_malformed_settings_are_refused(document, load, notes):
     with pytest.raises(InputError, match="is not a valid model"):
         load(document | {"notes": notes})
+
+
+@pytest.mark.parametrize(("has_weights", "name"), [(True, "sample_weight"), (False, None)])
+def test_version_2_did_not_name_its_weights(load, has_weights, name):
+    path = GOLDEN.parents[1] / "e069679/models/command-ramp_rules/model.json"
+    document = json.loads(path.read_text("utf-8"))
+    document["refitting"]["has_sample_weight"] = has_weights
+    assert load(document).sample_weight == name

@@ -99,7 +99,7 @@ def test_a_damaged_file_gives_one_line(path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 2', '"format_version": 3', "version 3.*upgrade"),
+        ('"format_version": 3', '"format_version": 4', "version 4.*upgrade"),
         ('"logistic"', '"quantile"', "objective.*upgrade"),
         ('"is_date": false', '"shares": [1, 0]', "one share"),
         ('"is_date": false', '"cell_format": {"decimal": ";"}', "cell_format.decimal"),

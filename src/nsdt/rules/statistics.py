@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,12 @@ def without_rare_values(model: Model, rows: Rows) -> Model:
     columns: list[Column] = []
     for column in model.columns:
         values: Any = column.read(rows.frame[column.name])
-        if column.type == "numeric":
-            columns.append(_with_rounded_range(column, values))
-            continue
         own = [c for c in conditions if c.column.name == column.name]
-        if not any(c.kind == "levels" for c in own):  # a table has a truth for every level
+        has_table = any(c.kind in ("bins", "levels") for c in own)  # it needs every bin or level
+        if column.type == "numeric":
+            column = _with_rounded_range(column, values)
+            columns.append(column if has_table else _without_rare_bins(column, values))
+        elif not has_table:
             listed = {level for c in own if c.kind == "set" for level in c.levels}
             columns.append(_without_rare_levels(column, values, listed))
     return model.with_columns(columns)
@@ -113,6 +115,13 @@ def _with_rounded_range(column: NumericColumn, values: Floats) -> NumericColumn:
     if column.usual in (column.low, column.high):  # in a table of very few rows
         return replace(rounded, usual=rounded.low if column.usual == column.low else rounded.high)
     return rounded
+
+
+def _without_rare_bins(column: NumericColumn, values: Floats) -> NumericColumn:
+    """Merge the outer bins until each has enough rows, since an edge may be a row's value."""
+    below = np.bincount(column.encode(values), minlength=column.n_bins)[: column.n_bins].cumsum()
+    is_kept = np.minimum(below, below[-1] - below)[:-1] >= MIN_SHARED_ROWS
+    return replace(column, edges=tuple(compress(column.edges, is_kept)))
 
 
 def _without_rare_levels(column: CategoricalColumn, codes: Any, listed: set[str]) -> Column:
