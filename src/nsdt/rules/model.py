@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from nsdt.errors import InputError
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
 from nsdt.rules.rule import PerOutput, Rule, used_columns, weight_matrix
-from nsdt.rules.scoring import Scorer
+from nsdt.rules.scoring import Scorer, TNorm
 from nsdt.table.cells import DecimalMark
 from nsdt.table.columns import Column, Floats, Reading
 from nsdt.table.frames import matching_frame
@@ -90,6 +90,7 @@ class RuleModel:
     target_decimal: DecimalMark | None = None  # of a file's amounts, exposure and row weights
     n_reference_rows: int | None = None  # on which the shares and statistics were measured
     sample_weight: str | None = None
+    tnorm: TNorm = "product"  # joins the truths of a rule's conditions
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's score: for two classes, the log-odds of the positive one.
@@ -252,6 +253,14 @@ class RuleModel:
         """Return (n_rows, n_classes) probabilities, or (n_rows,) amounts."""
         return self.objective.predictions(self.decision_function(X).T)
 
+    def require_product(self, what: str) -> None:
+        """Raise an error unless rules are products. `what` is such as "the report" or "SQL"."""
+        if self.tnorm != "product":
+            raise InputError(
+                f"this model joins a rule's conditions by the {self.tnorm} t-norm, and {what} can "
+                "be computed only for their product; fit it with tnorm='product'"
+            )
+
     def with_columns(self, columns: Iterable[Column]) -> Self:
         """Return the model with these columns in place of those of the same names."""
         by_name = {column.name: column for column in (*self.columns, *columns)}
@@ -274,8 +283,8 @@ class RuleModel:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        has_many_outputs = isinstance(self.intercept, tuple)
-        return Scorer.of_truths(self.rules) if has_many_outputs else Scorer(self.rules)
+        build = Scorer.of_truths if isinstance(self.intercept, tuple) else Scorer
+        return build(self.rules, self.tnorm)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -305,6 +314,7 @@ def _digest(model: RuleModel) -> str:
         for rule in model
     )
     contents = [model.objective.name, model.labels, _numbers(model.intercept), columns, rules]
+    contents += [] if model.tnorm == "product" else [model.tnorm]
     return hashlib.sha256(to_json(contents)).hexdigest()
 
 

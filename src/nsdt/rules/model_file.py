@@ -21,6 +21,7 @@ from nsdt.limits import (
 from nsdt.rules.migration import migrated
 from nsdt.rules.model import Refitting, ScoreBins
 from nsdt.rules.rule import PerOutput, Rule
+from nsdt.rules.scoring import TNorm
 from nsdt.table.cells import DecimalMark
 from nsdt.table.columns import Column
 from nsdt.table.objectives import LOSSES, for_classes
@@ -56,6 +57,7 @@ class _Contents(BaseModel):
     labels: tuple[Label, ...] = Field(max_length=MAX_CLASSES)
     exposure: str | None = None
     sample_weight: str | None = None
+    tnorm: TNorm = "product"
     intercept: PerOutput
     refitting: Refitting = Field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()

@@ -1,10 +1,10 @@
 """The contributions of rules, in float64 and bounded memory."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Self, TypeAlias
+from functools import cached_property, lru_cache, reduce
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,14 @@ from nsdt.table.columns import Floats, Reading
 BLOCK_RULES = 4  # 32 bytes: the widest row that NumPy gathers without calling memmove
 JOINT_CODES = 768  # a table of this many rows stays in the processor's first cache
 KEPT_JOINT_CODES = 8
+
+TNorm = Literal["product", "minimum", "lukasiewicz"]
+# The truth of "a and b".
+TNORMS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "product": np.multiply,
+    "minimum": np.minimum,
+    "lukasiewicz": lambda a, b: np.maximum(a + b - 1, 0),
+}
 
 ByColumn = dict[str, NDArray[Any]]
 Terms = tuple[
@@ -135,13 +143,13 @@ Table: TypeAlias = pd.DataFrame | Reading
 
 
 class Scorer:
-    """Scores rules without ramps by table lookups, and the others condition by condition.
+    """Scores products without ramps by table lookups, and other rules condition by condition.
 
     Its rules have one weight each. For many outputs, use `of_truths` and `weighted_sums`.
     """
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.columns = used_columns(rules)
+    def __init__(self, rules: Sequence[Rule], tnorm: TNorm = "product") -> None:
+        self.columns, self.tnorm = used_columns(rules), tnorm
         self.all_numbers = all(
             c.type == "numeric" and c.reads_floats_unchanged for c in self.columns.values()
         )
@@ -156,9 +164,9 @@ class Scorer:
         }
 
     @classmethod
-    def of_truths(cls, rules: Sequence[Rule]) -> Self:
-        """Return a scorer whose contributions are the products of truths, without the weights."""
-        return cls([replace(rule, weight=1.0) for rule in rules])
+    def of_truths(cls, rules: Sequence[Rule], tnorm: TNorm = "product") -> Self:
+        """Return a scorer whose contributions are the rules' truths, without the weights."""
+        return cls([replace(rule, weight=1.0) for rule in rules], tnorm)
 
     def contributions(self, table: Table) -> Iterator[tuple[slice, NDArray[np.intp], Floats]]:
         """Yield rows, some rules' indices, and their (rows, rules) contributions.
@@ -197,6 +205,11 @@ class Scorer:
 
     def _terms(self, chunk: Reading) -> Iterator[Terms]:
         values = chunk.values
+        if self.tnorm != "product":
+            for index, rule in (self.without_ramps | self.with_ramps).items():
+                truths = (c.truth(values[c.column.name]) for c in rule.conditions)
+                yield np.array([index]), rule.weight * reduce(TNORMS[self.tnorm], truths)[:, None]
+            return
         if self.without_ramps:
             codes = {name: self.columns[name].encode(values[name]) for name in self.binned_columns}
             yield from (self._flat if len(chunk) <= FEW_ROWS else self._joint).terms(codes)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nsdt.errors import InputError
-from nsdt.rules.model import Model, ScoreBins, shares
+from nsdt.rules.model import Model, RuleModel, ScoreBins, shares
 from nsdt.rules.rule import Rule, per_output
 from nsdt.rules.scoring import Scorer
 from nsdt.table.cells import MISSING_WORDS
@@ -29,7 +28,7 @@ def described(model: Model, rows: Rows) -> Model:
     scores = model.decision_function(reading).reshape(len(rows), -1)
     measured = replace(
         model,
-        rules=_with_statistics(model.rules, reading, rows),
+        rules=_with_statistics(model, reading, rows),
         score_bins=tuple(ScoreBins.of(output, weight) for output in scores.T),
         n_reference_rows=len(rows),
     )
@@ -64,11 +63,12 @@ def _with_shares(column: Column, reading: Reading, rows: Rows) -> Column:
     return replace(column, shares=shares(column.encode(values), column.n_codes, rows.sample_weight))
 
 
-def _with_statistics(rules: Sequence[Rule], reading: Reading, rows: Rows) -> tuple[Rule, ...]:
+def _with_statistics(model: RuleModel, reading: Reading, rows: Rows) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
+    rules = model.rules
     weight = np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight
     total, squares = np.zeros((2, len(rules)))
-    for chunk, indices, outputs in Scorer.of_truths(rules).contributions(reading):
+    for chunk, indices, outputs in Scorer.of_truths(rules, model.tnorm).contributions(reading):
         total[indices] += weight[chunk] @ outputs
         squares[indices] += weight[chunk] @ outputs**2
     mean = (total / weight.sum()).clip(0, 1)
