@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -52,21 +52,26 @@ Missing = Annotated[
     list[str] | None,
     _reading("Codes for missing, as in age=-1,999. Repeatable.", metavar="COLUMN=VALUES"),
 ]
+BlankTarget = Annotated[
+    str | None, _reading("A blank target is 0, or its row is left out.", metavar="zero|skip")
+]
 
 
 def read_options(
-    separator: str | None,
-    decimal: Any,
-    encoding: str | None,
-    header_line: int | None,
-    sheet: str | None,
-    day_first: bool | None,
-    missing: list[str] | None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    header_line: HeaderLine = None,
+    sheet: Sheet = None,
+    day_first: DayFirst = None,
+    missing: Missing = None,
+    blank_target: BlankTarget = None,
 ) -> "ReadOptions":
     from nsdt.files.options import ReadOptions
 
     codes = values_by_column(missing, "--missing", "age=-1,999")
-    return ReadOptions(separator, decimal, encoding, header_line, sheet, day_first, missing=codes)
+    given: Any = separator, decimal, encoding, header_line, sheet, day_first
+    return ReadOptions(*given, missing=codes, blank_target=cast(Any, blank_target))
 
 
 def values_by_column(

@@ -19,11 +19,16 @@ class Fingerprint:
 
     def add(self, X: pd.DataFrame, y: pd.Series) -> str:
         """Add these rows, and return the fingerprint of all the rows so far."""
-        rows = _mix(_cell_hashes(y) if y.dtype.kind == "f" else _level_hashes(y))
-        for name, cells in X.items():
-            rows += _mix(_cell_hashes(cells) ^ np.uint64(_hash(name_key(name))))
-        self._sum = (self._sum + int(_mix(rows).sum())) % 2**64
+        self._sum = (self._sum + int(row_hashes(X, y).sum())) % 2**64
         return f"{self._sum:016x}"
+
+
+def row_hashes(X: pd.DataFrame, y: pd.Series) -> NDArray[np.uint64]:
+    """Return a hash of each row's features and target."""
+    rows = _mix(_cell_hashes(y) if y.dtype.kind == "f" else _level_hashes(y))
+    for name, cells in X.items():
+        rows += _mix(_cell_hashes(cells) ^ np.uint64(_hash(name_key(name))))
+    return _mix(rows)
 
 
 def _cell_hashes(cells: pd.Series) -> NDArray[np.uint64]:

@@ -93,6 +93,12 @@ class DecimalMarks:
             if mark := self._shown.get(cells.name) or _shown_decimal(cells.iloc[:_N_TOP_ROWS]):
                 self._shown[cells.name] = mark
 
+    def survey_candidate(self, candidate: "Candidate") -> None:
+        """Survey a training column if it is plainly numbers: the level "1,2" is no decimal."""
+        is_number = candidate.kind == "number" and candidate.is_uniform
+        if is_number and not self.may_be_levels(candidate.present):
+            self.survey([candidate.present])
+
     def may_be_levels(self, cells: pd.Series) -> bool:
         """Whether a few repeated values such as "1,2" may be the ticked boxes of a form."""
         top = cells.iloc[:_N_TOP_ROWS]
@@ -153,7 +159,10 @@ class FileColumn:
     """What was decided about one column of a training file."""
 
     name: str
-    kind: Literal["number", "date", "category", "target", "exposure", "row weight", "left out"]
+    kind: Literal[
+        "number", "date", "category", "left out",
+        "target", "exposure", "row weight", "group", "time",
+    ]  # fmt: skip
     detail: str = ""  # such as "3 levels, 2 missing", or why it was left out
     values: pd.Series | None = None  # of a feature
     cell_format: CellFormat = field(default_factory=CellFormat)

@@ -1,7 +1,7 @@
 """Match the names that a user or a model gives to the columns of a file."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -66,7 +66,7 @@ class Roles:
     """Columns are given by their positions in the file."""
 
     target: int
-    numbers: dict[int, str]  # the target, and any exposure and row weight, each with that role
+    special: dict[int, str]  # the columns that are not features, each with its role
     dropped: set[int]
     categorical: set[int]
     numeric: set[int]
@@ -77,16 +77,14 @@ class Roles:
         cls,
         header: Sequence[str],
         file_name: str,
-        target: str,
-        exposure: str | None,
-        sample_weight: str | None,
+        given: Mapping[str, str | None],
         options: ReadOptions,
     ) -> Self:
-        names, numbers = Names(header, file_name), dict[int, str]()
-        given = {"target": target, "exposure": exposure, "row weight": sample_weight}
+        """`given` maps each role to its column's name, starting with the target."""
+        names, special = Names(header, file_name), dict[int, str]()
         for role, name in given.items():
             if name is not None:
-                earlier = numbers.setdefault(names.find(name, f"the {role}"), role)
+                earlier = special.setdefault(names.find(name, f"the {role}"), role)
                 if earlier != role:
                     raise InputError(f"{name!r} cannot be the {earlier} and the {role}; choose one")
         dropped = {names.find(name, "given to --drop") for name in options.drop}
@@ -101,4 +99,4 @@ class Roles:
         for index, name in enumerate(header):
             if index not in dropped:
                 names.find(name, "a column")  # refuses a name that two columns have
-        return cls(next(iter(numbers)), numbers, dropped, categorical, numeric, codes)
+        return cls(next(iter(special)), special, dropped, categorical, numeric, codes)

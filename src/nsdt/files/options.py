@@ -1,7 +1,7 @@
 """What a user says about a file, to settle what is ambiguous or to overrule the reader."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
@@ -34,6 +34,9 @@ class ReadOptions:
         Training columns to leave out, to take as levels, and to take as numbers.
     missing : dict
         Maps a column to the codes that mean missing in it.
+    blank_target : {"zero", "skip"}, optional
+        Whether a blank target is 0, or its row is left out. By default it is left out, unless the
+        blanks could be the target's zeros, which is an error.
 
     Examples
     --------
@@ -51,6 +54,7 @@ class ReadOptions:
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    blank_target: Literal["zero", "skip"] | None = None
 
     def __post_init__(self) -> None:
         if self.separator in _SEPARATOR_NAMES:
@@ -59,6 +63,8 @@ class ReadOptions:
             raise InputError(f"--separator must be one character or 'tab', not {self.separator!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.blank_target not in (None, "zero", "skip"):
+            raise InputError(f"--blank-target must be zero or skip, not {self.blank_target!r}")
         if self.header_line is not None and self.header_line < 1:
             raise InputError(f"--header-line counts from 1, so it cannot be {self.header_line}")
 

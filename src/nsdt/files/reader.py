@@ -1,12 +1,13 @@
 """Reading a user's training file whole, and deciding from its cells what each column is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_string_dtype
 
 from nsdt.errors import InputError, count_of
 from nsdt.files.fingerprint import Fingerprint
@@ -23,12 +24,15 @@ from nsdt.files.kinds import (
 from nsdt.files.missing import unmatched_code_warnings
 from nsdt.files.names import Roles
 from nsdt.files.options import ReadOptions
-from nsdt.files.targets import holds_amounts, present_amounts, read_labels
-from nsdt.table.cells import CellFormat, DecimalMark, cell_text, from_arrow, is_text
+from nsdt.files.targets import BlankTargets, holds_amounts, present_amounts, read_labels
+from nsdt.table.cells import CellFormat, DecimalMark, cell_text, describe_cell, from_arrow, is_text
+from nsdt.table.column_types import to_categories, typed_cells
 from nsdt.table.levels import level_key, matched_codes
 from nsdt.table.objectives import Task
 
 __all__ = ["ReadOptions", "TrainingTable", "read_training"]
+
+_AMOUNTS = ("target", "exposure", "row weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +43,11 @@ class TrainingTable:
     notices: list[str]
     fingerprint: str
     lines: pd.Index  # each row's line or row in the file
-    exposure: pd.Series | None = None  # these two have `lines` as their index
+    exposure: pd.Series | None = None  # this and the following have `lines` as their index
     sample_weight: pd.Series | None = None
+    groups: pd.Series | None = None  # categories, null where the cell is blank
+    time: pd.Series | None = None  # dates or floats
+    ids: dict[str, pd.Series] = field(default_factory=dict)  # left out, but with repeated values
 
     @property
     def cell_formats(self) -> dict[str, CellFormat]:
@@ -50,7 +57,7 @@ class TrainingTable:
     @property
     def amounts_decimal(self) -> DecimalMark | None:
         """The decimal mark of the target's amounts, the exposure and the row weights."""
-        marks = (c.cell_format.decimal for c in self.taken if c.values is None)
+        marks = (c.cell_format.decimal for c in self.taken if c.kind in _AMOUNTS)
         return next(filter(None, marks), None)
 
     @property
@@ -67,71 +74,93 @@ def read_training(
     task: Task | Literal["infer"] = "binary",
     exposure: str | None = None,
     sample_weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
 ) -> TrainingTable:
     """Read a table with a target. Rows without one are left out.
 
     The target is read as amounts for regression, and otherwise as labels, whatever their number.
+    The columns named by `exposure`, `sample_weight`, `group` and `time` are not features.
     """
     path, options = Path(path), options or ReadOptions()
+    named = {"exposure": exposure, "row weight": sample_weight, "group": group, "time": time}
     with open_source(path, [target], options) as source:
-        roles = Roles.find(source.names, path.name, target, exposure, sample_weight, options)
-        raw = _whole_columns(source.batches)
-    notices, names = source.take_notices(), source.names
+        roles = Roles.find(source.names, path.name, {"target": target, **named}, options)
+        raw = _whole_columns(source.batches, source.names)
+    notices, codes = source.take_notices(), roles.codes[roles.target]
 
-    given, codes = raw[roles.target].rename(names[roles.target]), roles.codes[roles.target]
-    has_amounts = task == "regression" or (task == "infer" and _holds_amounts(given, roles))
+    blanks = BlankTargets(options.blank_target, codes)
+    is_declared = _is_declared_levels(raw[roles.target], roles.target, roles)
+    given = raw[roles.target] = blanks.fill(raw[roles.target])
+    has_amounts = task == "regression"
+    if task == "infer" and not is_declared:
+        has_amounts = roles.target in roles.numeric or holds_amounts(_trimmed(given), codes)
     if has_amounts:
-        y = Candidate.of(_trimmed(given, given.name), codes).present
+        y = Candidate.of(_trimmed(given), codes).present
     else:
         y = read_labels(given, codes, has_many=task == "multiclass")
     _require_rows(y, path)
 
     taken: dict[int, FileColumn] = {}
     candidates: dict[int, Candidate] = {}
-    for index, name in enumerate(names):
+    special: dict[str, pd.Series] = {}  # by role
+    marks = DecimalMarks(source.separator)
+    for index, name in enumerate(source.names):
         cells = raw.pop(index) if len(y) == len(given) else raw.pop(index).loc[y.index]
-        if index == roles.target and not has_amounts:
-            taken[index] = _target_column(given, codes)
-        elif index in roles.dropped and index not in roles.numbers:
-            taken[index] = FileColumn(name, "left out", "by --drop")
-        elif pa.types.is_nested(_arrow_type(cells)) and index not in roles.numbers:
-            taken[index] = FileColumn(name, "left out", "lists or records")
-        elif index not in roles.numbers and _is_declared_levels(cells, index, roles):
-            taken[index] = as_levels(_trimmed(cells, name), roles.codes[index])
+        role, is_nested = roles.special.get(index), pa.types.is_nested(_arrow_type(cells))
+        if role == "target" and not has_amounts:
+            taken[index] = _of_levels(given, role, codes)
+        elif role == "group":
+            taken[index] = _of_levels(cells, role, roles.codes[index])
+            special[role] = to_categories(_trimmed(cells), roles.codes[index])
+        elif not role and (index in roles.dropped or is_nested):
+            why = "by --drop" if index in roles.dropped else "lists or records"
+            taken[index] = FileColumn(name, "left out", why)
+            if is_string_dtype(cells.dtype):  # it still shows how numbers are written
+                marks.survey_candidate(Candidate.of(_trimmed(cells), roles.codes[index]))
+        elif not role and _is_declared_levels(cells, index, roles):
+            taken[index] = as_levels(_trimmed(cells), roles.codes[index])
         else:
-            candidates[index] = Candidate.of(_trimmed(cells, name), roles.codes[index])
+            candidates[index] = Candidate.of(_trimmed(cells), roles.codes[index])
+            marks.survey_candidate(candidates[index])
         pa.default_memory_pool().release_unused()
 
-    marks, numbers = _surveyed(candidates.values(), source.separator), {}
+    ids = {}
     for index in list(candidates):
-        if role := roles.numbers.get(index):
-            taken[index], numbers[role] = _numbers(candidates.pop(index), role, marks, options)
+        candidate = candidates.pop(index)
+        if role := roles.special.get(index):
+            taken[index], special[role] = _of_quantities(candidate, role, marks, options)
         else:
             read = as_numbers if index in roles.numeric else decide
-            taken[index] = read(candidates.pop(index), marks, options)
+            taken[index] = read(candidate, marks, options)
+            if taken[index].kind == "left out" and not candidate.present.is_unique:
+                ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
         pa.default_memory_pool().release_unused()
 
     columns = [taken[index] for index in sorted(taken)]
     X = _features(columns, path)
-    if has_amounts and (y := numbers["target"]).hasnans:  # such as the code -9, written as -9.0
+    if has_amounts and (y := special["target"]).hasnans:  # such as the code -9, written as -9.0
         X, y = X[y.notna().to_numpy()].reset_index(drop=True), y.dropna()
         _require_rows(y, path)
+    blanks.add(y)
+    blanks.check(given.name)
     notices += _unlabelled_notices(given, y)
     for index, column in enumerate(columns):
         notices += [*column.notices, *_unmatched(column, roles.codes[index])]
     notices += _mixed_decimal_marks(columns)
-    sizes = [numbers[r].loc[y.index] if r in numbers else None for r in ("exposure", "row weight")]
     lines, y = y.index, y.reset_index(drop=True)
-    return TrainingTable(X, y, columns, notices, Fingerprint().add(X, y), lines, *sizes)
+    by_role = [special[role].loc[lines] if role in special else None for role in named]
+    ids = {name: cells.loc[lines] for name, cells in ids.items()}
+    return TrainingTable(X, y, columns, notices, Fingerprint().add(X, y), lines, *by_role, ids)
 
 
-def _whole_columns(batches: Iterable[pd.DataFrame]) -> dict[int, pd.Series]:
+def _whole_columns(batches: Iterable[pd.DataFrame], names: list[str]) -> dict[int, pd.Series]:
     """Return the cells column by column, so that each one's text can be freed once it is read."""
     read = []
     for batch in batches:
         read.append(batch)
         pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, doubling the peak
-    return dict(pd.concat(read).items())
+    return {index: cells.rename(names[index]) for index, cells in pd.concat(read).items()}
 
 
 def _arrow_type(cells: pd.Series) -> pa.DataType:
@@ -143,35 +172,28 @@ def _is_declared_levels(cells: pd.Series, index: int, roles: Roles) -> bool:
     return index in roles.categorical or (is_dictionary and index not in roles.numeric)
 
 
-def _holds_amounts(cells: pd.Series, roles: Roles) -> bool:
-    if roles.target in roles.numeric or _is_declared_levels(cells, roles.target, roles):
-        return roles.target in roles.numeric
-    return holds_amounts(_trimmed(cells, cells.name), roles.codes[roles.target])
-
-
 def _require_rows(y: pd.Series, path: Path) -> None:
     if y.empty:
         raise InputError(f"the target {y.name!r} is empty in every row of {path.name}")
 
 
-def _surveyed(candidates: Iterable[Candidate], separator: str | None) -> DecimalMarks:
-    # Only columns that are plainly numbers have a say: the level "1,2" is no decimal.
-    marks = DecimalMarks(separator)
-    numbers = (c.present for c in candidates if c.kind == "number" and c.is_uniform)
-    marks.survey(cells for cells in numbers if not marks.may_be_levels(cells))
-    return marks
-
-
-def _numbers(
+def _of_quantities(
     candidate: Candidate, role: Any, marks: DecimalMarks, options: ReadOptions
 ) -> tuple[FileColumn, pd.Series]:
-    """Read the target's amounts, the exposure or the row weights, with NaN where there is none."""
-    cells = candidate.cells
-    cell_format, read = read_as(candidate, "number", marks, options)
-    way_out = "; if it holds classes, give --task multiclass" if role == "target" else ""
-    values = present_amounts(cells, read, way_out).reindex(cells.index)
+    """Read the target's amounts, the exposure, the row weights or the time. Blanks become null."""
+    cells, is_date = candidate.cells, role == "time" and candidate.kind == "date"
+    cell_format, read = read_as(candidate, "date" if is_date else "number", marks, options)
     column = FileColumn(cells.name, role, cell_format=cell_format, matched_codes=read.matched_codes)
-    return column, values
+    if role != "time":
+        way_out = "; if it holds classes, give --task multiclass" if role == "target" else ""
+        return column, present_amounts(cells, read, way_out).reindex(cells.index)
+    time = typed_cells(cells, read.values, is_date=is_date)
+    if time.hasnans:
+        raise InputError(
+            f"{describe_cell(cells[time.isna()])}, and --time needs a date or a number in every "
+            f"row; correct or remove such rows ({time.isna().sum():,} of {len(time):,})"
+        )
+    return column, time
 
 
 def _unlabelled_notices(given: pd.Series, y: pd.Series) -> list[str]:
@@ -188,23 +210,19 @@ def _unlabelled_notices(given: pd.Series, y: pd.Series) -> list[str]:
     return [notice]
 
 
-def _trimmed(raw: pd.Series, name: str) -> pd.Series:
+def _trimmed(raw: pd.Series) -> pd.Series:
     """Return the cells with pandas types, and text without its padding."""
-    cells = from_arrow(raw.rename(name))
+    cells = from_arrow(raw)
     if cells.dtype == object or cells.dtype == "category":  # a workbook's cells may be of any type
         values = [cell.strip() if isinstance(cell, str) else cell for cell in cells.tolist()]
-        cells = pd.Series(values, cells.index, object, name)
+        cells = pd.Series(values, cells.index, object, cells.name)
         return cells.astype("str") if pd.api.types.infer_dtype(cells) == "string" else cells
     return cells.str.strip() if is_text(cells) else cells
 
 
-def _target_column(labels: pd.Series, codes: list[str]) -> FileColumn:
-    return FileColumn(
-        labels.name,
-        "target",
-        cell_format=CellFormat(tuple(codes)),
-        matched_codes=matched_codes(labels, codes),
-    )
+def _of_levels(cells: pd.Series, role: Any, codes: list[str]) -> FileColumn:
+    matched = matched_codes(cells, codes)
+    return FileColumn(cells.name, role, cell_format=CellFormat(tuple(codes)), matched_codes=matched)
 
 
 def _unmatched(column: FileColumn, codes: Iterable[str]) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.files.fingerprint import Fingerprint
@@ -17,10 +18,10 @@ from nsdt.files.kinds import DecimalMarks, shown_day_first
 from nsdt.files.missing import unmatched_code_warnings
 from nsdt.files.names import Names
 from nsdt.files.options import ReadOptions
-from nsdt.files.targets import present_amounts, read_labels
+from nsdt.files.targets import BlankTargets, present_amounts, read_labels
 from nsdt.table.cells import cell_text, describe_cell, from_arrow
 from nsdt.table.column_types import match_levels, typed_cells
-from nsdt.table.columns import CategoricalColumn, Column, NumericColumn
+from nsdt.table.columns import CategoricalColumn, Column, NumericColumn, Reading
 from nsdt.table.levels import loose_key, matched_codes
 from nsdt.table.quantities import (
     Quantities,
@@ -34,15 +35,20 @@ from nsdt.table.quantities import (
 class Chunk:
     """Rows in file order. The index counts the table's rows from 0, across chunks."""
 
-    X: pd.DataFrame  # under the model's names
+    X: pd.DataFrame  # floats, dates and categories, under the model's names
+    reading: Reading  # the same columns as the model scores them
     kept: pd.DataFrame  # as the file has them
     y: pd.Series | None
     lines: pd.Index  # each row's line or row in the file
-    unreadable: dict[str, int]  # cells made missing, for the columns that have any
     n_unlabelled: int  # rows left out because the named target is missing
     notices: list[str]
     unmatched_codes: list[str]  # warnings about all rows so far
     fingerprint: str | None  # of all rows so far, if a target is named
+
+    @property
+    def unreadable(self) -> dict[str, int]:
+        """The number of cells that were made missing, for the columns that have any."""
+        return {name: int(mask.sum()) for name, mask in self.reading.unreadable.items()}
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,16 @@ def read_scoring(
         target_index = names.find(target.name, "the target") if target else None
         reader = _CellReader([*columns, *optional], options, DecimalMarks(source.separator))
         needed, fingerprint, n_rows = {column.name for column in columns}, Fingerprint(), 0
+        if target:
+            codes = [*target.missing_codes, *options.missing.get(target.name, ())]
+            blanks = BlankTargets(options.blank_target, codes)
         for raw in source.batches:
             rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
             n_rows, y = n_rows + len(raw), None
             if target:
                 read_target = reader.amounts if target.amounts else reader.labels
-                y = read_target(raw[target_index].rename(target.name), target)
+                y = read_target(blanks.fill(raw[target_index].rename(target.name)), target)
+                blanks.add(y)
                 raw = raw.loc[y.index]
             index = pd.Index(rows[raw.index].to_numpy())
             read = reader.read({name: raw[i].rename(name) for name, i in indices.items()}, needed)
@@ -90,15 +100,17 @@ def read_scoring(
             features = X.drop(columns=list(target.not_features)) if target else X
             yield Chunk(
                 X=X,
+                reading=Reading(index, read.values, read.unreadable),
                 kept=pd.DataFrame(kept, index=index),
                 y=None if y is None else y.set_axis(index),
                 lines=raw.index,
-                unreadable=read.unreadable,
                 n_unlabelled=len(rows) - len(raw),
                 notices=source.take_notices() + read.notices,
                 unmatched_codes=reader.unmatched_codes(),
                 fingerprint=None if y is None else fingerprint.add(features, y),
             )
+        if target and (target.amounts or 0 in target.labels):
+            blanks.check(target.name)
 
 
 def with_options(column: Column, options: ReadOptions) -> Column:
@@ -140,7 +152,8 @@ def _of_one_type(cells: pd.Series) -> pd.Series:
 @dataclass
 class _Read:
     cells: dict[str, pd.Series] = field(default_factory=dict)
-    unreadable: dict[str, int] = field(default_factory=dict)
+    values: dict[str, NDArray[Any]] = field(default_factory=dict)
+    unreadable: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
 
@@ -199,6 +212,7 @@ class _CellReader:
         if column.type == "categorical":
             self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
             read.cells[name] = match_levels(cells, column.matcher)
+            read.values[name] = column.read(read.cells[name])
             self._warn_once(name, _misspelling_warnings(column, read.cells[name]), read)
             return
         parsed = self._parse(column, cells)
@@ -208,8 +222,9 @@ class _CellReader:
                 raise InputError(message)
         self._matched[name] |= parsed.matched_codes
         read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
+        read.values[name] = parsed.values
         if parsed.is_unreadable.any():
-            read.unreadable[name] = int(parsed.is_unreadable.sum())
+            read.unreadable[name] = parsed.is_unreadable
         self._warn_once(name, parsed.warnings + _percent_warnings(column, cells, parsed), read)
 
     def _warn_once(self, name: str, warnings: list[str], read: _Read) -> None:

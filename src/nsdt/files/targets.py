@@ -14,12 +14,67 @@ from numpy.typing import NDArray
 from nsdt.errors import InputError
 from nsdt.files.kinds import Candidate
 from nsdt.limits import MAX_CLASSES
-from nsdt.table.cells import MISSING_WORDS, describe_cell
+from nsdt.table.cells import MISSING_WORDS, describe_cell, distinct_values, from_arrow, is_text
 from nsdt.table.column_types import WHOLE_NUMBER, kind_of, match_levels, to_categories
 from nsdt.table.columns import Floats
 from nsdt.table.levels import LevelMatcher, level_key
 from nsdt.table.objectives import Objective
 from nsdt.table.quantities import Quantities
+
+# Shares of blank targets past which they may be zeros, if no row has a zero. A count that starts
+# at 1 is expected to have zeros; any other target may simply be unknown in some rows.
+_ORDINARY_BLANKS_IN_A_COUNT, _ORDINARY_BLANKS = 0.01, 0.25
+_N_ORDINARY_BLANKS = 2
+
+
+class BlankTargets:
+    """Applies --blank-target, or asks for it where the blanks could be the target's zeros.
+
+    A blank is any usual spelling of missing, such as an empty cell or a dash, that is not among
+    the `codes` of --missing.
+    """
+
+    def __init__(self, meaning: str | None, codes: Collection[str]) -> None:
+        self._meaning = meaning
+        self._words = MISSING_WORDS - set(map(level_key, codes))
+        self._first = ""
+        self._n_blank = self._n_given = 0
+        self._lowest, self._are_whole = np.inf, True
+
+    def fill(self, cells: pd.Series) -> pd.Series:
+        """Count the blanks of a chunk, and return its cells with 0 for them if that was chosen."""
+        cells = from_arrow(cells)
+        indices, values = distinct_values(cells)
+        words = [isinstance(value, str) and level_key(value) in self._words for value in values]
+        is_blank = np.array([*words, True])[indices]
+        if not is_blank.any():
+            return cells
+        if self._meaning == "zero":
+            if is_text(cells):
+                return cells.mask(is_blank, "0")
+            return (cells if cells.dtype.kind in "iuf" else cells.astype(object)).mask(is_blank, 0)
+        self._n_blank += int(is_blank.sum())
+        self._first = self._first or f"{cells.index.name} {cells.index[is_blank.argmax()]}"
+        return cells
+
+    def add(self, y: pd.Series) -> None:
+        """Take in the labels or amounts that were read from a chunk."""
+        if len(y):
+            self._n_given += len(y)
+            self._lowest = min(self._lowest, y.min() if y.dtype.kind in "if" else 0)
+            self._are_whole &= y.dtype.kind == "f" and not (y % 1).any()
+
+    def check(self, name: str) -> None:
+        is_count = self._are_whole and self._lowest == 1
+        share = _ORDINARY_BLANKS_IN_A_COUNT if is_count else _ORDINARY_BLANKS
+        n_rows = self._n_blank + self._n_given
+        are_many = self._n_blank > max(share * n_rows, _N_ORDINARY_BLANKS)
+        if self._meaning is None and are_many and 0 < self._lowest < np.inf:
+            raise InputError(
+                f"the target {name!r} is blank in {self._n_blank:,} of {n_rows:,} rows (the first "
+                f"on {self._first}) and is never 0; give --blank-target zero if a blank means 0, "
+                "or --blank-target skip to leave those rows out"
+            )
 
 
 def read_labels(
