@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from nsdt.datasets import census, credit, higgs, insurance, openml_client
+from nsdt.datasets import census, credit, download, higgs, insurance
 from tests.datasets.mock_openml import N_CENSUS_TRAIN, N_ROWS, MockOpenML
 
 
@@ -11,7 +11,7 @@ from tests.datasets.mock_openml import N_CENSUS_TRAIN, N_ROWS, MockOpenML
 def server(monkeypatch, tmp_path_factory):
     """OpenML is a loopback mock in every test here, so that none can reach the real one."""
     home = tmp_path_factory.getbasetemp() / "openml"
-    monkeypatch.setattr(openml_client, "RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0, 0))
     with MockOpenML() as mock:
         monkeypatch.setenv("NSDT_OPENML_SERVER", f"{mock.url}/api/v1/xml")
         monkeypatch.setenv("no_proxy", "127.0.0.1")

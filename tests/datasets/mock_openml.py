@@ -97,7 +97,7 @@ class MockOpenML(ThreadingHTTPServer):
         self.pages = {}
         self.requested = []
         self.fault = None  # what goes wrong with the ARFF: see Handler
-        self.errors = {}  # by path: the (status, body) of the next answers
+        self.errors = {}  # by path: the fault, or the (status, body), of the next answers
         self.closing = threading.Event()
 
     def publish(self, source, arff, parquet=None):
@@ -137,8 +137,12 @@ class Handler(BaseHTTPRequestHandler):
         if server.fault == "silent":
             server.closing.wait()
             return
+        if server.errors.get(path) and server.errors[path][0] in ("drops", "hangs up", "corrupt"):
+            fault = server.errors[path].pop(0)
+        if fault == "drops":
+            return
         status = 503 if fault == "busy" else 200 if path in server.pages else 404
-        if server.errors.get(path):
+        if fault is None and server.errors.get(path):
             status, body = server.errors[path].pop(0)
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))

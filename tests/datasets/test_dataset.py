@@ -21,6 +21,9 @@ def test_the_fingerprint_follows_the_content_alone():
         replace(dataset, y=np.array([1, 0])),
         replace(dataset, is_test=np.array([False, True])),
         replace(dataset, is_test=np.array([True, False])),
+        replace(dataset, sample_weight=np.array([1.0, 2.0])),
+        replace(dataset, groups=np.array(["a", "b"])),
+        replace(dataset, time=np.array([2020, 2021])),
     ]
     assert len({other.fingerprint for other in [dataset, *others]}) == len(others) + 1
 
@@ -48,7 +51,7 @@ def test_a_loaders_mistake_is_named(cells, y, message):
         ([0, 1, 1], {"loss": "poisson"}, "need the task regression"),
         ([1, 2, np.nan], {"task": "regression"}, "a number for each row"),
         ([1, 2, -1], {"task": "regression", "loss": "poisson"}, "negative in 1 of 3 rows"),
-        ([1, 2, 3], {"task": "regression", "exposure": np.arange(3.0)}, "above 0 in each row"),
+        ([1, 2, 3], {"task": "regression", "exposure": np.arange(3.0)}, "exposure above 0"),
     ],
 )
 def test_a_target_that_does_not_fit_its_task_is_named(y, options, message):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nsdt.datasets import credit, higgs, openml_client
+from nsdt.datasets import credit, download, higgs
 from nsdt.errors import InputError
 from tests.datasets.mock_openml import (
     MockOpenML,
@@ -69,7 +69,7 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(
     server.fault = fault
     with monkeypatch.context() as patch:
         if cause == "timed out":
-            patch.setattr(openml_client, "TIMEOUT_SECONDS", 0.2)
+            patch.setattr(download, "TIMEOUT_SECONDS", 0.2)
         with pytest.raises(InputError, match=rf"^credit: .*{cause}.*put cs-training\.csv") as error:
             credit.load(tmp_path)
     assert str(error.value).endswith(str(tmp_path / "credit"))
@@ -149,6 +149,20 @@ def test_a_busy_server_is_asked_again(path, server, tmp_path, capsys):
     assert len(credit.load(tmp_path).y) == 60
     assert server.requested.count(path) == 3
     assert capsys.readouterr().err.count("trying again") == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "fault"),
+    [
+        ("/api/v1/xml/data/45577", "drops"),
+        *(("/45577.arff", fault) for fault in ("drops", "hangs up", "corrupt")),
+    ],
+)
+def test_a_dropped_connection_or_wrong_checksum_is_tried_again(path, fault, server, tmp_path):
+    publish(server, credit.SOURCE)
+    server.errors[path] = [fault]
+    assert len(credit.load(tmp_path).y) == 60
+    assert server.requested.count(path) == 2
 
 
 def test_parquet_gives_the_same_table_while_arff_is_down(loader, server, tmp_path):

@@ -63,3 +63,16 @@ def test_constant_and_empty_features_have_no_association():
 def test_a_bad_share_is_refused(share):
     with pytest.raises(InputError, match="cell_share must be a number between 0 and 1"):
         noised(cell_share=share)
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_any_task_gets_the_same_noise_and_a_measure_that_suits_its_target(task):
+    age = CLEAN.X["age"].to_numpy()
+    y = np.digitize(age, [40, 60]) if task == "multiclass" else np.exp(age / 10)
+    noisy, features = noised(replace(CLEAN, y=y, task=task))
+    assert noisy.X.equals(noised()[0].X)
+    by_name = {feature["name"]: feature for feature in features}
+    assert by_name["age"]["measure"] == ("phik" if task == "multiclass" else "spearman")
+    assert by_name["age"]["before"] == pytest.approx(1, abs=0.07)
+    assert by_name["age"]["after"] < 0.85
+    assert (by_name["plan"]["measure"], by_name["plan"]["before"] < 0.1) == ("phik", True)

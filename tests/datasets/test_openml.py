@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hydra import compose, initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import OmegaConf
 
-from nsdt.datasets import openml, openml_client
+from nsdt.datasets import download, openml
+from nsdt.datasets.catalog import BUILT_IN
 from nsdt.errors import InputError
 
 ARFF = """@relation shop
@@ -89,6 +93,25 @@ def test_a_mistake_is_named(server, tmp_path, targets, options, message):
         openml.load(**{"id": 7, "data_dir": tmp_path} | options)
 
 
+def test_a_lasting_fault_of_the_server_is_not_blamed_on_the_id(server, tmp_path):
+    publish(server)
+    server.fault = "corrupt"
+    with pytest.raises(InputError, match=r"checksum is wrong.*\); try again$"):
+        openml.load(7, tmp_path)
+    assert server.requested.count("/7.arff") == 4
+
+
+def test_each_table_of_the_catalog_is_a_choice_of_hydra():
+    with initialize_config_module("nsdt.configs", version_base="1.3"):
+        config = compose("config", ["dataset=splice", "dataset.target=y", "data_dir=here"])
+        choices = GlobalHydra.instance().config_loader().get_group_options("dataset")
+    assert OmegaConf.to_container(config.dataset, resolve=True) == {
+        **{"_target_": "nsdt.datasets.openml.load", "id": 46958, "task": "multiclass"},
+        **{"target": "y", "copy": "benchmark/splice.parquet", "data_dir": "here"},
+    }
+    assert sorted(choices) == sorted([*BUILT_IN, "file", "openml"])
+
+
 SPARSE = """@relation words
 @attribute a numeric
 @attribute b numeric
@@ -108,7 +131,7 @@ def test_cells_that_a_sparse_table_leaves_out_are_zero(server, tmp_path):
 
 
 def test_a_very_wide_table_is_refused_before_it_is_parsed(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(openml_client, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(download, "MAX_COLUMNS", 2)
     publish(server, "class", [], SPARSE + "not ARFF")
     with pytest.raises(InputError, match="3 columns is past the limit of 2"):
         openml.load(7, tmp_path)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,22 @@ def test_refusals():
         split_rows(with_classes(50, 2), 0)
     with pytest.raises(InputError, match=r"split_seed .* not -1"):
         split_rows(with_classes(50, 50), -1)
+
+
+def test_a_group_is_in_one_part_and_is_tested_in_one_fold():
+    customer = np.arange(1000) // 5
+    dataset = replace(with_classes(500, 500), groups=customer)
+    split = split_rows(dataset, 0)
+    parts = [set(customer[rows]) for rows in (split.train, split.val, split.test)]
+    assert [len(part) for part in parts] == [140, 20, 40]
+    assert len(set.union(*parts)) == 200
+    tested = np.concatenate([split_rows(dataset, 0, fold).test for fold in range(5)])
+    assert sorted([*split.val, *tested]) == list(range(1000))
+
+
+@pytest.mark.parametrize("fold", [None, 3])
+def test_with_times_the_latest_rows_are_tested_and_those_before_validate(fold):
+    day = np.random.default_rng(0).permutation(100)
+    split = split_rows(replace(with_classes(50, 50), time=day), 0, fold)
+    assert sorted(day[split.test]) == list(range(80, 100))
+    assert sorted(day[split.val]) == list(range(72, 80))

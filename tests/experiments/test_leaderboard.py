@@ -11,6 +11,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from nsdt.datasets import openml
+from nsdt.datasets.catalog import OPENML_TABLES
 from nsdt.experiments.wandb.views import fit_view, tables_view
 from nsdt.reports.report import write_report
 
@@ -98,9 +99,14 @@ def test_only_runs_on_openmls_own_tables_are_sent_unasked(lab, copies, monkeypat
 
 def test_the_suites_real_copies_load_as_their_tasks():
     data_dir = Path(os.environ.get("NSDT_DATA_DIR", "data"))
-    configs = [OmegaConf.load(CONFIGS / f"dataset/{name}.yaml") for name in SUITE]
-    if not all((data_dir / config["copy"]).exists() for config in configs):
+    tables = {name: (i, task) for task, ids in OPENML_TABLES.items() for name, i in ids.items()}
+    if not all((data_dir / f"benchmark/{name}.parquet").exists() for name in SUITE):
         pytest.skip("NSDT_DATA_DIR holds no copies of the suite's tables")
-    tasks = [openml.load(c.id, data_dir, task=c.task, copy=c["copy"]).task for c in configs]
+    tasks = [
+        openml.load(
+            tables[name][0], data_dir, None, tables[name][1], f"benchmark/{name}.parquet"
+        ).task
+        for name in SUITE
+    ]
     assert tasks == ["binary"] * 18 + ["multiclass"] * 5 + ["regression"] * 7
-    assert len({config.id for config in configs}) == 30
+    assert len({tables[name][0] for name in SUITE}) == 30

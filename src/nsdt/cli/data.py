@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nsdt.datasets.catalog import LOADERS
 from nsdt.errors import InputError
 
 if TYPE_CHECKING:
     from nsdt.datasets.dataset import Dataset
 
-_NAMES = ("higgs", "census", "credit", "insurance", "breast_cancer", "planted")
 _LINE = "{:<13} {:>8} {:>8} {:>12} {:>9}  {:<16}  {}"
 _HEADER = ("dataset", "rows", "numeric", "categorical", "positive", "fingerprint", "state")
 
 
 def data(
     names: Annotated[
-        list[str] | None, typer.Argument(help=f"Any of {', '.join(_NAMES)}; all by default.")
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(LOADERS)}; all by default.")
     ] = None,
     data_dir: Annotated[
         Path, typer.Option(envvar="NSDT_DATA_DIR", help="Holds a folder for each dataset.")
@@ -29,12 +29,12 @@ def data(
 ) -> None:
     """Fetch and check the datasets, and list them. The status is 1 if one fails to load."""
     for name in names or ():
-        if name not in _NAMES:
-            raise InputError(f"there is no dataset {name!r}; choose from {', '.join(_NAMES)}")
+        if name not in LOADERS:
+            raise InputError(f"there is no dataset {name!r}; choose from {', '.join(LOADERS)}")
     if not available:
         typer.echo(_LINE.format(*_HEADER))
     failed = False
-    for name in dict.fromkeys(names or _NAMES):
+    for name in dict.fromkeys(names or LOADERS):
         try:
             dataset = import_module(f"nsdt.datasets.{name}").load(data_dir)
         except InputError as error:

@@ -5,10 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nsdt.datasets.cleaning import clean, to_dataset
 from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.reading import read_files
-from nsdt.datasets.source import Source
+from nsdt.datasets.published import Source, clean, read_files, to_dataset
 
 _HEADER = (
     "age",

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from nsdt.datasets.cleaning import clean, to_dataset
 from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.reading import read_files
-from nsdt.datasets.source import Source
+from nsdt.datasets.published import Source, clean, read_files, to_dataset
 
 SOURCE = Source(
     name="credit",

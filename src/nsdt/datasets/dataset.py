@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError
 from nsdt.limits import MAX_CLASSES, check_limit
-from nsdt.table.objectives import LOSSES, Objective, Task, for_classes
+from nsdt.table.objectives import LOSSES, Objective, Task
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
+
+TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,14 @@ class Dataset:
         Of a regression: the time or volume over which each `y` arose.
     source : str, optional
         Where the rows came from. Records keep it.
+    sample_weight : ndarray of shape (n_rows,), optional
+        Each row's weight in the fit and in the scores.
+    groups : ndarray of shape (n_rows,), optional
+        Rows with the same value, such as a customer's, stay in one part of a split.
+    time : ndarray of shape (n_rows,), optional
+        Dates or numbers. The latest fifth of the rows is the test set, unless `is_test` is given.
+    name : str, optional
+        The name in records and tables. By default, that of the config.
 
     Examples
     --------
@@ -57,6 +69,10 @@ class Dataset:
     loss: str = "squared_error"
     exposure: NDArray[np.float64] | None = None
     source: str | None = None
+    sample_weight: NDArray[np.float64] | None = None
+    groups: NDArray[Any] | None = None
+    time: NDArray[Any] | None = None
+    name: str | None = None
 
     def __post_init__(self) -> None:
         if self.task not in get_args(Task):
@@ -70,6 +86,9 @@ class Dataset:
                 raise InputError(
                     f"a Dataset's column {name!r} has the type {dtype}; make it float64 or category"
                 )
+        if self.rows.time is not None and self.is_test is None:
+            is_latest = self.rows.positions(np.random.default_rng(0)) < TEST_SHARE
+            object.__setattr__(self, "is_test", is_latest)
 
     def _check_classes(self) -> None:
         y = self.y
@@ -95,23 +114,25 @@ class Dataset:
             raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
         if not self._has_one_number_per_row(self.y) or np.isnan(self.y).any():
             raise InputError("a Dataset's y must be a NumPy array with a number for each row of X")
-        self.objective.check_amounts(self.y, "the target")
-        if (exposure := self.exposure) is not None and not (
-            self._has_one_number_per_row(exposure) and ((exposure > 0) & (exposure < np.inf)).all()
-        ):
-            raise InputError(
-                "the exposure must be a number above 0 in each row; leave out the other rows"
-            )
 
     def _has_one_number_per_row(self, values: Any) -> bool:
         is_array = isinstance(values, np.ndarray)
         return is_array and values.shape == (len(self.X),) and values.dtype.kind in "biuf"
 
+    @cached_property
+    def rows(self) -> Rows:
+        """The same rows as the type that fits and scores take, with rates in place of amounts."""
+        if self.task == "regression":
+            target = Target("the target", LOSSES[self.loss])
+        else:
+            target = Target.of_classes("the target", range(max(2, int(self.y.max()) + 1)))
+        y = self.y.astype(np.int64) if target.labels else self.y
+        extras = (self.sample_weight, self.exposure, self.groups, self.time)
+        return Rows.check(self.X, target, y, *extras, name=target.name)
+
     @property
     def objective(self) -> Objective:
-        if self.task == "regression":
-            return LOSSES[self.loss]
-        return for_classes(max(2, int(self.y.max()) + 1))
+        return self.rows.objective
 
     @property
     def partial(self) -> bool:
@@ -138,4 +159,24 @@ class Dataset:
             digest.update(self.exposure.astype("<f8").tobytes())
         if self.is_test is not None:
             digest.update(self.is_test.tobytes())
+        for name in ("sample_weight", "groups", "time"):
+            if (values := getattr(self.rows, name)) is not None:
+                digest.update(name.encode() + values.astype("<f8").tobytes())
         return digest.hexdigest()[:16]
+
+
+def as_numbers(column: pd.Series) -> pd.Series:
+    """Return a published column as float64, or raise ValueError."""
+    numbers = column.astype(np.float64)
+    if np.isinf(numbers).any():
+        raise ValueError(f"{column.name!r} holds an infinite number")
+    return numbers
+
+
+def as_levels(column: pd.Series) -> pd.Categorical:
+    """Levels as sorted text without padding: 2, 2.0 and ' 2' are all '2'. Blank is missing."""
+    cells = column.astype("category").array
+    names = [f"{x:.15g}" if isinstance(x, float) else str(x).strip() for x in cells.categories]
+    levels = pd.Index(sorted(set(names) - {""}), dtype="str")
+    recode = levels.get_indexer([*names, ""])  # a missing cell has the code -1, the last entry
+    return pd.Categorical.from_codes(recode[cells.codes], levels)

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from nsdt.datasets.catalog import BUILT_IN
 from nsdt.datasets.dataset import Dataset
 from nsdt.errors import InputError, quote_all
 from nsdt.files.reader import ReadOptions, read_training
@@ -16,6 +17,7 @@ from nsdt.table.quantities import read_quantities
 
 log = logging.getLogger(__name__)
 
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
 _FLAG = re.compile(
     r"(?<!\S)--(separator|decimal|encoding|header-line|sheet|drop|categorical|numeric|missing)\b"
 )
@@ -57,7 +59,21 @@ def load(
     X = table.X.copy(deep=False)
     for name in X.select_dtypes("datetime"):
         X[name] = read_quantities(X[name], CellFormat(), is_date=True).values
-    return Dataset(X, (table.y == _positive_label(table.y, positive)).to_numpy(dtype="int64"))
+    y = (table.y == _positive_label(table.y, positive)).to_numpy(dtype="int64")
+    return Dataset(X, y, name=name_of(path))
+
+
+def name_of(path: str | Path) -> str:
+    """Return the file's name without its suffixes, unless a built-in dataset has that name.
+
+    >>> name_of("in/churn.2024.csv.gz"), name_of("credit.csv"), name_of("credit")
+    ('churn.2024', 'credit.csv', 'credit.file')
+    """
+    whole = Path(path).absolute().name
+    stem = Path(_COMPRESSION.sub("", whole)).stem
+    if stem.casefold() not in BUILT_IN:
+        return stem
+    return whole if whole != stem else f"{stem}.file"
 
 
 def _positive_label(y: pd.Series, positive: Any) -> Any:

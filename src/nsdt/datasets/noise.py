@@ -11,14 +11,16 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from nsdt.datasets.dataset import Dataset
 from nsdt.errors import InputError
+from nsdt.table.rows import Rows
 
 _SPREAD = 0.15  # the noise's standard deviation, as a share of the feature's maximum
+_PHIK_BINS = 10  # phi-k takes numbers in this many quantile bins
 
 
 def add_noise(
     dataset: Dataset, *, seed: int, feature_share: float, cell_share: float
 ) -> tuple[Dataset, list[dict[str, Any]]]:
-    """Add noise to random cells of random features. The labels do not change.
+    """Add noise to random cells of random features. The target does not change.
 
     Parameters
     ----------
@@ -34,8 +36,9 @@ def add_noise(
     -------
     noisy : Dataset
     features : list of dict
-        Each picked feature's `name`, and its association with the label `before` and `after`,
-        which is None for a constant feature. The `measure` is "spearman" or "phik".
+        Each picked feature's `name`, and its association with the target `before` and `after`,
+        which is None for a constant feature. The `measure` is "spearman" if the feature and the
+        target both have an order, and otherwise "phik".
 
     Examples
     --------
@@ -47,8 +50,6 @@ def add_noise(
     for key, share in {"feature_share": feature_share, "cell_share": cell_share}.items():
         if not isinstance(share, int | float) or not 0 <= share <= 1:
             raise InputError(f"{key} must be a number between 0 and 1, not {share!r}")
-    if dataset.task != "binary":
-        raise InputError(f"the paper's noise test needs two classes, not the task {dataset.task}")
     rng = np.random.default_rng(seed)
     X = dataset.X.copy(deep=False)
     n_rows, n_features = X.shape
@@ -60,11 +61,11 @@ def add_noise(
         rows = rng.permutation(n_rows)[: round(cell_share * n_rows)]
         if isinstance(X[name].dtype, pd.CategoricalDtype):
             X[name] = _replace_levels(X[name], rows, rng)
-            measure, association = "phik", _phik
         else:
             X[name] = _shift_numbers(X[name], rows, rng)
-            measure, association = "spearman", _spearman
-        before, after = (association(frame[name], dataset.y) for frame in (dataset.X, X))
+        is_ordered = X[name].dtype != "category" and dataset.task != "multiclass"
+        measure, association = ("spearman", _spearman) if is_ordered else ("phik", _phik)
+        before, after = (association(frame[name], dataset.rows) for frame in (dataset.X, X))
         features.append({"name": str(name), "measure": measure, "before": before, "after": after})
     return replace(dataset, X=X), features
 
@@ -86,19 +87,25 @@ def _replace_levels(
     return pd.Categorical.from_codes(codes, dtype=column.dtype)
 
 
-def _spearman(column: pd.Series, y: NDArray[np.int64]) -> float | None:
+def _spearman(column: pd.Series, rows: Rows) -> float | None:
     known = column.notna().to_numpy()
-    if column.nunique() < 2 or np.ptp(y[known]) == 0:
+    if column.nunique() < 2 or np.ptp(rows.y[known]) == 0:
         return None
-    # Ranking two classes only rescales them, so y needs no ranking.
-    return float(np.corrcoef(column[known].rank(), y[known])[0, 1])
+    return float(np.corrcoef(column[known].rank(), pd.Series(rows.y[known]).rank())[0, 1])
 
 
-def _phik(column: pd.Series, y: NDArray[np.int64]) -> float | None:
-    codes = column.cat.codes.to_numpy()
-    known = codes >= 0
-    counts = contingency_matrix(codes[known], y[known])  # (levels, classes)
+def _phik(column: pd.Series, rows: Rows) -> float | None:
+    known = column.notna().to_numpy()
+    cells = column[known]
+    codes = cells.cat.codes if cells.dtype == "category" else _quantile_bins(cells)
+    y = rows.y[known] if rows.target.labels else _quantile_bins(pd.Series(rows.y[known]))
+    counts = contingency_matrix(codes, y)  # (levels, classes)
     return _phik_of_counts(tuple(map(tuple, counts))) if min(counts.shape) > 1 else None
+
+
+def _quantile_bins(numbers: pd.Series) -> pd.Series:
+    """Equal numbers share a bin."""
+    return np.ceil(numbers.rank(pct=True) * _PHIK_BINS).astype(int)
 
 
 @lru_cache(maxsize=4096)  # it is slow, and every model of a sweep meets the same patterns

@@ -1,19 +1,21 @@
 """Any table on OpenML, by its id, for classes or regression."""
 
 import csv
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from nsdt.atomic import atomic_path
-from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.openml_client import DownloadError, fetch_table
-from nsdt.datasets.source import as_levels, as_numbers, summarize
+from nsdt.datasets.dataset import Dataset, as_levels, as_numbers
+from nsdt.datasets.download import (
+    DownloadError,
+    TemporaryError,
+    fetch_table,
+    read_or_fetch,
+    summarize,
+)
 from nsdt.errors import InputError, quote_all
 from nsdt.table.objectives import Task
 
@@ -87,42 +89,33 @@ def _read_local(path: Path) -> pd.DataFrame:
 
 def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
     """Return the whole table. Its `attrs`, which Parquet keeps, name the columns' roles."""
-    path = folder / f"{openml_id}.parquet"
-    if (table := _read_kept(path)) is not None:
+
+    def fetch() -> pd.DataFrame:
+        table, description = fetch_table(openml_id, f"table {openml_id}")
+        table.attrs = {
+            "targets": _names(description, "default_target_attribute"),
+            "ignored": _names(description, "row_id_attribute")
+            + _names(description, "ignore_attribute"),
+        }
         return table
+
+    def check(table: pd.DataFrame) -> pd.DataFrame:
+        if table.attrs.keys() != {"targets", "ignored"}:
+            raise ValueError("the columns' roles are missing")
+        return table
+
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f".{openml_id}.lock"):
-            # Another job may have fetched it while this one waited for the lock.
-            if (table := _read_kept(path)) is None:
-                table, description = fetch_table(openml_id, f"table {openml_id}")
-                table.attrs = {
-                    "targets": _names(description, "default_target_attribute"),
-                    "ignored": _names(description, "row_id_attribute")
-                    + _names(description, "ignore_attribute"),
-                }
-                with atomic_path(path) as scratch:
-                    table.to_parquet(scratch, write_page_checksum=True)
-            return table
+        return read_or_fetch(folder / f"{openml_id}.parquet", fetch, check)
     except DownloadError as error:
+        remedy = "" if isinstance(error, TemporaryError) else "check dataset.id, or "
         raise InputError(
-            f"OpenML's dataset {openml_id} could not be downloaded ({error}); "
-            "check dataset.id, or try again"
+            f"OpenML's dataset {openml_id} could not be downloaded ({error}); {remedy}try again"
         ) from error
     except OSError as error:
         raise InputError(
             f"a download cannot be kept in {folder} ({summarize(error)}); "
             "choose a data_dir that can be written to"
         ) from error
-
-
-def _read_kept(path: Path) -> pd.DataFrame | None:
-    """Return None if the file is absent or damaged, so that it is downloaded again."""
-    with suppress(OSError, ValueError):
-        table = pd.read_parquet(path, page_checksum_verification=True)
-        if table.attrs.keys() == {"targets", "ignored"}:
-            return table
-    return None
 
 
 def _names(description: dict[str, str], field: str) -> list[str]:

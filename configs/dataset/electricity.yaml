@@ -1,4 +1,0 @@
-defaults: [openml, _self_]
-id: 151
-task: binary
-copy: benchmark/electricity.parquet
