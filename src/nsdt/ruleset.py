@@ -15,6 +15,7 @@ from nsdt.explain.review import review
 from nsdt.explain.scores import evaluate, gains
 from nsdt.export.onnx.model import write
 from nsdt.export.sql.query import select
+from nsdt.export.workbook import write_card
 from nsdt.fitting.refit import refitted
 from nsdt.fitting.simplify.pipeline import simplified
 from nsdt.rules import model_file, printing
@@ -185,15 +186,33 @@ class RuleSet(RuleModel):
         """
         write_report(self, X, y, path, row, exposure)
 
-    def describe(self, max_rules: int | None = None) -> str:
-        """Return the rules as text, the most important first.
+    def describe(
+        self, max_rules: int | None = None, *, points: Sequence[float] | None = None
+    ) -> str:
+        """Return the model as text: ramp rules as a card with a table for each column.
 
         Parameters
         ----------
         max_rules : int, optional
-            Show only this many.
+            Show only the most important rules, with the whole tables that they are in.
+        points : (score, odds, doubling), optional
+            Scale a card of two classes to whole points. ``(600, 50, 20)`` gives 600 points at odds
+            of 50 to 1 against the positive class, and 20 more to double those odds.
         """
-        return printing.describe(self, max_rules)
+        return printing.describe(self, max_rules, points)
+
+    def to_excel(
+        self, path: str | os.PathLike[str], *, points: Sequence[float] | None = None
+    ) -> None:
+        """Write the card of ramp rules as a workbook.
+
+        Parameters
+        ----------
+        path : path that ends in .xlsx
+        points : (score, odds, doubling), optional
+            As in `describe`.
+        """
+        write_card(self, path, points)
 
     def to_text(self) -> str:
         """Return ramp rules as text to edit, which `refit` reads back."""

@@ -1,5 +1,6 @@
 """Ramp rules as text, and back."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import expit
 from nsdt import RuleSet
 from nsdt.errors import InputError
 from nsdt.rules.conditions import LevelSet, MissingTest, Ramp
-from nsdt.rules.editing import read_rules
+from nsdt.rules.editing import is_unedited, read_rules
 from nsdt.rules.model import Refitting
 from nsdt.rules.rule import Rule
 from nsdt.table.columns import CategoricalColumn, NumericColumn
@@ -108,6 +109,9 @@ def test_any_edit_is_read_or_refused_with_a_message(start, length, inserted):
     [
         "+1 age above 40...60 and plan in {pro, basic}",
         "\ufeffIf  Age above 40 to 60  # retired\r\nAnd\tplan in { 'PRO', “basic”, }\r\n",
+        "+1 IF AGE Above 40 TO 60 AND plan IN {pro, basic} [Missing 0]",
+        "+1 age above 40…60\n# if unsure, ask\n# and debt above 1\n and plan in {pro, basic}",
+        "Rule 4\n+1 age above 40…60\nand plan in {pro,basic}\n(covers 3%; actual 4%, expected 5%)",
         "age > 40..60\nand plan in {pro,basic}",
         "Rule 4, importance 0.1\n−0.69 (×0.5)\n if age above 40…60\n and plan in {basic, pro}\n"
         "(covers 3.0% of rows)",
@@ -116,6 +120,30 @@ def test_any_edit_is_read_or_refused_with_a_message(start, length, inserted):
 def test_a_rule_may_be_typed_in_many_ways(typed):
     ramp = Ramp(churn.AGE, "above", 40, 60, 0)
     assert conditions(typed) == [(ramp, LevelSet(churn.PLAN, "in", ("basic", "pro"), 0))]
+
+
+def test_keywords_take_any_case_and_spacing_and_names_keep_theirs():
+    late = NumericColumn("Days In Arrears AND Fees", (), 0, 9)
+    model = replace(MODEL, columns=(late, churn.PLAN))
+    text = "if Days In Arrears AND Fees Is  Not\tMissing AND plan not\tIN {pro}"
+    assert conditions(text, model) == [(MissingTest(late, 0), churn.NOT_PRO)]
+
+
+@pytest.mark.parametrize(
+    "start", ["#  +1 age abve 3", "# if age above 3", "## age > 3", "# Rule 2 covers 9% of rows."]
+)
+def test_a_condition_under_a_first_line_that_is_commented_out_is_refused(start):
+    with pytest.raises(InputError, match="line 3: 'and' follows no rule"):
+        conditions(f"+1 debt above 0…1\n{start}\n    and plan in {{pro}}")
+
+
+def test_the_text_is_ordered_by_column_and_shows_whether_it_was_edited():
+    ramps = [(churn.AGE, 60, 70), (churn.DEBT, 0, 1), (churn.AGE, 20, 60)]
+    rules = [Rule(1.0, (Ramp(column, "above", low, high, 0),)) for column, low, high in ramps]
+    text = churn.model(churn.DEBT_UNLESS_PRO, *rules).to_text()
+    assert re.findall(r"# Rule (\d)", text) == ["4", "2", "3", "1"]
+    assert is_unedited(text)
+    assert not any(map(is_unedited, [text.replace("60", "61"), text + "if age > 3\n", ""]))
 
 
 def test_levels_that_look_like_comparisons_need_no_quotes():
@@ -164,6 +192,7 @@ def test_a_moved_threshold_and_a_dropped_condition_take_effect():
         ("+1,5 age above 3", "'+1,5' is not a number"),
         ("+1e99 age above 3", "too large"),
         ("+1 (×5) age above 3", "is not exp(+1)"),
+        ("+0.004 (×1.009) age above 3", "is not exp(+0.004)"),
         ("+1", "has no condition"),
         ("and age above 3", "follows no rule"),
         ("if age above 3", "no weight to keep"),

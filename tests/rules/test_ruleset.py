@@ -75,7 +75,9 @@ def test_validity_counts_a_shared_node_once():
 
 
 def test_statistics():
-    first, second = measured(replace(RULES, rules=RULES.rules[::-1]), ROWS, np.array([1, 0, 0, 0]))
+    rows = pd.concat([ROWS] * 5)
+    first, second = measured(replace(RULES, rules=RULES.rules[::-1]), rows, [1, 0, 0, 0] * 5)
+    assert measured(RULES, rows[:16], [1, 0, 0, 0] * 4).rules[0].positive_rate is None  # four rows
     assert (first.weight, first.support, first.positive_rate) == (3.0, 0.25, 1.0)
     assert first.importance == pytest.approx(np.std([2.7, 1.35, 0.3, 1.5]))
     assert second.mean_output == pytest.approx((0.9 + 0.0225) / 4)

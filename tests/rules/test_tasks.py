@@ -104,5 +104,5 @@ def test_special_values_are_off_the_ramps_and_have_their_own_rules(tmp_path):
     scores = RuleSet.load(tmp_path / "model.json").decision_function(rows)
     assert scores.tolist() == [0.125, 0.625, 1.125, 2.125, -0.875, 0.125, 0.5, 2.125]
     assert rules.columns[0].high == 4
-    assert "late is 96" in rules.describe()
-    assert "are 0 for these special values: late = 96, 98" in rules.describe()
+    assert "code 96 -1.000" in " ".join(rules.describe().split())
+    assert "are 0 for these special values: late = 96, 98" in rules.to_text()

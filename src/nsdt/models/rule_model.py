@@ -48,10 +48,11 @@ class RuleEstimator(EpochEstimator):
             sample_weight=target.sample_weight,
         )
         model = without_rare_values(balanced(model, rows), rows)
+        sample = None
         if len(rows) > MAX_STATISTICS_ROWS:
             rng = np.random.default_rng(inputs.seed)
-            rows = rows.take(rng.choice(len(rows), MAX_STATISTICS_ROWS, replace=False))
-        self.rules_ = described(model, rows)
+            sample = rows.take(rng.choice(len(rows), MAX_STATISTICS_ROWS, replace=False))
+        self.rules_ = described(model, rows, sample)
 
     @property
     def feature_importances_(self) -> Floats:

@@ -4,7 +4,7 @@ import difflib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ NUMBER = r"[-+−–]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|“[^”]*”|(#.*)|(["“])')
 _MINUS_SIGNS = str.maketrans("−–", "--")  # a word processor makes these of a hyphen
+_KEYWORD = r"\b(?a:and|or|if|in|is|not|to|above|below|missing)\b"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -40,6 +41,15 @@ class Phrase(NamedTuple):
 
         masked = _QUOTED_OR_COMMENT.sub(mask, line)
         return cls(line, masked).part(0, len(masked))
+
+    def with_lower_keywords(self, names: Iterable[str]) -> Self:
+        """Let `AND` match as `and`, except within a name such as `Days In Arrears`."""
+        alike = [name for name in names if re.search(_KEYWORD, name, re.IGNORECASE)]
+        protected = (rf"\b{re.escape(name)}(?!\w)|" for name in sorted(alike, key=len)[::-1])
+        pattern = re.compile(f"{''.join(protected)}({_KEYWORD})", re.IGNORECASE)
+        return type(self)(
+            self.text, pattern.sub(lambda m: (m[1] or "").lower() or m[0], self.masked)
+        )
 
     def part(self, start: int, stop: int) -> Self:
         masked = self.masked[start:stop]
@@ -107,7 +117,7 @@ def value_text(column: NumericColumn, value: float) -> str:
     return text if value_of(column, text) == value else f"{float(value)!r}s"
 
 
-_OPERATOR = r"\b(?:above|below|not in|in|is not missing|is missing|is)\b|[<>≤≥=!]=?"
+_OPERATOR = r"\b(?:above|below|not\s+in|in|is\s+not\s+missing|is\s+missing|is)\b|[<>≤≥=!]=?"
 _RANGE = r"…|\.{2,3}|\bto\b"
 _BETWEEN = r"([^<≤{]+)[<≤]=?([^<≤]+)[<≤]=?([^<≤]+)"
 _SIDES = {">=": "above", "≥": "above", "<=": "below", "≤": "below"}
@@ -142,7 +152,7 @@ def read_condition(phrase: Phrase, columns: Mapping[str, Column]) -> Exact:
     parts = phrase.match(rf"(.+?)({_OPERATOR})(.*)")
     if parts is None:
         raise InputError(f"cannot read the condition {phrase.text!r}; {_suggestion(phrase)}")
-    name, (operator, _), operand = parts
+    name, operator, operand = parts[0], " ".join(parts[1].masked.split()), parts[2]
     column = columns[find_name(name.unquoted, list(columns), "in a condition")]
     if "missing" in operator:
         if operand.text or missing:

@@ -1,41 +1,66 @@
 """Ramp rules as editable text, in both directions."""
 
+import hashlib
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from nsdt.errors import InputError, quote_all
 from nsdt.limits import MAX_RULES, MAX_WEIGHT, check_limit
+from nsdt.rules.card import by_column, weight_decimals
 from nsdt.rules.condition_text import NUMBER, Phrase, condition_text, number, read_condition
 from nsdt.rules.conditions import Exact, required_sign
 from nsdt.rules.model import RuleModel
-from nsdt.rules.printing import amount_text, legend, outcome_text, score_name
+from nsdt.rules.printing import legend, multiplier_text, outcome_text, score_name
 from nsdt.rules.rule import PerOutput, Rule, per_output
 from nsdt.rules.text import quoted
 from nsdt.table.cells import nearest
-from nsdt.table.objectives import MAX_LOG_MEAN
 
 _HOW_TO_EDIT = """\
 Change, delete or add rules and conditions, then run
   nsdt refit MODEL FILE --rules THIS_FILE --out NEW_MODEL
 The weights are fitted again, unless you add --keep-weights. A new rule may start with 'if' in
 place of a weight. Text after # is ignored."""
+_CHECKSUM = "# Checksum of the text as written, so that an edited file is never replaced: "
 
 
 def to_text(model: RuleModel) -> str:
+    """Return the rules in the order of the card, each under a comment with its number."""
     require_ramp_rules(model)
     title = f"{score_name(model)}: the intercept, plus each weight times its rule's truth."
     head = "\n".join([title, *legend(model.rules), "", _HOW_TO_EDIT, *_constraints(model)])
+    decimals, (columns, joint) = weight_decimals(model), by_column(model)
     paragraphs = [
         "\n".join(f"# {line}".rstrip() for line in head.split("\n")),
-        f"intercept {_weights(model, model.intercept)}",
-        *(_rule(model, number, rule) for number, rule in enumerate(model, start=1)),
+        f"intercept {_weights(model, model.intercept, decimals)}",
     ]
-    return "\n\n".join(paragraphs) + "\n"
+    sections = [(f"Column {quoted(name)}", rules) for name, rules in columns.items()]
+    for heading, rules in sections + [("Joint rules", joint)] * bool(joint):
+        numbers = list(rules) if rules is joint else sorted(rules, key=lambda n: _place(model, n))
+        paragraphs.append(f"# --- {heading}")
+        paragraphs += [_rule(model, number, decimals) for number in numbers]
+    body = "\n\n".join(paragraphs) + "\n"
+    return f"{body}\n{_CHECKSUM}{_checksum(body)}\n"
+
+
+def is_unedited(text: str) -> bool:
+    """Whether this is the text of some model, as `to_text` gave it."""
+    body, _, checksum = text.rpartition(f"\n{_CHECKSUM}")
+    return checksum == f"{_checksum(body)}\n"
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+
+
+def _place(model: RuleModel, number: int) -> float:
+    """Order a column's ramps from left to right, before its other rules."""
+    (condition,) = model.rules[number - 1].conditions
+    return condition.low if condition.kind == "ramp" else math.inf
 
 
 def require_ramp_rules(model: RuleModel) -> None:
@@ -58,13 +83,13 @@ def _constraints(model: RuleModel) -> list[str]:
     ]
 
 
-def _rule(model: RuleModel, number: int, rule: Rule) -> str:
+def _rule(model: RuleModel, number: int, decimals: int) -> str:
+    rule = model.rules[number - 1]
     comment = f"# Rule {number} covers {rule.support:.1%} of rows{outcome_text(model, rule)}."
     if model.objective.link_name == "log":
-        factor = amount_text(math.exp(min(rule.weight, MAX_LOG_MEAN)), 3)
-        comment += f" It multiplies the prediction by {factor}."
+        comment += f" Its multiplier is {multiplier_text(rule.weight, decimals)}."
     first, *others = (condition_text(c) for c in rule.conditions if isinstance(c, Exact))
-    weights = _weights(model, rule.weight)
+    weights = _weights(model, rule.weight, decimals)
     if isinstance(rule.weight, tuple):
         start = [f"weights {weights}", f"     if  {first}"]
     else:
@@ -72,20 +97,22 @@ def _rule(model: RuleModel, number: int, rule: Rule) -> str:
     return "\n".join([comment, *start, *(f"    and  {other}" for other in others)])
 
 
-def _weights(model: RuleModel, weight: PerOutput) -> str:
+def _weights(model: RuleModel, weight: PerOutput, decimals: int) -> str:
     if isinstance(weight, tuple):
         pairs = zip(model.labels, weight, strict=True)
-        return ", ".join(f"{quoted(str(label))} {_weights(model, w)}" for label, w in pairs)
-    short = f"{weight:+.2f}"
-    if float(short) == weight and model.objective.link_name != "identity":
-        return short
-    return f"{float(weight):+}".removesuffix(".0")
+        return ", ".join(
+            f"{quoted(str(label))} {_weights(model, w, decimals)}" for label, w in pairs
+        )
+    short = f"{weight:+.{min(decimals, 20)}f}"
+    return short if float(short) == weight else f"{float(weight):+}"
 
 
 MAX_LINE_CHARACTERS = 100_000
 
-_STATISTICS = r"\(covers .*\)|Rule \d+, importance \S+"  # in a rule pasted from `nsdt rules`
-_LISTING = r"(Log-odds of|Log of|Predicted|Score of each class of) .*: .*"
+# The next three are lines of what `nsdt rules` prints. A rule may be pasted from there.
+_TITLE = r"Rule \d+(?:, importance \S+)?"
+_STATISTICS = r"\(covers .*\)"
+_LISTING = r"(Log-odds of|Log of|Predicted|Points for|Score of each class of) .*: .*"
 _AND = r"\band\b(?![^{}]*\})"
 
 
@@ -143,15 +170,16 @@ class _Reader:
         self._model, self._columns = model, {column.name: column for column in model.columns}
         self.intercept: PerOutput | None = None
         self.drafts: list[_Draft] = []
-        self._open: _Draft | None = None  # an empty line closes a rule
+        self._open: _Draft | None = None  # the rule that an 'and' would extend
 
     def add(self, line_number: int, line: str) -> None:
         check_limit(len(line), MAX_LINE_CHARACTERS, "characters", "is this a file of rules?")
-        phrase = Phrase.of_line(line)
-        if not line.strip():
+        phrase = Phrase.of_line(line).with_lower_keywords(self._columns)
+        if not line.strip() or phrase.match(_TITLE) is not None:
             self._open = None
         elif not phrase.text or phrase.match(_STATISTICS) is not None:
-            return
+            if self._open and self._open.conditions and self._starts_a_rule(line.lstrip("# \t")):
+                self._open = None
         elif phrase.match(_LISTING):
             raise InputError(
                 "this is the listing of a model, whose numbers may be rounded; write the text to "
@@ -164,6 +192,15 @@ class _Reader:
         else:
             self._add_to_rule(line_number, phrase)
 
+    def _starts_a_rule(self, comment: str) -> bool:
+        """Whether a comment is a rule's title, or its first line commented out."""
+        if re.match(r"Rule \d+ covers |[-+−–][.\d]", comment):
+            return True
+        trial = _Reader(self._model)
+        with suppress(InputError):
+            trial.add(0, comment)
+        return bool(trial.drafts and (trial.drafts[0].conditions or comment.startswith("weights")))
+
     def _add_to_rule(self, line_number: int, phrase: Phrase) -> None:
         has_weight_only = self._open is not None and not self._open.conditions
         if parts := phrase.match(r"(?i)weights\s+(.*[0-9])"):
@@ -172,8 +209,8 @@ class _Reader:
         if parts := phrase.match(r"(?i)and\b(.*)"):
             if self._open is None:
                 raise InputError(
-                    "'and' follows no rule; start the rule with its weight or with 'if', or "
-                    "remove the empty line above"
+                    "'and' follows no rule, as an empty line or a rule that is commented out is "
+                    "above it; comment out this line too, or start it with a weight or with 'if'"
                 )
         elif parts := phrase.match(r"(?i)if\b(.*)"):
             if not has_weight_only:
@@ -225,12 +262,20 @@ def _weight(phrase: Phrase) -> float:
     weight = number(written.text)
     if abs(weight) >= MAX_WEIGHT:
         raise InputError(f"{written.text} is too large; give a weight within ±{MAX_WEIGHT:g}")
-    if factor is not None and abs(math.log(max(number(factor.text), 1e-300)) - weight) > 0.01:
+    if factor is not None and not _is_multiplier(factor.text, weight):
         raise InputError(
             f"×{factor.text} is not exp({written.text}); give the weight alone, which is the "
             "natural log of the multiplier"
         )
     return weight
+
+
+def _is_multiplier(text: str, weight: float) -> bool:
+    """Whether this is exp(weight), to the digits that it has and to at least three."""
+    n_digits = len(text.replace(".", "").lstrip("0"))
+    return abs(math.log(max(number(text), 1e-300)) - weight) <= 10.0 ** (
+        1 - min(max(n_digits, 3), 12)
+    )
 
 
 def _check(model: RuleModel, draft: _Draft, keep_weights: bool) -> None:

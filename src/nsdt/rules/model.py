@@ -56,6 +56,32 @@ def shares(codes: NDArray[Any], n_codes: int, weight: Floats | None) -> tuple[fl
     return tuple((totals / totals.sum()).round(SHARE_DECIMALS).tolist())
 
 
+@dataclass(frozen=True)
+class RowStatistics:
+    """The training rows in one row of the card, or under one joint rule."""
+
+    share: float
+    n_rows: float  # the sum of their sample weights
+    exposure: float | None = None
+    actual: tuple[float, ...] = ()  # one mean per output; empty if there are too few rows
+    expected: tuple[float, ...] = ()  # the mean prediction, likewise
+    lower: tuple[tuple[float, ...], ...] = ()  # the effect's interval: (2 ends, n_outputs) or empty
+    upper: tuple[tuple[float, ...], ...] = ()
+
+    def with_bounds(self, lower: Floats, upper: Floats) -> Self:
+        low, high = (tuple(map(tuple, bound.tolist())) for bound in (lower, upper))
+        return replace(self, lower=low, upper=high)
+
+
+@dataclass(frozen=True)
+class CardStatistics:
+    """The statistics of `nsdt.rules.card.Card`, in the order of its rows. Empty if not known."""
+
+    columns: dict[str, tuple[RowStatistics, ...]] = field(default_factory=dict)
+    joint: tuple[RowStatistics, ...] = ()
+    interval_level: float | None = None  # such as 0.9
+
+
 class Refitting(BaseModel):
     """What a model keeps of its fit, so that new weights are found the same way."""
 
@@ -91,6 +117,7 @@ class RuleModel:
     n_reference_rows: int | None = None  # on which the shares and statistics were measured
     sample_weight: str | None = None
     tnorm: TNorm = "product"  # joins the truths of a rule's conditions
+    card_statistics: CardStatistics = field(default_factory=CardStatistics)
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's score: for two classes, the log-odds of the positive one.
@@ -189,7 +216,8 @@ class RuleModel:
 
     def crisp(self) -> Self:
         """Return these rules read as true/false: a condition holds if its truth is above 0.5."""
-        return replace(self, rules=tuple(rule.crisp() for rule in self.rules))
+        rules = tuple(rule.crisp() for rule in self.rules)
+        return replace(self, rules=rules, card_statistics=CardStatistics())
 
     def agreement(self, X: Any) -> float:
         """Return the share of rows where the rules, read as true/false, predict as the model."""

@@ -1,6 +1,7 @@
 """The JSON file of a RuleSet. docs/reference/model-file.md describes it."""
 
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,7 +20,7 @@ from nsdt.limits import (
     check_limit,
 )
 from nsdt.rules.migration import migrated
-from nsdt.rules.model import Refitting, ScoreBins
+from nsdt.rules.model import CardStatistics, Refitting, ScoreBins
 from nsdt.rules.rule import PerOutput, Rule
 from nsdt.rules.scoring import TNorm
 from nsdt.table.cells import DecimalMark
@@ -61,6 +62,7 @@ class _Contents(BaseModel):
     intercept: PerOutput
     refitting: Refitting = Field(default_factory=Refitting)
     score_bins: tuple[ScoreBins, ...] = ()
+    card_statistics: CardStatistics = Field(default_factory=CardStatistics)
     n_reference_rows: int | None = Field(default=None, ge=1, le=2**53)
     notes: dict[str, Any]
     columns: tuple[Annotated[Column, Field(discriminator="type")], ...] = Field(
@@ -91,6 +93,20 @@ class _Contents(BaseModel):
         if len(refitting.class_weights) not in (0, len(info.data.get("labels", ()))):
             raise ValueError("class_weights needs one weight per label")
         return refitting
+
+    @field_validator("card_statistics")
+    @classmethod
+    def _number_per_output(cls, card: CardStatistics, info: ValidationInfo) -> CardStatistics:
+        n_labels = len(info.data.get("labels", ()))
+        n_outputs = n_labels if n_labels > 2 else 1
+        for row in chain(card.joint, *card.columns.values()):
+            for pair, shape in [
+                ((row.actual, row.expected), (2, n_outputs)),
+                ((row.lower, row.upper), (2, 2, n_outputs)),
+            ]:
+                if any(pair) and np.shape(pair) != shape:
+                    raise ValueError("each mean and each bound needs one number per output")
+        return card
 
     @field_validator("columns")
     @classmethod

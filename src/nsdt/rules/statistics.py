@@ -2,15 +2,18 @@
 
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.rules.model import Model, RuleModel, ScoreBins, shares
+from nsdt.rules.card import card, has_card
+from nsdt.rules.model import CardStatistics, Model, RowStatistics, RuleModel, ScoreBins, shares
 from nsdt.rules.rule import Rule, per_output
 from nsdt.rules.scoring import Scorer
 from nsdt.table.cells import MISSING_WORDS
@@ -22,17 +25,39 @@ from nsdt.table.schema import MIN_SHARED_ROWS
 SECONDS_PER_DAY = 86_400
 
 
-def described(model: Model, rows: Rows) -> Model:
-    """Return the model with its statistics and distributions measured on these rows."""
-    reading, weight = model.read(rows.frame), rows.sample_weight
-    scores = model.decision_function(reading).reshape(len(rows), -1)
-    measured = replace(
-        model,
-        rules=_with_statistics(model, reading, rows),
-        score_bins=tuple(ScoreBins.of(output, weight) for output in scores.T),
-        n_reference_rows=len(rows),
+def described(model: Model, rows: Rows, sample: Rows | None = None) -> Model:
+    """Return the model with its statistics measured on these rows, and without intervals.
+
+    If a sample of them is given, it serves for everything but the card.
+    """
+    model = _with_distributions(model, rows if sample is None else sample)
+    statistics = _card_statistics(model, rows) if has_card(model) else CardStatistics()
+    return replace(model, card_statistics=statistics)
+
+
+def with_intervals(
+    model: Model,
+    level: float,
+    column_bounds: Callable[[Column, NDArray[Any], Any], tuple[Floats, Floats]],
+    joint_bounds: Callable[[Rule], tuple[Floats, Floats]],
+) -> Model:
+    """Store an interval for each effect of a `described` model's card.
+
+    `column_bounds(column, values, base)` gives the (n_values, n_outputs) lower and upper bounds of
+    the column's effect at these values, less that at the base. `joint_bounds(rule)` gives the
+    (n_outputs,) bounds of the rule's weight.
+    """
+    stored, view, columns = model.card_statistics, card(model), {}
+    for table in view.tables:
+        name, values = table.column.name, np.concatenate([row.values for row in table.rows])
+        bounds = column_bounds(table.column, values, table.base)
+        lower, upper = np.reshape(bounds, (2, len(table.rows), 2, -1))
+        columns[name] = tuple(map(RowStatistics.with_bounds, stored.columns[name], lower, upper))
+    joint = tuple(
+        row.with_bounds(*(np.tile(bound, (2, 1)) for bound in joint_bounds(part.rule)))
+        for row, part in zip(stored.joint, view.joint, strict=True)
     )
-    return measured.with_columns(_with_shares(column, reading, rows) for column in model.columns)
+    return replace(model, card_statistics=CardStatistics(columns, joint, level))
 
 
 def without_rare_values(model: Model, rows: Rows) -> Model:
@@ -50,6 +75,57 @@ def without_rare_values(model: Model, rows: Rows) -> Model:
             listed = {level for c in own if c.kind == "set" for level in c.levels}
             columns.append(_without_rare_levels(column, values, listed))
     return model.with_columns(columns)
+
+
+def _with_distributions(model: Model, rows: Rows) -> Model:
+    reading, weight = model.read(rows.frame), rows.sample_weight
+    scores = model.decision_function(reading).reshape(len(rows), -1)
+    measured = replace(
+        model,
+        rules=_with_statistics(model, reading, rows),
+        score_bins=tuple(ScoreBins.of(output, weight) for output in scores.T),
+        n_reference_rows=len(rows),
+    )
+    return measured.with_columns(_with_shares(column, reading, rows) for column in model.columns)
+
+
+def _card_statistics(model: RuleModel, rows: Rows) -> CardStatistics:
+    reading, view = model.read(rows.frame), card(model)
+    weight, size = (
+        np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight,
+        rows.score_weight,
+    )
+    expected = model.objective.targets_from(model.predictions(reading))
+    summed = np.vstack(
+        [size > 0, weight, size, rows.objective.targets(rows.y) * size, expected * size]
+    )
+    total = float(weight.sum())
+
+    def statistics(sums: Floats) -> RowStatistics:
+        count, n_rows, exposure = sums[:3].tolist()
+        known = RowStatistics(min(n_rows / total, 1.0), n_rows)
+        if count < MIN_SHARED_ROWS:
+            return known
+        actual, expected = map(tuple, (sums[3:] / exposure).reshape(2, -1).tolist())
+        stated = None if rows.exposure is None else exposure
+        return replace(known, exposure=stated, actual=actual, expected=expected)
+
+    columns = {}
+    for table in view.tables:
+        places = table.row_of(reading.values[table.column.name])
+        sums = np.array([np.bincount(places, part, len(table.rows)) for part in summed])
+        columns[table.column.name] = tuple(map(statistics, sums.T))
+    covered = _covered_sums([joint.rule for joint in view.joint], reading, summed)
+    return CardStatistics(columns, tuple(map(statistics, covered.T)))
+
+
+def _covered_sums(rules: Sequence[Rule], reading: Reading, summed: Floats) -> Floats:
+    """Sum each line of (n_lines, n_rows) over the rows that each rule covers."""
+    sums = np.zeros((len(summed), len(rules)))
+    crisp = Scorer.of_truths([rule.crisp() for rule in rules])
+    for chunk, indices, holds in crisp.contributions(reading):
+        sums[:, indices] += summed[:, chunk] @ holds
+    return sums
 
 
 def _with_shares(column: Column, reading: Reading, rows: Rows) -> Column:
@@ -75,21 +151,17 @@ def _with_statistics(model: RuleModel, reading: Reading, rows: Rows) -> tuple[Ru
     std = np.sqrt(np.maximum(squares / weight.sum() - mean**2, 0))
 
     size = rows.score_weight
-    summed = np.vstack([weight, size, rows.objective.targets(rows.y) * size])
-    sums = np.zeros((len(summed), len(rules)))  # over the rows that each rule covers
-    for chunk, indices, holds in Scorer.of_truths([r.crisp() for r in rules]).contributions(
-        reading
-    ):
-        sums[:, indices] += summed[:, chunk] @ holds
+    summed = np.vstack([size > 0, weight, size, rows.objective.targets(rows.y) * size])
+    sums = _covered_sums(rules, reading, summed)
 
     outcome_field = "positive_rate" if len(rows.target.labels) == 2 else "mean_target"
     measured = []
     for i, rule in enumerate(rules):
-        outcome = sums[2:, i] / sums[1, i] if sums[0, i] else None
+        outcome = sums[3:, i] / sums[2, i] if sums[0, i] >= MIN_SHARED_ROWS else None
         if outcome is not None and rows.target.labels:
             outcome = outcome.clip(0, 1)
         statistics: dict[str, Any] = {
-            "support": min(float(sums[0, i] / weight.sum()), 1.0),
+            "support": min(float(sums[1, i] / weight.sum()), 1.0),
             "importance": float(np.linalg.norm(rule.weights) * std[i]),
             "mean_output": float(mean[i]),
             outcome_field: None if outcome is None else per_output(outcome),
