@@ -42,7 +42,7 @@ def scores_from_text(text, X):
         title, *lines = paragraph.splitlines()
         if re.fullmatch(r"Rule \d+", title):
             scores += joint_rule(lines, X, usual)
-        elif not title.startswith("Joint rules: "):
+        elif not title.startswith(("Joint rules: ", "Where a table has ", "≈")):
             name = unquoted(re.match(rf"({WORD})  +(effect|points)", title)[1])
             rows = table_rows(lines)
             scores += [table_effect(rows, cell, usual.get(name)) for cell in X[name]]

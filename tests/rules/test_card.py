@@ -54,9 +54,9 @@ def with_bounds(model):
 
 
 def test_a_known_card():
-    head, age, plan, *_, joint = str(BARE).split("\n\n")
+    head, age, plan, note, _, joint = str(BARE).split("\n\n")
     assert head.startswith("Log-odds of churn = yes: start at -1.20 (a chance of 23.1%), then")
-    assert head.endswith("missing counts as: plan = plus")
+    assert note.endswith("missing value counts as: plan = plus")
     assert [line.split("  +")[0].split("   ")[0].strip() for line in plan.splitlines()] == [
         "plan",
         'basic, "=1+1"',

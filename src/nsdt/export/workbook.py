@@ -12,7 +12,7 @@ from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.rules.card import Card, card
 from nsdt.rules.model import RowStatistics, RuleModel
-from nsdt.rules.printing import card_notes, legend, printed_rows, row_names
+from nsdt.rules.printing import card_notes, legend, missing_notes, printed_rows, row_names
 from nsdt.rules.text import quoted
 from nsdt.table.columns import Floats
 
@@ -37,7 +37,7 @@ def write_card(
     shown, book = card(model, points), Workbook()
     sheet = book.active
     sheet.title = "Card"
-    notes = [*card_notes(model, shown), *legend([joint.rule for joint in shown.joint])]
+    notes = card_notes(model, shown) + missing_notes(shown) + legend([j.rule for j in shown.joint])
     blocks = list(_blocks(model, shown))
     n_columns = max(len(lines[0]) for _, lines in blocks)
     for note in (*notes, f"Model digest: {model.digest}"):
@@ -107,7 +107,7 @@ def _lines(
                 line["exposure"] = known.exposure, "#,##0.0"
             for heading, means in (("actual", known.actual), ("expected", known.expected)):
                 line[heading] = means[output] if means else None, mean
-        line["rule"] = ", ".join(map(str, numbers)), "@"
+        line["rule"] = ", ".join(map(str, numbers)) or None, "@"
         lines.append(line)
     return lines
 

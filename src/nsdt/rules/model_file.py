@@ -101,10 +101,10 @@ class _Contents(BaseModel):
         n_outputs = n_labels if n_labels > 2 else 1
         for row in chain(card.joint, *card.columns.values()):
             for pair, shape in [
-                ((row.actual, row.expected), (2, n_outputs)),
-                ((row.lower, row.upper), (2, 2, n_outputs)),
+                ((row.actual, row.expected), (n_outputs,)),
+                ((row.lower, row.upper), (2, n_outputs)),
             ]:
-                if any(pair) and np.shape(pair) != shape:
+                if any(pair) and any(np.shape(part) != shape for part in pair):
                     raise ValueError("each mean and each bound needs one number per output")
         return card
 

@@ -18,7 +18,7 @@ from nsdt.table.columns import Column
 from nsdt.table.objectives import MAX_LOG_MEAN
 from nsdt.table.schema import MIN_SHARED_ROWS
 
-LABEL_WIDTH = 36  # a longer group of levels continues on the next line
+LABEL_WIDTH = 40  # a longer group of levels continues on the next line
 
 _TABLES = (
     "Conditions are soft. In brackets: the truth from the lowest to the highest bin and the\n"
@@ -70,8 +70,8 @@ def _rule_paragraphs(model: RuleModel, n_rules: int) -> list[str]:
 
 def _card_paragraphs(model: RuleModel, shown: Card) -> list[str]:
     tables = _aligned([_wrapped(model, shown, table) for table in shown.tables])
-    head = card_notes(model, shown) + ([_ROUNDED] if any("≈" in text for text in tables) else [])
-    paragraphs = ["\n".join(head), *tables]
+    notes = missing_notes(shown) + [_ROUNDED] * any("≈" in text for text in tables)
+    paragraphs = ["\n".join(card_notes(model, shown)), *tables] + ["\n".join(notes)] * bool(notes)
     if shown.joint:
         title = "Joint rules: each adds its weight times its truth."
         paragraphs.append("\n".join([title, *legend([joint.rule for joint in shown.joint])]))
@@ -88,7 +88,7 @@ def card_notes(model: RuleModel, shown: Card) -> list[str]:
     if points := shown.points:
         change = "more" if points.doubling > 0 else "fewer"
         notes = [
-            f"Points for {outcome}: start at {start}, {rest}.",
+            f"Points for {outcome}: start at {start.lstrip('+')}, {rest}.",
             f"{points.score:g} points are odds of {points.odds:g} to 1 against {outcome}, and "
             f"{abs(points.doubling):g} {change} double those odds.",
             f"Rounding to whole points moves a total by at most "
@@ -122,13 +122,18 @@ def _table_notes(model: RuleModel, shown: Card) -> list[str]:
                 outcome_name(model) if len(model.labels) == 2 else "a class"
             )
         weighted = f", weighted by {quoted(model.sample_weight)}" if model.sample_weight else ""
-        notes.append(f"Actual is {what} in the training rows{weighted}; expected is the model's.")
+        notes.append(f"Actual: {what} in training{weighted}. Expected: the model's prediction.")
     else:
         notes.append("`nsdt refit --keep-weights` adds the shares of rows, actual and expected.")
-    unlisted = [t.column for t in shown.tables if t.rows[-1] not in printed_rows(t)]
-    if unlisted:
-        notes.append(f"In a table without a row for it, missing counts as: {_usual(unlisted)}")
     return notes
+
+
+def missing_notes(shown: Card) -> list[str]:
+    """Return the sentence for under the tables, if `printed_rows` leaves out any row."""
+    unlisted = [t.column for t in shown.tables if t.rows[-1] not in printed_rows(t)]
+    return [
+        f"Where a table has no row for it, a missing value counts as: {_usual(unlisted)}"
+    ] * bool(unlisted)
 
 
 def printed_rows(table: Table) -> tuple[Row, ...]:
