@@ -116,6 +116,7 @@ class RuleSet(RuleModel):
         threshold : float
             The probability above which the positive one of two classes is predicted.
         sample_weight, exposure : array-like of shape (n_rows,), optional
+            By default the columns of `X` that the fit had. Give 1 for equal weights.
         """
         return evaluate(self, X, y, by, threshold, sample_weight, exposure)
 
@@ -129,39 +130,49 @@ class RuleSet(RuleModel):
         X : table of shape (n_rows, n_columns)
         y : array-like of shape (n_rows,)
         sample_weight, exposure : array-like of shape (n_rows,), optional
+            By default the columns of `X` that the fit had. Give 1 for equal weights.
         """
         return gains(self, X, y, sample_weight, exposure)
 
-    def drift(self, X: Any) -> pd.DataFrame:
+    def drift(self, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
         """Return the population stability index of the score and each column, against training.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)
+        sample_weight : array-like of shape (n_rows,), optional
+            By default the column of `X` that weighted the fit. Give 1 for equal weights.
         """
-        return drift_table(self, [X])
+        return drift_table(self, [X], sample_weight)
 
-    def review(self, X: Any = None) -> list[str]:
+    def review(self, X: Any = None, *, sample_weight: Any = None) -> list[str]:
         """Return warnings of effects that reverse, rules that cancel and thresholds on few rows.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_columns), optional
             The training rows. Without them, only reversals can be found.
+        sample_weight : array-like of shape (n_rows,), optional
+            By default the column of `X` that weighted the fit. Give 1 for equal weights.
         """
-        return review(self, None if X is None else self.frame(X))
+        return review(self, X, sample_weight)
 
-    def plot(self, column: str, X: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(
+        self, column: str, X: Any = None, *, ax: "Axes | None" = None, sample_weight: Any = None
+    ) -> "Axes":
         """Draw a column's effect on the score over its distribution, and return the axes.
 
         Parameters
         ----------
         column : str
         X : table of shape (n_rows, n_columns), optional
-            The rows to average over. Without them, the stored training distribution is used.
+            The rows to average over. Without them, the stored training distribution is used, and
+            the effect of a column that shares a rule with others is an estimate.
         ax : matplotlib.axes.Axes, optional
+        sample_weight : array-like of shape (n_rows,), optional
+            By default the column of `X` that weighted the fit. Give 1 for equal weights.
         """
-        return plot(self, column, X, ax)
+        return plot(self, column, X, ax, sample_weight)
 
     def report(
         self,
@@ -170,6 +181,7 @@ class RuleSet(RuleModel):
         path: str | os.PathLike[str] = "report.html",
         *,
         row: int | None = None,
+        sample_weight: Any = None,
         exposure: Any = None,
     ) -> None:
         """Write the offline HTML page of ``nsdt report``.
@@ -182,9 +194,10 @@ class RuleSet(RuleModel):
         path : path that ends in .html
         row : int, optional
             The row to explain, counted from 1. By default it has the highest prediction.
-        exposure : array-like of shape (n_rows,), optional
+        sample_weight, exposure : array-like of shape (n_rows,), optional
+            By default the columns of `X` that the fit had. Give 1 for equal weights.
         """
-        write_report(self, X, y, path, row, exposure)
+        write_report(self, X, y, path, row=row, sample_weight=sample_weight, exposure=exposure)
 
     def describe(
         self, max_rules: int | None = None, *, points: Sequence[float] | None = None

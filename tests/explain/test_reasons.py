@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import permutations
 
 import numpy as np
@@ -7,17 +7,21 @@ import pytest
 
 from nsdt import RuleSet
 from nsdt.datasets import planted
+from nsdt.errors import InputError
 from nsdt.explain.reasons import (
     average_scores,
+    explain_row,
     feature_effects,
-    top_reasons,
+    reasons,
 )
 from nsdt.rules.conditions import LevelSet, Ramp
 from nsdt.rules.rule import Rule
+from nsdt.table.cells import CellFormat
 from nsdt.table.columns import NumericColumn
 from nsdt.table.schema import learn_columns
 from tests.explain import churn
-from tests.rules.hand_built import measured
+from tests.explain.loans import PLAIN, RELATED, X, Y, typed
+from tests.rules.hand_built import measured, with_formats
 
 ROWS = pd.DataFrame(
     {
@@ -83,15 +87,92 @@ def test_the_top_reasons_on_planted_are_the_rule_that_fired(has_shares):
     model = RuleSet(tuple(columns.values()), "y", (0, 1), planted.INTERCEPT, tuple(rules))
     model = replace(model, rules=measured(model, data.X, data.y).rules)
     model = measured(model, data.X, data.y) if has_shares else model
-    reasons = top_reasons(model, data.X, 9)
-    assert not reasons.isin(planted.IRRELEVANT).any(axis=None)
+    top = model.reasons(data.X, 9)
+    assert not top.isin(planted.IRRELEVANT).any(axis=None)
     fired = np.array([rule.holds(data.X) for rule in planted.RULES])
     for rule, holds in zip(planted.RULES, fired, strict=True):
-        alone = reasons[holds & (fired.sum(axis=0) == 1)]
+        alone = top[holds & (fired.sum(axis=0) == 1)]
         pairs = set(map(frozenset, alone[["reason_1", "reason_2"]].to_numpy()))
         assert pairs == {frozenset(c.feature for c in rule.conditions)}
         assert (alone["reason_2_effect"] > 0).all()
 
 
 def test_a_model_without_rules_has_no_reasons():
-    assert top_reasons(replace(churn.model(), rules=()), ROWS, 3).shape == (4, 0)
+    assert replace(churn.model(), rules=()).reasons(ROWS, 3).shape == (4, 0)
+
+
+def test_reasons_toward_a_label_are_only_what_pushed_that_way(rules):
+    row = {"age": 70, "income": 5000, "plan": "basic"}
+    against, in_favour = (rules.reasons(row, 3, toward=label).iloc[0] for label in ("bad", "fine"))
+    assert against[["reason_1", "reason_2"]].tolist() == ["age", "plan"]
+    assert in_favour["reason_1"] == "income"
+    assert pd.isna([against["reason_3"], in_favour["reason_2"]]).all()
+    assert against["reason_2_value"] == "basic"
+    assert against["reason_1_effect"] == pytest.approx(-1, abs=0.05)  # in log-odds of "fine"
+
+
+def test_a_reason_keeps_its_code_in_another_model(rules):
+    row = {"age": 70, "income": 5000, "plan": "plus"}
+    first, second = (m.reasons(row, 1, toward="bad") for m in (rules, typed("-3 age above 30…40")))
+    assert first["reason_1_code"].item() == second["reason_1_code"].item()
+    assert first["reason_1_code"].item() != rules.reasons(row, 1, "fine")["reason_1_code"].item()
+
+
+def test_an_unknown_direction_lists_the_labels(rules):
+    with pytest.raises(InputError, match=r"'bad'.*'fine'"):
+        rules.reasons(X, toward="declined")
+
+
+def test_the_digest_follows_the_scores_and_nothing_else(rules, tmp_path):
+    rules.save(tmp_path / "model.json")
+    assert RuleSet.load(tmp_path / "model.json").digest == rules.digest
+    assert replace(rules, notes={"signed": True}).digest == rules.digest
+    edits = [("-2", "-2.01"), ("40…", "41…"), ("basic", "plus"), ("age above", "age below")]
+    others = [typed(PLAIN.replace(*edit)) for edit in edits] + [replace(rules, intercept=0.51)]
+    assert len({model.digest for model in (rules, *others)}) == 6
+
+
+def test_the_digest_follows_every_way_of_reading_a_cell(rules):
+    ways = {"missing_codes": ("99",), "decimal": ",", "day_first": True, "unit": "%"}
+    ways |= {"is_recorded": False}
+    assert set(ways) == {field.name for field in fields(CellFormat)}
+    others = [with_formats(rules, age=CellFormat(**{name: way})) for name, way in ways.items()]
+    assert len({model.digest for model in (rules, *others)}) == 1 + len(ways)
+
+
+def test_the_digest_changes_with_the_rows_that_reasons_compare_with(joined):
+    young = (RELATED["age"] < 50).to_numpy()
+    # Shuffling a column keeps every column's shares, and changes only the rules' mean outputs.
+    shuffled = RELATED.assign(senior=RELATED["senior"].to_numpy()[::-1])
+    for frame, y in [(RELATED[young], Y[young]), (shuffled, Y)]:
+        again = joined.refit(frame, y, keep_weights=True)
+        assert (again.predict_proba(RELATED) == joined.predict_proba(RELATED)).all()
+        assert not again.reasons(RELATED).equals(joined.reasons(RELATED))
+        assert again.digest != joined.digest
+    assert joined.refit(RELATED, Y, keep_weights=True).digest == joined.digest
+
+
+def test_reasons_add_up_when_rules_join_correlated_columns(joined):
+    scores = joined.decision_function(RELATED)
+    np.testing.assert_allclose(feature_effects(joined, RELATED).sum(axis=1), scores - scores.mean())
+
+
+def test_a_reading_gives_the_same_reasons_and_an_unknown_level_stays_as_written():
+    model = churn.model(churn.YOUNG_AND_BASIC)
+    expected = model.reasons(ROWS, 2, toward="no")
+    assert expected.loc[2, "reason_1_value"] == "unseen"
+    pd.testing.assert_frame_equal(reasons(model, model.read(ROWS), 2, "no", ROWS), expected)
+
+
+def test_a_row_is_explained_twice_with_one_total(joined):
+    row = RELATED[:1].assign(income=3141.592653589793)
+    why, score = explain_row(joined, row), joined.decision_function(row).item()
+    assert why.average + sum(effect for *_, effect in why.reasons) == pytest.approx(score)
+    assert why.intercept + sum(step.contribution for step in why.steps) == pytest.approx(score)
+    assert {name: value for name, value, _ in why.reasons}["income"] == "3141.59"
+
+
+@pytest.mark.parametrize("method", ["reasons", "review", "report", "plot"])
+def test_what_assumes_a_product_refuses_another_t_norm(joined, method):
+    with pytest.raises(InputError, match=r"product.*minimum|minimum.*product"):
+        getattr(replace(joined, tnorm="minimum"), method)("age" if method == "plot" else RELATED)

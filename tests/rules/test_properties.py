@@ -93,7 +93,7 @@ def test_tables_of_truths_on_any_column_agree_with_their_sql_and_can_be_reported
     X, y = table
     rules = random_rules(X, X.shape[1], 1, kinds=[0])
     assert_survives(rules, X, path)
-    assert f"{len(X)} row" in render(build_page(rules, X, y))
+    assert f"{len(X)} row" in render(build_page(rules, X, np.array(rules.labels)[np.asarray(y, int)]))
 
 
 def places_in(node):

@@ -1,1 +1,1 @@
-"""One fitted model for its owner: scores, reasons and the HTML page."""
+"""Review of a fitted model: scores, effects, reasons, warnings, drift and the HTML report."""

@@ -1,51 +1,68 @@
-"""How far new rows have moved from the training rows."""
+"""How far new rows have moved from the training rows, by the population stability index (PSI)."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
+from nsdt.explain.effects import row_weights, score_decimals
 from nsdt.rules.model import RuleModel, ScoreBins
-from nsdt.rules.printing import amount_text
 from nsdt.rules.rule import used_columns
 from nsdt.rules.text import quoted
-from nsdt.table.columns import CategoricalColumn, Column, Floats, NumericColumn
+from nsdt.table.columns import CategoricalColumn, Column, Floats, NumericColumn, Reading
+from nsdt.table.schema import MIN_SHARED_ROWS
 
-MODERATE, LARGE = 0.1, 0.25  # the limits that credit scoring customarily uses
+MODERATE, LARGE = 0.1, 0.25  # the customary limits in credit scoring
 N_BANDS = 10
 MIN_LEVEL_SHARE = 0.01  # rarer levels are pooled
-FALSE_ALARM = 0.001
+FALSE_ALARM = 0.001  # the chance that two samples of one population are said to differ
+ASSUMED_TRAINING_ROWS = 1000  # for a model file that does not state them
+
+MIN_ROWS_TO_MOVE = 50  # a smaller batch gets no warning that a column has moved
+# A batch gets a warning about missing or unseen cells if it passes all of these:
+MIN_GAPS = 5  # cells, or all its rows
+TIMES_TRAINING, MARGIN = 2, 0.05  # its share, against the share in training
+MAX_CHANCE = 1e-4  # of so many such cells, in rows like the training rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shift:
-    """Shares of rows in training and now, in ordered bands and then in named groups."""
+    """The distribution of a column or a score: ordered bands, followed by named groups."""
 
-    before: Floats
-    after: Floats
+    group_of: Callable[[NDArray[Any]], NDArray[Any]]
+    before: Floats  # each group's share of the training rows
     cuts: list[str]  # between the bands
     names: list[str]  # of the groups after the bands
     n_before: int
-    n_after: int
 
-    @classmethod
-    def of_column(cls, column: Column, counts: NDArray[Any], n_before: int) -> Self:
-        """`counts` has the number of rows with each of the column's codes."""
-        group, cuts, names = _bands(column) if column.type == "numeric" else _levels(column)
-        before, after = (np.bincount(group, part).astype(float) for part in (column.shares, counts))
-        return cls(before, after / after.sum(), cuts, names, n_before, int(counts.sum()))
+    def __post_init__(self) -> None:
+        self.totals = np.zeros(len(self.before))
+        self._squares, self._are_counts = 0.0, True
 
-    @classmethod
-    def of_scores(cls, bins: ScoreBins, counts: NDArray[Any], n_before: int) -> Self:
-        cuts = [amount_text(edge, 3) for edge in bins.edges]
-        return cls(np.array(bins.shares), counts / counts.sum(), cuts, [], n_before, counts.sum())
+    def count(self, values: NDArray[Any], weight: Floats | None) -> None:
+        self.totals += np.bincount(self.group_of(values), weight, len(self.totals))
+        self._squares += len(values) if weight is None else weight @ weight
+        self._are_counts &= weight is None or not (weight % 1).any()
+
+    @property
+    def after(self) -> Floats:
+        return self.totals / self.totals.sum()
+
+    @property
+    def effective_rows(self) -> float:
+        """Kish's effective sample size."""
+        return float(self.totals.sum() ** 2 / self._squares)
+
+    @property
+    def n_after(self) -> float:
+        return float(self.totals.sum()) if self._are_counts else self.effective_rows
 
     @property
     def terms(self) -> Floats:
@@ -59,22 +76,19 @@ class Shift:
     def psi(self) -> float:
         return float(self.terms.sum())
 
-    @property
-    def chance(self) -> float:
-        """An index that two samples of one population seldom pass.
+    def chance(self, n_after: float) -> float:
+        """Return the index that two samples of one population pass with probability FALSE_ALARM.
 
-        Theirs is about χ² times 1/n + 1/m, and this is Laurent and Massart's bound on its tail.
+        Their index is about χ² times 1/n + 1/m. This is Laurent and Massart's bound on its tail.
         """
         freedom, x = max(int(np.count_nonzero(self.before)) - 1, 1), -math.log(FALSE_ALARM)
-        return (freedom + 2 * math.sqrt(freedom * x) + 2 * x) * (
-            1 / self.n_before + 1 / self.n_after
-        )
+        return (freedom + 2 * math.sqrt(freedom * x) + 2 * x) * (1 / self.n_before + 1 / n_after)
 
     @property
     def verdict(self) -> str:
         if self.psi < MODERATE:
             return "stable"
-        if self.psi < self.chance:
+        if self.psi < self.chance(self.n_after):
             return "too few rows to tell"
         return "moderate shift" if self.psi < LARGE else "large shift"
 
@@ -94,52 +108,123 @@ class Shift:
         return f"{title}: {now:.0%} of rows, against {then:.0%} in training"
 
 
-def _bands(column: NumericColumn) -> tuple[NDArray[np.intp], list[str], list[str]]:
+def _column_shifts(model: RuleModel, columns: Iterable[Column]) -> dict[str, Shift]:
+    """Return an empty count for each column whose training distribution is known."""
+    n_before = model.n_reference_rows or ASSUMED_TRAINING_ROWS
+    return {
+        column.name: _levels(column, n_before)
+        if column.type == "categorical"
+        else (_constant if column.low == column.high else _bands)(column, n_before)
+        for column in columns
+        if column.shares
+    }
+
+
+def _bands(column: NumericColumn, n_before: int) -> Shift:
     """Merge the bins into tenths of the training rows, as nearly as they allow."""
     shares = np.array(column.shares[: column.n_bins])
     middles = (shares.cumsum() - shares / 2) / (shares.sum() or 1)
-    _, band = np.unique(np.minimum(middles * N_BANDS, N_BANDS - 1).astype(int), return_inverse=True)
+    n_bands = min(N_BANDS, n_before // (2 * MIN_SHARED_ROWS) + 1)  # so that no cut is an extreme
+    _, band = np.unique(np.minimum(middles * n_bands, n_bands - 1).astype(int), return_inverse=True)
     cuts = [column.format(column.edges[place]) for place in np.flatnonzero(np.diff(band))]
     names = [*map(column.format, column.special), "missing"]
-    return np.append(band, band[-1] + 1 + np.arange(len(names))), cuts, names
+    group = np.append(band, band[-1] + 1 + np.arange(len(names)))
+    before = np.bincount(group, column.shares).astype(float)
+    return Shift(lambda values: group[column.encode(values)], before, cuts, names, n_before)
 
 
-def _levels(column: CategoricalColumn) -> tuple[NDArray[np.intp], list[str], list[str]]:
-    common = np.flatnonzero(np.array(column.shares[:-2]) >= MIN_LEVEL_SHARE)
+def _constant(column: NumericColumn, n_before: int) -> Shift:
+    """The one bin holds any value, so the values that differ get a group of their own."""
+    value, n_bins = column.low, column.n_bins
+    tolerance = 0 if value % 1 == 0 else abs(value) * float(np.finfo(np.float32).eps)
+
+    def group_of(values: Floats) -> NDArray[Any]:
+        codes = column.encode(values).astype(np.intp)
+        return np.where(codes < n_bins, np.abs(values - value) > tolerance, codes - n_bins + 2)
+
+    text = column.format(value)
+    names = [text, f"other than {text}", *map(column.format, column.special), "missing"]
+    before = np.array([sum(column.shares[:n_bins]), 0, *column.shares[n_bins:]])
+    return Shift(group_of, before, [], names, n_before)
+
+
+def _levels(column: CategoricalColumn, n_before: int) -> Shift:
+    least = max(MIN_LEVEL_SHARE, (MIN_SHARED_ROWS - 0.5) / n_before)
+    common = np.flatnonzero(np.array(column.shares[:-2]) >= least)
     group = np.full(column.n_codes, len(common))
     group[common], group[-1] = np.arange(len(common)), len(common) + 1
-    return group, [], [*(quoted(column.levels[code]) for code in common), "rare or new", "missing"]
+    names = [*(quoted(column.levels[code]) for code in common), "rare or new", "missing"]
+    return Shift(group.take, np.bincount(group, column.shares).astype(float), [], names, n_before)
 
 
-TIMES_TRAINING = 2
-MARGIN = 0.05
-MIN_ROWS = 5  # fewer missing or unseen cells than this are chance, unless the batch has no others
-MAX_CHANCE = 1e-4  # of so many such cells, in rows like the training rows
-MIN_ROWS_TO_MOVE = 50
-_ASSUMED_REFERENCE_ROWS = 1000  # a version 1 model does not say
+def _scores(model: RuleModel, bins: ScoreBins) -> Shift:
+    cuts = [f"{edge:z.{score_decimals(model, 2)}f}" for edge in bins.edges]
+    n_before = model.n_reference_rows or ASSUMED_TRAINING_ROWS
+    return Shift(np.array(bins.edges).searchsorted, np.array(bins.shares), cuts, [], n_before)
+
+
+def drift_table(model: RuleModel, tables: Iterable[Any], sample_weight: Any = None) -> pd.DataFrame:
+    """Return a row for each score, then for each column that every table has, highest PSI first."""
+    columns = {column.name: column for column in model.columns}
+    of_columns = _column_shifts(model, model.columns)
+    of_scores = [_scores(model, bins) for bins in model.score_bins]
+    if not of_columns:
+        raise InputError(
+            "this older model does not keep its training distribution; fit it again, or store one "
+            "with `nsdt refit MODEL TRAINING_FILE --keep-weights --out NEW_MODEL`"
+        )
+    for frame in map(model.frame, tables):
+        if len(frame) == 0:
+            raise InputError("the table has no rows to compare")
+        reading, weight = model.read(frame), row_weights(model, frame, sample_weight)
+        scores = model.decision_function(reading).reshape(len(frame), -1).T
+        for shift, output in zip(of_scores, scores, strict=False):
+            shift.count(output, weight)
+        values = dict(reading.values)
+        for name in of_columns.keys() & set(frame.columns) - values.keys():
+            with suppress(InputError):  # a column that no rule uses need not be readable
+                values[name] = columns[name].read(frame[name])
+        of_columns = {name: shift for name, shift in of_columns.items() if name in values}
+        for name, shift in of_columns.items():
+            shift.count(values[name], weight)
+
+    used = used_columns(model)
+    titles = [f"score of {label}" for label in model.labels] if len(of_scores) > 1 else ["score"]
+    shifts = [(title, "score", shift) for title, shift in zip(titles, of_scores, strict=False)]
+    for name, shift in sorted(of_columns.items(), key=lambda item: -item[1].psi):
+        shifts.append((name, "used" if name in used else "unused", shift))
+    rows = [(name, role, s.psi, s.verdict, s.main_change) for name, role, s in shifts]
+    return pd.DataFrame(rows, columns=["name", "role", "psi", "verdict", "main_change"])
 
 
 class Drift:
-    """Counts the cells of the columns that the rules use, and warns of those that have changed."""
+    """Counts the used columns of a batch, chunk by chunk, and warns of those that have changed."""
 
-    def __init__(self, rules: RuleModel) -> None:
-        self._columns, self._n_before = used_columns(rules), _n_reference_rows(rules)
+    def __init__(self, model: RuleModel) -> None:
+        self._columns = used_columns(model)
+        self._shifts = _column_shifts(model, self._columns.values())
         self._counts = {name: np.zeros(c.n_codes, int) for name, c in self._columns.items()}
         self._unreadable: Counter[str] = Counter()
         self._n_rows = 0
 
-    def add(self, X: pd.DataFrame, unreadable: Mapping[str, int]) -> None:
-        """Count a chunk, whose unreadable cells have become missing ones."""
-        self._n_rows += len(X)
-        self._unreadable.update(unreadable)
+    def count(self, reading: Reading, weight: Floats | None = None) -> None:
+        self._n_rows += len(reading)
+        self._unreadable.update({name: int(m.sum()) for name, m in reading.unreadable.items()})
         for name, column in self._columns.items():
-            self._counts[name] += _code_counts(column, X)
+            codes = column.encode(reading.values[name])
+            self._counts[name] += np.bincount(codes, minlength=column.n_codes)
+        for name, shift in self._shifts.items():
+            shift.count(reading.values[name], weight)
+
+    def add(self, X: pd.DataFrame, unreadable: Mapping[str, int]) -> None:
+        self.count(Reading.of(X, self._columns.values()))
+        self._unreadable.update(unreadable)
 
     def warnings(self, *, with_moves: bool = True) -> list[str]:
         found = []
         for column in self._columns.values():
             gaps = list(self._gaps(column))
-            found += self._moves(column) if with_moves and not gaps else gaps
+            found += self._moves(column.name) if with_moves and not gaps else gaps
         return found
 
     def _gaps(self, column: Column) -> Iterator[str]:
@@ -161,71 +246,24 @@ class Drift:
                     f"against {usual:.0%} in training"
                 )
 
-    def _moves(self, column: Column) -> list[str]:
-        if self._n_rows < MIN_ROWS_TO_MOVE or not column.shares:
+    def _moves(self, name: str) -> list[str]:
+        shift = self._shifts.get(name)
+        if shift is None or self._n_rows < MIN_ROWS_TO_MOVE or not shift.totals.any():
             return []
-        shift = Shift.of_column(column, self._counts[column.name], self._n_before)
-        if shift.psi <= LARGE + shift.chance:
+        # Whole weights may be a survey's, so this warning does not take them for counts.
+        if shift.psi <= LARGE + shift.chance(shift.effective_rows):
             return []
         return [
-            f"{column.name!r} has moved (PSI {shift.psi:.2f}; {shift.main_change}); check its "
+            f"{name!r} has moved (PSI {shift.psi:.2f}; {shift.main_change}); check its "
             "unit and source, and see `nsdt drift`"
         ]
 
 
-def drift_table(rules: RuleModel, tables: Iterable[Any]) -> pd.DataFrame:
-    """Return a row for each score, then for each column that every table has, highest PSI first."""
-    used, n_before = used_columns(rules), _n_reference_rows(rules)
-    columns = {column.name: column for column in rules.columns if column.shares}
-    if not columns:
-        raise InputError(
-            "this older model does not keep its training distribution; fit it again, or store one "
-            "with `nsdt refit MODEL TRAINING_FILE --keep-weights --out NEW_MODEL`"
-        )
-    counts = {name: np.zeros(column.n_codes, int) for name, column in columns.items()}
-    score_counts = [np.zeros(len(bins.shares), int) for bins in rules.score_bins]
-    for table in tables:
-        frame = rules.frame(table)
-        if len(frame) == 0:
-            raise InputError("the table has no rows to compare")
-        scores = rules.decision_function(frame).reshape(len(frame), -1).T
-        for total, bins, values in zip(score_counts, rules.score_bins, scores, strict=False):
-            total += np.bincount(np.searchsorted(bins.edges, values), minlength=len(total))
-        earlier, counts = counts, {}
-        for name in filter(frame.columns.__contains__, earlier):
-            with suppress(InputError):  # a column that no rule uses need not be readable
-                counts[name] = earlier[name] + _code_counts(columns[name], frame)
-
-    titles = [f"score of {label}" for label in rules.labels] if len(score_counts) > 1 else ["score"]
-    of_scores = [
-        (title, "score", Shift.of_scores(bins, total, n_before))
-        for title, bins, total in zip(titles, rules.score_bins, score_counts, strict=False)
-    ]
-    of_columns = [
-        (name, "used" if name in used else "unused", Shift.of_column(columns[name], n, n_before))
-        for name, n in counts.items()
-    ]
-    of_columns.sort(key=lambda row: -row[2].psi)
-    rows = [(n, role, s.psi, s.verdict, s.main_change) for n, role, s in of_scores + of_columns]
-    return pd.DataFrame(rows, columns=["name", "role", "psi", "verdict", "main_change"])
-
-
-def _n_reference_rows(rules: RuleModel) -> int:
-    return rules.n_reference_rows or _ASSUMED_REFERENCE_ROWS
-
-
-def _code_counts(column: Column, frame: pd.DataFrame) -> Any:
-    return np.bincount(column.encode(column.read(frame[column.name])), minlength=column.n_codes)
-
-
 def _is_too_many(count: int, n_rows: int, usual: float) -> bool:
-    share = count / n_rows
-    if count < min(MIN_ROWS, n_rows) or share <= min(
-        TIMES_TRAINING * usual + MARGIN, (1 + usual) / 2
-    ):
+    share, allowed = count / n_rows, min(TIMES_TRAINING * usual + MARGIN, (1 + usual) / 2)
+    if count < min(MIN_GAPS, n_rows) or share <= allowed:
         return False
     if usual == 0:
         return True
-    # Chernoff's bound on the binomial tail. One empty cell is no news where training had many.
-    pairs = ((share, usual), (1 - share, 1 - usual))
+    pairs = ((share, usual), (1 - share, 1 - usual))  # Chernoff's bound on the binomial tail
     return n_rows * sum(p * math.log(p / q) for p, q in pairs if p) > -math.log(MAX_CHANCE)

@@ -5,11 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.explain.effects import Shape, outcome, score_phrase, shapes, shares_of
+from nsdt.explain.effects import (
+    Shape,
+    beside_codes,
+    outcome,
+    row_weights,
+    score_phrase,
+    shapes,
+    shares_of,
+)
 from nsdt.rules.model import RuleModel
+from nsdt.rules.rule import used_columns
 from nsdt.table.cells import find_name
 from nsdt.table.columns import CategoricalColumn, Floats, NumericColumn
 
@@ -18,53 +26,74 @@ if TYPE_CHECKING:
 
 MAX_LEVELS = 25
 N_BARS = 40
+N_POINTS = 60
 _BARS: dict[str, Any] = {"color": "0.85", "linewidth": 0}
 
 
-def plot(rules: RuleModel, name: str, X: Any, ax: Axes | None) -> Axes:
-    columns = {column.name: column for column in rules.columns}
+def plot(model: RuleModel, name: str, X: Any, ax: Axes | None, sample_weight: Any = None) -> Axes:
+    columns = {column.name: column for column in model.columns}
     column = columns[find_name(name, list(columns), "to plot")]
-    flat = Shape(column, [], np.zeros(rules.objective.n_outputs))
-    frame = None if X is None else rules.frame(X)
-    cells = None if frame is None else frame.get(column.name)
-    shape = shapes(rules, frame).get(column.name, flat)
+    reading = weight = values = None
+    if X is not None:
+        frame = model.frame(X)
+        reading, weight = model.read(frame), row_weights(model, frame, sample_weight)
+        values = reading.values.get(column.name)
+        if values is None and column.name in frame:
+            values = column.read(frame[column.name])
+    flat = Shape(column, [], np.zeros(model.objective.n_outputs))
+    shape = shapes(model, reading, weight).get(column.name, flat)
     from matplotlib import pyplot as plt  # slow to import
 
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
-    labels = list(map(str, rules.labels)) if len(flat.average) > 1 else ["effect"]
+    labels = list(map(str, model.labels)) if len(flat.average) > 1 else ["effect"]
     bars = ax.twinx()
     bars.set(yticks=[], zorder=ax.get_zorder() - 1)
     ax.set_facecolor("none")
     if column.type == "numeric":
-        handles = _curves(ax, bars, column, shape, cells)
+        handles = _curves(ax, bars, column, shape, values, weight)
     else:
-        handles = _dots(ax, bars, column, shape, cells)
+        handles = _dots(ax, bars, column, shape, values, weight)
     ax.axhline(0, color="0.5", linewidth=0.7)
-    keys = [*labels, "training rows" if cells is None else "rows"]
+    rows = "training rows" if values is None else "rows"
+    is_weighted = model.sample_weight is not None if X is None else weight is not None
+    keys = [*labels, f"{rows}, weighted" if is_weighted else rows]
     ax.legend([*handles, bars.patches[0]], list(map(_plain, keys)), frameon=False)
-    ax.set_ylabel(f"effect on {score_phrase(rules)}")
-    ax.set_title(_plain(outcome(rules)))
+    is_joined = any({column.name} < used_columns([rule]).keys() for rule in model)
+    estimate = "estimated " if X is None and is_joined else ""
+    ax.set_ylabel(f"{estimate}effect on {score_phrase(model)}")
+    ax.set_title(_plain(outcome(model)))
     is_date = column.type == "numeric" and column.is_date
     ax.set_xlabel(_plain(column.name) + (" (UTC)" if is_date else ""))
     return ax
 
 
+def _grid(column: NumericColumn, shape: Shape) -> Floats:
+    """Return the values to draw: where the rows and the ramps are, without far outliers."""
+    corners = shape.corners()
+    margin = corners[-1] / 4 - corners[0] / 4 if len(corners) > 2 else np.inf
+    low, high = max(column.low, corners[0] - margin), min(column.high, corners[-1] + margin)
+    steps = np.nextafter(corners, -np.inf), np.nextafter(corners, np.inf)  # tables jump
+    values = np.concatenate([np.linspace(low, high, N_POINTS), corners, *steps])
+    return beside_codes(column, np.unique(values.clip(low, high)))
+
+
 def _curves(
-    ax: Axes, bars: Axes, column: NumericColumn, shape: Shape, cells: pd.Series | None
+    ax: Axes, bars: Axes, column: NumericColumn, shape: Shape, values: Any, weight: Floats | None
 ) -> list[Any]:
     """Draw the effect over the values, and a dashed line for each special value and for missing."""
-    grid = shape.grid()
+    grid = _grid(column, shape)
     place = _dates if column.is_date else np.asarray
     lines = [ax.plot(place(grid), effects)[0] for effects in shape.effects(grid)]
-    if cells is None:
+    if values is None:
         bounds = np.array([column.low, *column.edges, column.high]).clip(grid[0], grid[-1])
         below = np.append(0, shares_of(column)[: column.n_bins].cumsum())
         edges = np.linspace(grid[0], grid[-1], N_BARS + 1)
         heights = np.diff(np.append(0, np.interp(edges[1:], bounds, below)))
     else:
-        values = column.read(cells)
-        amounts = values[~np.isnan(values) & ~np.isin(values, column.special)]
-        heights, edges = np.histogram(amounts.clip(grid[0], grid[-1]), N_BARS)
+        is_amount = ~np.isnan(values) & ~np.isin(values, column.special)
+        sizes = None if weight is None else weight[is_amount]
+        amounts = values[is_amount].clip(grid[0], grid[-1])
+        heights, edges = np.histogram(amounts, N_BARS, weights=sizes)
     bars.stairs(heights, place(edges), fill=True, **_BARS)
     names = [*map(column.format, column.special), "missing"]
     for code, name in enumerate(names, start=column.n_bins):
@@ -78,15 +107,20 @@ def _curves(
 
 
 def _dots(
-    ax: Axes, bars: Axes, column: CategoricalColumn, shape: Shape, cells: pd.Series | None
+    ax: Axes,
+    bars: Axes,
+    column: CategoricalColumn,
+    shape: Shape,
+    values: Any,
+    weight: Floats | None,
 ) -> list[Any]:
     """Draw the levels that matter most, in the order of their effects."""
     effects, shares = shape.of_codes(), shares_of(column)
-    if cells is not None:
-        shares = np.bincount(column.read(cells), minlength=column.n_codes) / len(cells)
+    if values is not None:
+        shares = np.bincount(values, weight, column.n_codes).astype(float)
     codes = np.flatnonzero((shares > 0) | (np.arange(column.n_codes) < len(column.levels)))
-    matters = (np.abs(effects).max(axis=0) + 1e-9) * np.sqrt(shares)
-    shown = codes[np.argsort(-matters[codes], kind="stable")[:MAX_LEVELS]]
+    matters = np.abs(effects).max(axis=0) * np.sqrt(shares)
+    shown = codes[np.lexsort([-shares[codes], -matters[codes]])[:MAX_LEVELS]]
     shown = shown[np.argsort(effects[0, shown], kind="stable")]
     places, names = np.arange(len(shown)), [*column.levels, "(other)", "(missing)"]
     bars.bar(places, shares[shown], **_BARS)

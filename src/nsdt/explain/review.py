@@ -1,4 +1,4 @@
-"""What a reviewer would query: reversals, rules that cancel, and thresholds on few rows."""
+"""Warnings about a model: effects that reverse, rules that cancel, and conditions on few rows."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,47 +6,46 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import count_of
-from nsdt.explain.effects import MAX_ROWS, Shape, score_decimals, score_phrase, shapes, trend
+from nsdt.explain.effects import (
+    Shape,
+    row_weights,
+    sampled,
+    score_decimals,
+    score_phrase,
+    shapes,
+    shares_of,
+)
 from nsdt.rules.conditions import Exact
 from nsdt.rules.model import RuleModel
-from nsdt.rules.rule import used_columns, weight_matrix
+from nsdt.rules.rule import Rule, weight_matrix
 from nsdt.rules.scoring import Scorer
-from nsdt.table.columns import Floats, NumericColumn
+from nsdt.table.columns import Floats, NumericColumn, Reading
+from nsdt.table.schema import MIN_SHARED_ROWS
 
 MIN_REVERSAL = 0.25  # of the spread of the scores, or in log-odds or logs if that is less
 MAX_LEFT_VARIANCE = 0.1  # two rules cancel if their sum has less of their variances than this
-HANDFUL = (5, 50)  # rows; between these, one in 400 of the table
+THIN_SHARE, THIN_ROWS = 1 / 400, (5, 50)  # a condition needs this share of rows, within these
 MAX_CODES = 4
 N_PRINTED = 4
 
 
-class _Move(NamedTuple):
-    size: float
-    start: int
-    stop: int
-
-
-def review(rules: RuleModel, frame: pd.DataFrame | None) -> list[str]:
-    """Without rows, only reversals can be found. Thresholds need about the training rows."""
-    found = list(_reversals(rules, frame))
-    is_exact = all(isinstance(c, Exact) for rule in rules for c in rule.conditions)
-    if frame is not None and rules.rules and is_exact:
-        found += _cancellations(rules, frame)
-        if len(frame) >= (rules.n_reference_rows or 0) / 2:
-            found += _thin_conditions(rules, frame)
+def review(model: RuleModel, X: Any = None, sample_weight: Any = None) -> list[str]:
+    """Return the warnings. X should be the training rows; without it, only reversals are found."""
+    model.require_product("a review")
+    if X is None:
+        return _reversals(model, None, None)
+    if not isinstance(X, Reading):
+        X = model.frame(X)
+        sample_weight = row_weights(model, X, sample_weight)
+    reading = model.read(X)
+    found = _reversals(model, reading, sample_weight)
+    if model.rules and _is_exact(model):
+        found += _cancellations(model, *sampled(reading, sample_weight))
+        found += _thin_conditions(model, reading, sample_weight)
     return found
-
-
-def noted_warnings(rules: RuleModel, frame: pd.DataFrame) -> list[str]:
-    """Return what the command that made the model warned of, or else review it on these rows."""
-    leaks, found = rules.notes.get("leaks"), rules.notes.get("review")  # notes are free-form
-    leaks = leaks if isinstance(leaks, dict) else {}
-    of_leaks = [leaks[name] for name in used_columns(rules) if name in leaks]
-    return list(map(str, of_leaks + (found if isinstance(found, list) else review(rules, frame))))
 
 
 def for_terminal(found: list[str]) -> list[str]:
@@ -57,61 +56,71 @@ def for_terminal(found: list[str]) -> list[str]:
     return [*found[:N_PRINTED], rest]
 
 
-def _reversals(rules: RuleModel, frame: pd.DataFrame | None) -> Iterator[str]:
-    if rules.objective.n_outputs > 1:  # a middle class rises and falls by its nature
-        return
-    spread = float(np.linalg.norm([rule.importance for rule in rules]))
-    unit = spread if rules.objective.link_name == "identity" else min(spread or 1, 1)
+def _is_exact(model: RuleModel) -> bool:
+    return all(isinstance(c, Exact) for rule in model for c in rule.conditions)
+
+
+class _Move(NamedTuple):
+    start: float
+    stop: float
+    size: float
+    verb: str
+
+
+def _reversals(model: RuleModel, reading: Reading | None, weight: Floats | None) -> list[str]:
+    if model.objective.n_outputs > 1:  # the score of a middle class is expected to rise and fall
+        return []
+    spread = float(np.linalg.norm([rule.importance for rule in model]))
+    unit = spread if model.objective.link_name == "identity" else min(spread or 1, 1)
     found = []
-    for name, shape in shapes(rules, frame).items():
-        if shape.column.type == "numeric" and name not in rules.refitting.monotonic:
+    for name, shape in shapes(model, reading, weight).items():
+        column = shape.column
+        if column.type == "numeric" and name not in model.refitting.monotonic:
             values = shape.corners()
             effects = shape.effects(values)[0]
-            rise, fall = _largest_rise(effects), _largest_rise(-effects)
-            if (size := min(rise.size, fall.size)) > MIN_REVERSAL * unit:
-                found.append((size, _reversal_text(rules, shape, values, rise, fall, frame)))
-    yield from (text for _, text in sorted(found, reverse=True))
+            moves = _largest_rise(values, effects, "up"), _largest_rise(values, -effects, "down")
+            if (size := min(move.size for move in moves)) > MIN_REVERSAL * unit:
+                codes = [] if reading is None else _likely_codes(column, reading.values[name])
+                text = _reversal_text(model, column, *sorted(moves))
+                way_out = _way_out(model, column, shape, codes)
+                found.append((size, f"{text}. If that is not plausible, fit with {way_out}"))
+    return [text for _, text in sorted(found, reverse=True)]
 
 
-def _largest_rise(effects: Floats) -> _Move:
-    """Return the largest rise from one place to a later one, without the flat parts at its ends."""
+def _largest_rise(values: Floats, effects: Floats, verb: str) -> _Move:
+    """Return the largest rise from one value to a later one, without the flat parts at its ends."""
     gains = effects - np.minimum.accumulate(effects)
     stop = int((gains >= 0.999 * gains.max()).argmax())
     start = int(np.flatnonzero(gains[: stop + 1] <= 0.001 * gains.max())[-1])
-    return _Move(float(gains.max()), start, stop)
+    return _Move(values[start], values[stop], float(gains.max()), verb)
 
 
-def _reversal_text(
-    rules: RuleModel,
-    shape: Shape,
-    values: Floats,
-    rise: _Move,
-    fall: _Move,
-    frame: pd.DataFrame | None,
-) -> str:
-    column, decimals = shape.column, score_decimals(rules, 2)
-    assert isinstance(column, NumericColumn)
-    first, second = (
-        f"{verb} by {move.size:.{decimals}f} from {_short(column, values[move.start])} to "
-        f"{_short(column, values[move.stop])}"
-        for move, verb in sorted([(rise, "up"), (fall, "down")], key=lambda pair: pair[0].start)
-    )
-    is_nested = max(rise.start, fall.start) < min(rise.stop, fall.stop)
-    link = "but on the way" if is_nested else "then"
-    is_exact = all(isinstance(c, Exact) for rule in rules for c in rule.conditions)
-    flag = f"--{'increasing' if trend(shape) > 0 else 'decreasing'} {shlex.quote(column.name)}"
-    way_out = flag if is_exact else f"--model ramp_rules {flag}"
-    if frame is not None and (codes := _likely_codes(column, column.read(frame[column.name]))):
-        listed = shlex.quote(f"{column.name}={','.join(map(column.format, codes))}")
-        way_out += f", and with --special {listed} if those are codes"
+def _reversal_text(model: RuleModel, column: NumericColumn, first: _Move, second: _Move) -> str:
+    def text(move: _Move) -> str:
+        start, stop = (  # rounded, since an end may be the next float after a threshold
+            column.format(round(end) if column.is_date else float(f"{round(end, 300):.8g}"))
+            for end in map(float, (move.start, move.stop))
+        )
+        where = f"at {start}" if start == stop else f"from {start} to {stop}"
+        return f"{move.verb} by {move.size:.{score_decimals(model, 2)}f} {where}"
+
+    link = "but on the way" if second.start < first.stop else "then"
     return (
-        f"the effect of {column.name!r} reverses: it moves {score_phrase(rules)} {first}, {link} "
-        f"{second}. If that is not plausible, fit with {way_out}"
+        f"the effect of {column.name!r} reverses: it moves {score_phrase(model)} {text(first)}, "
+        f"{link} {text(second)}"
     )
 
 
-def _short(column: NumericColumn, value: float) -> str:
-    return column.format(value if column.is_date else float(f"{value:.8g}"))
+def _way_out(model: RuleModel, column: NumericColumn, shape: Shape, codes: list[float]) -> str:
+    """Return the options that would hold the effect to its main direction."""
+    shares = shares_of(column)[: column.n_bins]
+    ranks = shares.cumsum() - shares / 2 - shares.sum() / 2
+    rises = np.sum(shares * ranks * shape.of_codes()[0, : len(shares)]) > 0
+    options = f"--{'increasing' if rises else 'decreasing'} {shlex.quote(column.name)}"
+    if codes:
+        listed = shlex.quote(f"{column.name}={','.join(map(column.format, codes))}")
+        options += f", and with --special {listed} if those are codes"
+    return options if _is_exact(model) else f"--model ramp_rules {options}"
 
 
 def _likely_codes(column: NumericColumn, values: NDArray[Any]) -> list[float]:
@@ -124,18 +133,19 @@ def _likely_codes(column: NumericColumn, values: NDArray[Any]) -> list[float]:
     few, rest = sorted([slice(cut), slice(cut, None)], key=lambda part: len(distinct[part]))
     codes, gap = distinct[few], distinct[cut] / 2 - distinct[cut - 1] / 2
     is_apart = len(codes) <= MAX_CODES and gap > np.ptp(distinct[rest] / 2)
-    return codes.tolist() if is_apart and counts[few].sum() >= 5 and not (codes % 1).any() else []
+    is_apart &= not (codes % 1).any()
+    return codes[counts[few] >= MIN_SHARED_ROWS].tolist() if is_apart else []
 
 
-def _cancellations(rules: RuleModel, frame: pd.DataFrame) -> Iterator[str]:
-    sample = frame.sample(MAX_ROWS, random_state=0) if len(frame) > MAX_ROWS else frame
-    outputs = Scorer.of_truths(rules.rules).outputs(sample)[1:]
-    outputs -= outputs.mean(axis=1, keepdims=True)
-    weights = weight_matrix(rules.intercept, rules)[1:]
-    covariance = (outputs @ outputs.T) * (weights @ weights.T)  # of the contributions
+def _cancellations(model: RuleModel, reading: Reading, weight: Floats | None) -> Iterator[str]:
+    truths = Scorer.of_truths(model.rules).outputs(reading)[1:]
+    weights = weight_matrix(model.intercept, model)[1:]
+    covariance = np.cov(truths, aweights=weight, ddof=0) * (weights @ weights.T)
     apart = covariance.diagonal()[:, None] + covariance.diagonal()
     cancel = np.triu(apart + 2 * covariance < MAX_LEFT_VARIANCE * apart, k=1)
     for first, second in np.argwhere(cancel):
+        if _are_segments(model.rules[first], model.rules[second]):
+            continue
         share = -2 * covariance[first, second] / apart[first, second]
         yield (
             f"rules {first + 1} and {second + 1} cancel {share:.0%} of each other's variance, so "
@@ -144,23 +154,32 @@ def _cancellations(rules: RuleModel, frame: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _thin_conditions(rules: RuleModel, frame: pd.DataFrame) -> Iterator[str]:
+def _are_segments(first: Rule, second: Rule) -> bool:
+    """Whether two rules are separate parts of one column's curve, and so can be read alone."""
+    a, b, *others = *first.conditions, *second.conditions
+    if others or a.kind != "ramp" or b.kind != "ramp" or a.column.name != b.column.name:
+        return False
+    return a.high <= b.low or b.high <= a.low
+
+
+def _thin_conditions(model: RuleModel, reading: Reading, weight: Floats | None) -> Iterator[str]:
     """Count the rows on each side of a condition, each by the truth of the rule's other ones."""
-    values = {name: column.read(frame[name]) for name, column in used_columns(rules).items()}
-    handful = np.clip(len(frame) / 400, *HANDFUL)
-    for number, rule in enumerate(rules, start=1):
-        truths = [condition.truth(values[condition.column.name]) for condition in rule.conditions]
+    sizes = np.ones(len(reading)) if weight is None else weight
+    sizes = sizes > 0 if (sizes % 1).any() else sizes  # only whole weights are counts of rows
+    n_rows = sizes.sum()
+    if n_rows < (model.n_reference_rows or 0) / 2:  # these cannot be the training rows
+        return
+    for number, rule in enumerate(model, start=1):
+        truths = [c.truth(reading.values[c.column.name]) for c in rule.conditions]
         counts = []
         for place, (condition, own) in enumerate(zip(rule.conditions, truths, strict=True)):
             if condition.kind != "special":  # the user asked for it
-                others = prod(
-                    (t for i, t in enumerate(truths) if i != place), start=np.ones(len(own))
-                )
-                sides = (others @ side for side in (own > own.min(), own < own.max()))
+                others = prod(truths[:place] + truths[place + 1 :], start=np.ones(len(own)))
+                sides = ((sizes * others) @ side for side in (own > own.min(), own < own.max()))
                 counts.append((min(sides) / (others.max() or 1), condition.reading))
-        if counts and min(counts)[0] < handful:
-            count, reading = min(counts)
+        if counts and min(counts)[0] < np.clip(THIN_SHARE * n_rows, *THIN_ROWS):
+            count, text = min(counts)
             yield (
-                f"in rule {number}, '{reading}' rests on about {count_of(round(count), 'row')} of "
-                f"{len(frame):,}; drop the condition or the rule, unless you know it to be right"
+                f"in rule {number}, '{text}' rests on about {count_of(round(count), 'row')} of "
+                f"{n_rows:,.0f}; drop the condition or the rule, unless you know it to be right"
             )

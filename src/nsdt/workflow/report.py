@@ -36,6 +36,8 @@ def page_for_file(
             None if part is None else pd.Series(part, table.X.index, float).reindex(X.index).values
             for part in (table.actual.amounts, table.actual.exposure)
         )
+        if rules.labels:
+            y = pd.Series(y).map(dict(enumerate(rules.labels)))
         notices = table.warnings(rules)
     return build_page(
         rules, X, y, exposure=exposure, row=row, source=path.name, notices=notices, ids=ids

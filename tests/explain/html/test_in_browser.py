@@ -10,6 +10,7 @@ from nsdt.explain.html.page import build_page, render
 from nsdt.rules.conditions import LevelSet
 from nsdt.rules.rule import Rule
 from nsdt.table.columns import CategoricalColumn
+from nsdt.table.objectives import Softmax
 from tests.rules.hand_built import customers, random_rules
 
 CHROMIUM = shutil.which("chromium")
@@ -32,7 +33,7 @@ def browser():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    content = build_page(RULES, X, np.arange(len(X)) % 2, source=MARKUP, notices=[MARKUP])
+    content = build_page(RULES, X, RULES.labels * 150, source=MARKUP, notices=[MARKUP])
     path.write_text(render(content), encoding="utf-8")
     return path.as_uri()
 
@@ -90,7 +91,7 @@ def test_names_and_levels_stay_text(page):
 
 def opened(browser, rules, frame, **options):
     page = browser.new_page(offline=True, **options)
-    page.set_content(render(build_page(rules, frame, np.arange(len(frame)) % 2)))
+    page.set_content(render(build_page(rules, frame, np.resize(rules.labels, len(frame)))))
     return page
 
 
@@ -114,6 +115,8 @@ def test_print_shows_every_rule_whatever_the_search(page):
     page.get_by_role("searchbox").fill("no such feature")
     page.emulate_media(media="print")
     assert shown_rules(page) == every_rule
+    expect(page.locator("#rule-table thead")).to_contain_text("Support", use_inner_text=True)
+    expect(page.locator("#rule-table button:visible")).to_have_count(0)  # they print only once
     is_clipped = "e => e.parentElement.scrollHeight > e.parentElement.clientHeight + 1"
     assert not page.locator("#rule-table").evaluate(is_clipped)
 
@@ -135,3 +138,31 @@ def test_a_dark_screen_gets_a_dark_page(page):
         return page.evaluate("+getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]")
 
     assert brightness("dark") < 50 < 200 < brightness("light")
+
+
+def test_any_text_is_found(browser):
+    pay = CategoricalColumn("Pay by", ("Bank transfer (automatic)", "Cash", "Two cheques"))
+    rules = tuple(
+        Rule(i - 1.5, (LevelSet(pay, "in", (x,), 0.0),)) for i, x in enumerate(pay.levels)
+    )
+    frame = pd.DataFrame({"Pay by": pay.levels * 10})
+    page = opened(browser, replace(RULES, columns=(pay,), rules=rules), frame)
+    queries = {"Pay by in {Two cheques}": 3, "automatic": 1, "rule 2": 2, "-1.50": 1, "cash pay": 2}
+    for query, number in queries.items():
+        page.get_by_role("searchbox").fill(query)
+        expect(page.locator("#rule-table tbody tr:visible")).to_have_id(f"rule-{number}")
+    page.get_by_role("searchbox").fill("ROC curve")
+    expect(page.locator("#elsewhere a")).to_have_text("Scores")
+
+
+def test_seven_classes_fit_a_phone_and_each_can_be_picked(browser):
+    labels = ("brickface", "cement", "foliage", "grass", "path", "sky", "window")
+    rules = tuple(Rule(tuple(np.arange(7.0) * r.weight), r.conditions) for r in RULES.rules[:3])
+    model = replace(RULES, labels=labels, intercept=(0.0,) * 7, rules=rules, objective=Softmax(7))
+    page = opened(browser, model, X, viewport={"width": 390, "height": 800})
+    expect(page.locator("#confusion td:visible")).to_have_count(49)
+    assert page.locator("#confusion").bounding_box()["width"] < 390
+    lines = "#effects figure:has(polyline) >> nth=0 >> polyline:not(.unpicked)"
+    expect(page.locator(lines)).to_have_count(7)
+    page.get_by_label("grass").check()
+    expect(page.locator(lines)).to_have_attribute("data-class", "3")

@@ -1,28 +1,34 @@
-"""The HTML report and the notebook's table."""
+"""The HTML report and the notebook's table: their contents, and the filters of their templates."""
 
 import math
 import os
-from collections import defaultdict
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from numpy.typing import NDArray
+from markupsafe import Markup
 from pydantic import TypeAdapter, ValidationError
 
 from nsdt.atomic import write_text
-from nsdt.errors import InputError
-from nsdt.explain.effects import outcome, score_decimals, score_phrase, score_word
+from nsdt.errors import InputError, count_of
+from nsdt.explain.effects import (
+    outcome,
+    row_weights,
+    sampled,
+    score_decimals,
+    score_phrase,
+    score_word,
+    shapes,
+)
 from nsdt.explain.html import charts
-from nsdt.explain.html.effects import Effect, effects
-from nsdt.explain.html.quality import Quality, quality
-from nsdt.explain.html.waterfall import Decision, decision
-from nsdt.explain.reasons import feature_effects
-from nsdt.explain.review import noted_warnings
+from nsdt.explain.html.quality import Quality, amount, quality
+from nsdt.explain.reasons import Explanation, Step, explain_row, feature_effects
+from nsdt.explain.review import review
 from nsdt.explain.scores import (
     SCORES_OF_TASK,
     labelled_rows,
@@ -31,39 +37,49 @@ from nsdt.explain.scores import (
     score_titles,
 )
 from nsdt.rules.model import RuleModel
-from nsdt.rules.printing import amount_text, legend
-from nsdt.rules.rule import idle_text, part_conditions
+from nsdt.rules.printing import legend
+from nsdt.rules.rule import idle_text, part_conditions, used_columns
 from nsdt.rules.text import quoted
 from nsdt.table.cells import cell_text
-from nsdt.table.columns import Floats, NumericColumn
+from nsdt.table.columns import Floats, NumericColumn, Reading
 from nsdt.table.objectives import MAX_LOG_MEAN
-from nsdt.table.rows import Rows
+from nsdt.table.schema import MIN_SHARED_ROWS
 from nsdt.table.scores import AnyScores
 
-MIN_GROUPED = 10_000  # a column that stays below this may hold years
+N_STEPS = 8  # rules with a bar of their own in the waterfall
+N_NOTEBOOK_RULES = 50
+MIN_GROUPED = 10_000  # a column that stays below this may hold years, so it gets no separators
+
+_CLASS_WEIGHTS = (
+    "the model was fitted with class weights, so its probabilities overstate the classes that "
+    "have the larger weights, as the calibration plot shows; use them to rank rows, not as rates"
+)
+_LETTERS = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # of the scripts written from right to left
+_RIGHT_TO_LEFT = re.compile(rf"[{_LETTERS}]+(?:[ _.\u200c\u200d-]?(?:[{_LETTERS}]+|\d+))*")
 
 
 @dataclass(frozen=True)
-class _DisplayColumn(NumericColumn):
-    def format(self, value: float) -> str:
-        text = super().format(value)
-        if self.is_date:
-            return f"{text} UTC" if ":" in text else text
-        if max(abs(self.low), abs(self.high), abs(value)) < MIN_GROUPED:
-            return text
-        return f"{float(value) + 0.0:,}".removesuffix(".0")
+class Bar:
+    """One step of the waterfall, from the score `start` to the score `end`."""
+
+    title: str
+    start: float
+    end: float
+    step: Step | None = None  # if the bar is one rule
+    others: tuple[Step, ...] = ()  # if it is the rest, those that show in the printed decimals
+    n_small: int = 0  # and the number of the rest that do not
 
 
-def for_display(rules: RuleModel) -> RuleModel:
-    columns = [
-        _DisplayColumn(**{field.name: getattr(column, field.name) for field in fields(column)})
-        for column in rules.columns
-        if column.type == "numeric"
-    ]
-    return rules.with_columns(columns)
+@dataclass(frozen=True)
+class Decision:
+    """The explained row."""
 
-
-MAX_IMPORTANCE_ROWS = 2_000
+    row: int  # from 1
+    row_id: str  # such as "customer 1042", or empty
+    explanation: Explanation
+    bars: list[Bar]
+    actual: str | None  # its label or amount
+    exposure: float | None
 
 
 @dataclass(frozen=True)
@@ -73,66 +89,30 @@ class Page:
     notices: Sequence[str]  # about the rows
     cautions: Sequence[str]  # about the model
     n_rows: int
-    quality: Quality | None  # None without labels
+    n_sampled: int  # the rows that the effects and the importance are averaged over
+    is_weighted: bool
+    n_labelled: int
+    quality: Quality | None  # None with too few labelled rows
     held_out: dict[str, AnyScores]  # as `nsdt fit` noted them
     importance: dict[str, float]
     features: dict[str, charts.Histogram | charts.LevelBars]
-    effects: dict[str, Effect]
+    effects: dict[str, charts.Effect]
     decision: Decision
     agreement: float | None  # of the predicted classes, when the rules are read as true/false
     crisp_change: float  # the mean absolute change of the predictions when they are read so
     validity: dict[str, float | None]
 
 
-def build_page(
-    rules: RuleModel,
-    X: Any,
-    y: NDArray[Any] | None,
-    *,
-    exposure: Floats | None = None,
-    row: int | None = None,
-    source: str = "",
-    notices: Sequence[str] = (),
-    ids: pd.Series | None = None,
-) -> Page:
-    """`y` is the index of each row's label, or its amount, and NaN where a row has none.
-
-    `row` counts from 1; without it, the row with the highest probability or amount is explained.
-    """
-    frame = rules.frame(X)
-    if len(frame) == 0:
-        raise InputError("the table has no rows to report on")
-    if row is not None and not 1 <= row <= len(frame):
-        raise InputError(f"there is no row {row}; choose one from 1 to {len(frame)}")
-    y = np.full(len(frame), np.nan) if y is None else np.asarray(y, dtype=float)
-    known = ~np.isnan(y)
-    actual = Rows(frame, rules.response, y if exposure is None else y / exposure, None, exposure)
-    labelled = actual.take(known)
-    if rules.labels:
-        labelled = replace(labelled, y=labelled.y.astype(np.intp))
-    predictions, crisp = rules.predictions(frame), rules.crisp().predictions(frame)
-    sample = frame.sample(min(len(frame), MAX_IMPORTANCE_ROWS), random_state=0)
-    importance = feature_effects(rules, sample).abs().mean().sort_values(ascending=False)
-    highest = int(rules.objective.targets_from(predictions).max(axis=0).argmax())
-    position = highest if row is None else row - 1
-    shown = for_display(rules)
-    features, row_id = _features(shown, frame), _row_id(ids, position)
-    return Page(
-        rules=shown,
-        source=source,
-        notices=notices,
-        cautions=noted_warnings(rules, frame),
-        n_rows=len(frame),
-        quality=quality(rules, labelled, predictions[known], crisp[known]) if known.any() else None,
-        held_out=_held_out(rules),
-        importance=importance.to_dict(),
-        features=features,
-        effects=effects(shown, frame, features),
-        decision=decision(shown, frame.iloc[[position]], position + 1, actual.y[position], row_id),
-        agreement=_agreement(predictions, crisp) if rules.labels else None,
-        crisp_change=float(np.abs(predictions - crisp).mean()),
-        validity=rules.validity(),
-    )
+def write_report(
+    model: RuleModel, X: Any, y: Any, path: str | os.PathLike[str], **options: Any
+) -> None:
+    """An index that has a name, or that is not row numbers, gives the explained row its id."""
+    check_suffix(Path(path))
+    frame = model.frame(X)
+    index, ids = frame.index.to_flat_index(), None
+    if index.name is not None or not index.equals(pd.RangeIndex(len(frame))):
+        ids = pd.Series(index, name=index.name or "index")
+    write_text(Path(path), render(build_page(model, frame, y, ids=ids, **options)))
 
 
 def check_suffix(path: Path) -> None:
@@ -143,12 +123,176 @@ def check_suffix(path: Path) -> None:
         )
 
 
+def build_page(
+    model: RuleModel,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    exposure: Any = None,
+    row: int | None = None,
+    source: str = "",
+    notices: Sequence[str] = (),
+    ids: pd.Series | None = None,
+) -> Page:
+    """`y` has each row's label or amount, and is missing where a row has none.
+
+    Weights and exposure default to the columns that the fit had. `row` counts from 1; without it,
+    the row with the highest probability or amount is explained.
+    """
+    model.require_product("the report")
+    frame = model.frame(X)
+    if len(frame) == 0:
+        raise InputError("the table has no rows to report on")
+    if row is not None and not 1 <= row <= len(frame):
+        raise InputError(f"there is no row {row}; choose one from 1 to {len(frame)}")
+    reading, weight = model.read(frame), row_weights(model, frame, sample_weight)
+    predictions, crisp = model.predictions(reading), model.crisp().predictions(reading)
+    highest = int(model.objective.targets_from(predictions).max(axis=0).argmax())
+    position = highest if row is None else row - 1
+    exposure = frame.get(model.exposure) if exposure is None else exposure
+
+    n_rows = np.ones(len(frame), np.intp) if weight is None else (weight > 0).astype(np.intp)
+    is_known, scores, actual = np.zeros(len(frame), dtype=bool), None, None
+    if y is not None:
+        labelled, is_known = labelled_rows(model, frame, y, weight, exposure)
+        n_rows[is_known] *= labelled.repeats()
+        if n_rows[is_known].sum() >= MIN_SHARED_ROWS:
+            scores = quality(labelled, n_rows[is_known], predictions[is_known], crisp[is_known])
+        if is_known[position]:
+            value = labelled.amounts[is_known[:position].sum()]
+            actual = quoted(str(model.labels[value])) if model.labels else amount(value, 6)
+
+    def mean(values: Floats) -> float:
+        return float(np.average(values.reshape(len(frame), -1).mean(axis=1), weights=weight))
+
+    shown = _for_display(model)
+    sample, sample_weights = sampled(reading, weight)
+    sizes = charts.Sizes(np.ones(len(frame)) if weight is None else weight, n_rows)
+    features = _features(shown, reading, sizes)
+    explanation = explain_row(shown, frame.iloc[[position]])
+    return Page(
+        rules=shown,
+        source=source,
+        notices=notices,
+        cautions=_cautions(model, reading, weight),
+        n_rows=len(frame),
+        n_sampled=len(sample),
+        is_weighted=weight is not None and bool(np.ptp(weight)),
+        n_labelled=int(is_known.sum()),
+        quality=scores,
+        held_out=_held_out(model),
+        importance=_importance(model, sample, sample_weights),
+        features=features,
+        effects={
+            name: charts.effect(shape, features[name])
+            for name, shape in shapes(shown, sample, sample_weights).items()
+        },
+        decision=Decision(
+            row=position + 1,
+            row_id=_row_id(ids, position),
+            explanation=explanation,
+            bars=_waterfall(explanation, smallest=0.5 / 10 ** score_decimals(model, 2)),
+            actual=actual,
+            exposure=_exposure_of(exposure, position, len(frame)),
+        ),
+        agreement=mean(predicted_classes(predictions) == predicted_classes(crisp))
+        if model.labels
+        else None,
+        crisp_change=mean(np.abs(predictions - crisp)),
+        validity=model.validity(),
+    )
+
+
+def _cautions(model: RuleModel, reading: Reading, weight: Floats | None) -> list[str]:
+    """Return what the command that made the model warned of, or else review it on these rows."""
+
+    def noted(key: str, kind: type, default: Any) -> Any:  # notes are free-form
+        return model.notes[key] if isinstance(model.notes.get(key), kind) else default
+
+    leaks, queries = noted("leaks", dict, {}), noted("review", list, None)
+    found = [leaks[name] for name in used_columns(model) if name in leaks]
+    found += noted("cautions", list, [])
+    is_noted = any("class-weight" in str(caution) for caution in found)
+    if len(set(model.refitting.class_weights)) > 1 and not is_noted:
+        found.append(_CLASS_WEIGHTS)
+    return list(map(str, found + (review(model, reading, weight) if queries is None else queries)))
+
+
+def _held_out(model: RuleModel) -> dict[str, AnyScores]:
+    adapter = TypeAdapter(SCORES_OF_TASK[model.objective.task])
+    try:
+        noted = TypeAdapter(dict[str, Any]).validate_python(model.notes.get("scores", {}))
+        return {name: adapter.validate_python(scores) for name, scores in noted.items()}
+    except ValidationError:  # notes are free-form
+        return {}
+
+
+def _importance(model: RuleModel, reading: Reading, weight: Floats | None) -> dict[str, float]:
+    effects = feature_effects(model, reading).abs().items()
+    means = {str(name): float(np.average(sizes, weights=weight)) for name, sizes in effects}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))
+
+
+def _features(
+    model: RuleModel, reading: Reading, sizes: charts.Sizes
+) -> dict[str, charts.Histogram | charts.LevelBars]:
+    features: dict[str, charts.Histogram | charts.LevelBars] = {}
+    for name, column in used_columns(model).items():
+        uses = [c for rule in model for c in rule.conditions if c.column.name == name]
+        values, n_trained = reading.values[name], model.n_reference_rows or 0
+        if column.type == "numeric":
+            features[name] = charts.histogram(column, values, sizes, uses)
+        else:
+            features[name] = charts.level_bars(column, values, sizes, uses, n_trained)
+    return features
+
+
+def _waterfall(explanation: Explanation, smallest: float) -> list[Bar]:
+    shown = [step for step in explanation.steps[:N_STEPS] if abs(step.contribution) >= smallest]
+    bars = [Bar("Intercept", 0.0, explanation.intercept)]
+    for step in shown:
+        start = bars[-1].end
+        bars.append(Bar(f"Rule {step.number}", start, start + step.contribution, step))
+    if rest := explanation.steps[len(shown) :]:
+        start, title = bars[-1].end, count_of(len(rest), "other rule")
+        end = start + sum(step.contribution for step in rest)
+        others = tuple(step for step in rest if abs(step.contribution) >= smallest)
+        bars.append(Bar(title, start, end, others=others, n_small=len(rest) - len(others)))
+    return bars
+
+
+def _row_id(ids: pd.Series | None, position: int) -> str:
+    if ids is None or pd.isna(ids.iloc[position]):
+        return ""
+    return f"{quoted(str(ids.name))} {quoted(cell_text(ids.iloc[position]))}"
+
+
+def _exposure_of(exposure: Any, position: int, n_rows: int) -> float | None:
+    if np.shape(exposure) != (n_rows,):
+        return None
+    size = pd.to_numeric(np.asarray(exposure)[position], errors="coerce")
+    return float(size) if pd.notna(size) and size > 0 else None
+
+
 def render(page: Page) -> str:
-    return templates_for(page.rules).get_template("page.html").render(vars(page))
+    return _templates(page.rules).get_template("page.html").render(vars(page))
 
 
-def templates_for(rules: RuleModel) -> Environment:
-    decimals = score_decimals(rules, 2)
+def table_html(model: RuleModel) -> str:
+    template = _templates(model).get_template("notebook.html")
+    return template.render(rules=_for_display(model), n_shown=N_NOTEBOOK_RULES)
+
+
+def _templates(model: RuleModel) -> Environment:
+    decimals = score_decimals(model, 2)
+
+    def signed(score: float) -> str:
+        return f"{score:+z,.{decimals}f}".replace("-", "−")
+
+    def factor(score: float) -> str:
+        return f"×{amount(math.exp(min(score, MAX_LOG_MEAN)), decimals + 1)}"
+
     environment = Environment(
         loader=PackageLoader("nsdt.explain.html"),
         autoescape=True,
@@ -158,90 +302,53 @@ def templates_for(rules: RuleModel) -> Environment:
     )
     environment.filters.update(
         name=lambda value: quoted(str(value)),
-        count="{:,}".format,
-        signed=lambda value: f"{value:+z,.{decimals}f}".replace("-", "−"),
-        size=lambda value, extra=0: f"{value:,.{score_decimals(rules, 2 + extra)}f}",
-        factor=lambda value: f"×{amount_text(math.exp(min(value, MAX_LOG_MEAN)), 3)}",
-        amount=lambda value: "–" if value is None else amount_text(value),
+        count="{:,.0f}".format,
+        signed=signed,
+        factor=factor,
+        effect=factor if model.objective.link_name == "log" else signed,
+        size=lambda value, extra=0: f"{value:,.{score_decimals(model, 2 + extra)}f}",
+        amount=lambda value: "–" if value is None else amount(value, max(decimals + 2, 4)),
         percent=lambda share: "–" if share is None else f"{share:.1%}",
         score=lambda scores, key: score_text(scores, key, "–"),
+        # Without <bdi>, a browser moves an Arabic or Hebrew name among the numbers beside it.
+        isolated=lambda html: Markup(_RIGHT_TO_LEFT.sub(r"<bdi>\g<0></bdi>", str(html))),
     )
     environment.globals.update(
         zip=zip,
+        count_of=count_of,
+        curve=charts.curve,
         legend=legend,
         part_conditions=part_conditions,
         idle_text=idle_text,
-        level_mask=charts.level_mask,
-        score_phrase=score_phrase(rules),
-        task=rules.objective.task,
-        link=rules.objective.link_name,
-        outcome=outcome(rules),
-        score_word=score_word(rules),
-        score_titles=score_titles(rules.objective),
+        min_shared_rows=MIN_SHARED_ROWS,
+        task=model.objective.task,
+        link=model.objective.link_name,
+        outcome=outcome(model),
+        score_word=score_word(model),
+        score_phrase=score_phrase(model),
+        score_titles=score_titles(model.objective),
     )
     return environment
 
 
-def _row_id(ids: pd.Series | None, position: int) -> str:
-    if ids is None or pd.isna(ids.iloc[position]):
-        return ""
-    return f"{quoted(str(ids.name))} {quoted(cell_text(ids.iloc[position]))}"
+@dataclass(frozen=True)
+class _DisplayColumn(NumericColumn):
+    """Prints its values as a person would write them, without losing a digit."""
+
+    def format(self, value: float) -> str:
+        text = super().format(value)
+        if self.is_date:
+            return f"{text} UTC" if ":" in text else text
+        if 1e-9 <= abs(value) < 1:
+            return np.format_float_positional(value)
+        if max(abs(self.low), abs(self.high), abs(value)) < MIN_GROUPED:
+            return text
+        return f"{float(value) + 0.0:,}".removesuffix(".0")
 
 
-def _agreement(probabilities: Floats, crisp: Floats) -> float:
-    return float(np.mean(predicted_classes(probabilities) == predicted_classes(crisp)))
-
-
-def _held_out(rules: RuleModel) -> dict[str, AnyScores]:
-    adapter = TypeAdapter(SCORES_OF_TASK[rules.objective.task])
-    try:
-        noted = TypeAdapter(dict[str, Any]).validate_python(rules.notes.get("scores", {}))
-        return {name: adapter.validate_python(scores) for name, scores in noted.items()}
-    except ValidationError:  # notes are free-form
-        return {}
-
-
-def _features(
-    rules: RuleModel, frame: pd.DataFrame
-) -> dict[str, charts.Histogram | charts.LevelBars]:
-    uses = defaultdict(list)
-    for rule in rules:
-        for condition in rule.conditions:
-            uses[condition.column.name].append(condition)
-    return {
-        column.name: charts.histogram(column, frame[column.name], uses[column.name])
+def _for_display(model: RuleModel) -> RuleModel:
+    return model.with_columns(
+        _DisplayColumn(**{field.name: getattr(column, field.name) for field in fields(column)})
+        for column in model.columns
         if column.type == "numeric"
-        else charts.level_bars(column, frame[column.name])
-        for column in rules.columns
-        if column.name in uses
-    }
-
-
-def write_report(
-    rules: RuleModel, X: Any, y: Any, path: str | os.PathLike[str], row: int | None, exposure: Any
-) -> None:
-    """An index that has a name, or that is not row numbers, gives the explained row its id."""
-    check_suffix(Path(path))
-    frame = rules.frame(X)
-    outcomes = sizes = None
-    if y is not None:
-        actual, is_known = labelled_rows(rules, frame, y, None, exposure)
-        outcomes = np.full(len(frame), np.nan)
-        outcomes[is_known] = actual.amounts
-        sizes = None
-        if actual.exposure is not None:
-            sizes = np.ones(len(frame))
-            sizes[is_known] = actual.exposure
-    index, ids = frame.index.to_flat_index(), None
-    if index.name is not None or not index.equals(pd.RangeIndex(len(frame))):
-        ids = pd.Series(index, name=index.name or "index")
-    page = build_page(rules, frame, outcomes, exposure=sizes, row=row, ids=ids)
-    write_text(Path(path), render(page))
-
-
-N_RULES = 50
-
-
-def table_html(rules: RuleModel) -> str:
-    template = templates_for(rules).get_template("notebook.html")
-    return template.render(rules=for_display(rules), n_shown=N_RULES)
+    )

@@ -1,36 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
-import pytest
 
 from nsdt.datasets import planted
-from nsdt.explain.drift import Drift
-from nsdt.rules.rule import Rule
 from nsdt.table.objectives import Gamma, Logistic, Softmax
 from nsdt.workflow.cautions import leak_warnings
-from tests.explain import churn
-
-
-@pytest.mark.parametrize(
-    ("training", "n_missing", "n_rows", "warns"),
-    [
-        (0, 5, 100, False),
-        (0, 6, 100, True),
-        (0, 4, 10, False),
-        (0, 1, 1, True),
-        (0.2, 44, 100, False),
-        (0.2, 46, 100, True),
-        (0.8, 85, 100, False),
-        (0.8, 100, 100, True),
-    ],
-)
-def test_missing_values_warn_past_the_documented_share(training, n_missing, n_rows, warns):
-    young = replace(churn.YOUNG, column=replace(churn.AGE, missing_share=training))
-    drift = Drift(churn.model(Rule(1.0, (young,))))
-    for age in [np.nan] * n_missing + [30] * (n_rows - n_missing):
-        drift.add(pd.DataFrame({"age": [age], "height": np.nan}), {})
-    assert len(drift.warnings()) == warns
 
 
 def test_only_columns_that_give_the_target_away_warn():
