@@ -3,14 +3,14 @@
 import argparse
 import shutil
 import sys
+from itertools import product
 from pathlib import Path
 
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.records.store import rules_path
-from nsdt.reports.paper.results import Grid
+from nsdt.reports.paper.results import Grid, repeat_number, select
 from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
-from nsdt.reports.paper.selection import repeat_number, select
 from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.report import is_leaderboard
 from nsdt.reports.runs import require_records
@@ -43,14 +43,13 @@ def _is_publishable(run: Record) -> bool:
 def _copy_model_files(grid: Grid, new: list[Record], source: Path, published: Path) -> set[Path]:
     """Model files are large, so publish only those that Tables 6, 7 and 9 read."""
     targets = set()
-    for dataset in grid.datasets:
-        for variant in ("default", SIMPLIFIED):
-            if run := shown_run(grid, dataset, variant):
-                target = rules_path(published, run)
-                targets.add(target)
-                if run in new:
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(rules_path(source, run), target)
+    for cell in product(grid.datasets, grid.node_models, ("default", SIMPLIFIED)):
+        if run := shown_run(grid, *cell):
+            target = rules_path(published, run)
+            targets.add(target)
+            if run in new:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(rules_path(source, run), target)
     return targets
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
-from nsdt.reports.statistics.intervals import RowScores, relative_drop, row_interval, seed_interval
+from nsdt.reports.statistics import RowScores, relative_drop, row_interval, seed_interval
 
 N_FOLDS, N_PATTERNS = 5, 20
 N_ROWS, N_FEATURES = 1500, 12

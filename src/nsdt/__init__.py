@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nsdt.models.nsdt.estimators import GNSDTClassifier, GNSDTRegressor, NSDTClassifier
     from nsdt.models.ramp_rules import RampRulesClassifier, RampRulesRegressor
+    from nsdt.reports.runs import load_runs
     from nsdt.ruleset import RuleSet
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "RampRulesClassifier",
     "RampRulesRegressor",
     "RuleSet",
+    "load_runs",
 ]
 
 # Imported on first use: scikit-learn and torch take seconds to load.
@@ -25,6 +27,7 @@ _HOMES = {
     "RampRulesClassifier": "nsdt.models.ramp_rules",
     "RampRulesRegressor": "nsdt.models.ramp_rules",
     "RuleSet": "nsdt.ruleset",
+    "load_runs": "nsdt.reports.runs",
 }
 
 

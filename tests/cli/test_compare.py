@@ -4,13 +4,16 @@ import re
 import pytest
 from scipy import stats
 
+from nsdt.reports.compare import Sweep
+from nsdt.reports.plot import plot
 from tests.reports.made_up import record, save
 
 
 def compare(nsdt, folder, records, *options):
     outcome = nsdt("compare", save(folder, records), *options)
     assert outcome.status == 0
-    header, *rows = (re.split(r"\s{2,}", line) for line in outcome.out.splitlines()[2:])
+    lines = outcome.out.split("\n\n")[1].splitlines()
+    header, *rows = (re.split(r"\s{2,}", line) for line in lines)
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
@@ -188,13 +191,17 @@ def test_out_writes_the_format_that_its_suffix_names(nsdt, tmp_path):
         (["--baseline", "knn"], "'knn' has a test score; choose from gnsdt"),
         (["--metric", "r2"], "metric 'r2'; choose from balanced_accuracy, auc"),
         (["--ranks"], "needs two models"),
+        (["--metric", "noise_drop"], "needs runs with noise and without"),
+        (["--verdicts"], "needs --baseline"),
+        (["--plot", "size"], "--plot needs --out"),
+        (["--plot", "model.dpeth", "--out", "p.png"], "no run has 'model.dpeth'.*n_conditions"),
         (["--out", "table.xlsx"], "must end in one of .md, .tex, .csv"),
     ],
 )
 def test_a_bad_option_names_the_way_out(nsdt, tmp_path, options, message):
     outcome = nsdt("compare", save(tmp_path, [record()]), *options)
     assert outcome.status == 1
-    assert message in outcome.err
+    assert re.search(message, outcome.err)
 
 
 def test_a_setting_that_mixes_source_code_is_named(nsdt, tmp_path):
@@ -207,3 +214,73 @@ def test_a_file_is_named_only_where_it_tells_rows_apart(nsdt, tmp_path):
     assert compare(nsdt, tmp_path, [first])[0]["Settings"] == "preset"
     second = record("file", overrides={"dataset.path": "b.csv"}, data={"fingerprint": "b"})
     assert compare(nsdt, tmp_path, [second])[1]["Settings"] == "dataset.path=b.csv (data b)"
+
+
+def sized(model, dataset, n_conditions, accuracy=0.7, validity=0.9, **changes):
+    facts = {"n_rules": 3, "n_conditions": n_conditions, "numeric_validity": validity}
+    rules = facts | {"categorical_validity": None}
+    return record(dataset, model, accuracy=accuracy, rules=rules, **changes)
+
+
+def test_fewer_conditions_are_better_and_need_no_folds_for_an_interval(nsdt, tmp_path):
+    records = [sized("gnsdt", "a", 100, seed=seed) for seed in range(3)]
+    records += [sized("mine", "a", n, seed=seed) for seed, n in enumerate((30, 40, 50))]
+    mine, _ = compare(nsdt, tmp_path, records, "--baseline", "gnsdt", "--metric", "n_conditions")
+    assert (mine["Model"], mine["n_conditions"], mine["Wins"]) == ("mine", "40.0 ± 10.0", "3 of 3")
+    radius = stats.t.ppf(0.975, 2) * 10 / 3**0.5
+    assert mine["High"] == f"−{60 - radius:.1f}"
+    best, _ = compare(nsdt, tmp_path, [], "--ranks", "--metric", "n_conditions")
+    assert best["Model"] == "mine"
+
+
+def test_the_noise_drop_is_against_the_same_setting_without_noise(nsdt, tmp_path):
+    records = [
+        record(model=model, variant=variant, seed=seed, accuracy=score, settings={"depth": depth})
+        for model, depth, scores in [
+            ("a", 1, (0.8, 0.72)),
+            ("a", 2, (0.5, 0.4)),
+            ("b", 1, (0.8, 0.76)),
+        ]
+        for variant, score in zip(("default", "noise"), scores, strict=True)
+        for seed in (0, 1)
+    ]
+    rows = compare(nsdt, tmp_path, records, "--metric", "noise_drop", "--baseline", "b")[:3]
+    assert [row["noise_drop"][:5] for row in rows] == ["0.050", "0.100", "0.200"]
+    assert (rows[1]["Difference"], rows[1]["Wins"]) == ("+0.0500", "0 of 2")
+    assert 0 < float(rows[1]["Low"]) < 0.05
+
+
+def test_a_variant_gets_a_verdict_on_each_metric_over_the_datasets(nsdt, tmp_path):
+    gains = {"a": 0.02, "b": -0.01, "c": 0.05}
+    records = [sized("gnsdt", name, 900) for name in gains]
+    changed = {"overrides": {"model.start": "boosting"}, "settings": {"start": "b"}, "val": 0.9}
+    records += [
+        sized("gnsdt", name, 300 + i, 0.7 + gain, 0.5 + i / 100, **changed)
+        for i, (name, gain) in enumerate(gains.items())
+    ]
+    metrics = ("balanced_accuracy", "auc", "valid_numeric", "n_conditions")
+    options = ["--baseline", "gnsdt:preset", *(f"--metric={name}" for name in metrics)]
+    rows = compare(nsdt, tmp_path, records, *options, "--verdicts")
+    assert [row["Verdict"] for row in rows] == ["undecided", "tie", "worse", "better"]
+    assert {(row["Settings"], row["Datasets"]) for row in rows} == {("model.start=boosting", "3")}
+    radius = stats.t.ppf(0.975, 2) * stats.sem(list(gains.values()))
+    assert float(rows[0]["High"]) == pytest.approx(0.02 + radius, abs=1e-4)
+    assert (rows[0]["Mean"], rows[0]["Baseline"], rows[0]["Wins"]) == ("0.720", "0.700", "2 of 3")
+    assert "Verdicts against gnsdt." in nsdt("compare", tmp_path, "--baseline", "gnsdt").out
+
+
+def test_a_plot_has_the_means_against_a_setting_or_a_metric(nsdt, tmp_path):
+    records = [
+        sized("gnsdt", "a", 10 * leaves + seed, seed=seed, settings={"leaves": leaves})
+        for leaves in (16, 2, 4)
+        for seed in (0, 2)
+    ]
+    options = ["--metric", "n_conditions", "--plot", "model.leaves", "--out", tmp_path / "p.png"]
+    assert nsdt("compare", save(tmp_path, records), *options).status == 0
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    (axes,) = plot(Sweep(records, ["n_conditions"]), "model.leaves").axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["2", "4", "16"]
+    assert axes.containers[0].lines[0].get_xydata().tolist() == [[0, 21], [1, 41], [2, 161]]
+    (axes,) = plot(Sweep(records), "n_conditions").axes
+    points = sorted(each.lines[0].get_xydata().tolist() for each in axes.containers)
+    assert points == [[[21, 0.7]], [[41, 0.7]], [[161, 0.7]]]

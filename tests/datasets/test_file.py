@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from nsdt.datasets.file import load
+from nsdt.datasets.splits import split_rows
 from nsdt.errors import InputError
 from nsdt.records.store import read_records
 
@@ -31,8 +32,8 @@ def test_options_apply_and_dates_become_numbers(path):
     [
         ({}, "dataset.day_first=true or false"),
         ({"drop": "sinse"}, r"given to dataset\.drop\); did you mean 'since'"),
-        ({"drop": "since", "positive": "maybe"}, "the labels are 'no', 'yes'"),
-        ({"drop": "since", "missing": {"Churn": "no"}}, "must have two classes"),
+        ({"drop": "since", "positive": "maybe"}, "dataset.positive must be 'no' or 'yes'"),
+        ({"drop": "since", "missing": {"Churn": "no"}}, "only one class"),
         ({"numeric": "since"}, r"not a number.*without dataset\.numeric"),
         ({"seperator": ";"}, "'seperator'"),
     ],
@@ -40,6 +41,48 @@ def test_options_apply_and_dates_become_numbers(path):
 def test_messages_name_config_keys(path, options, message):
     with pytest.raises(InputError, match=message):
         load(path, "Churn", **options)
+
+
+@pytest.fixture
+def claims(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=300).round(2), "n": rng.poisson(1, 300)})
+    table = table.assign(years=rng.uniform(0.5, 1, 300).round(2), who=np.arange(300) // 3)
+    table = table.assign(grade=np.resize(list("cab"), 300), day=rng.permutation(300) * 7)
+    table.to_csv(tmp_path / "claims.csv", index=False)
+    return tmp_path / "claims.csv", table
+
+
+def test_classes_amounts_and_counts_with_exposure(claims):
+    path, table = claims
+    classes, amounts = load(path, "grade"), load(path, "x")
+    assert (classes.task, classes.y[:3].tolist()) == ("multiclass", [2, 0, 1])
+    assert (amounts.task, amounts.y.tolist()) == ("regression", table["x"].tolist())
+    counts = load(path, "n", exposure="years")
+    assert (counts.loss, counts.exposure.tolist()) == ("poisson", table["years"].tolist())
+    assert counts.y == pytest.approx(table["n"])
+    assert "years" not in counts.X
+    with pytest.raises(InputError, match=r"dataset\.task=multiclass or dataset\.task=regression"):
+        load(path, "n")
+
+
+def test_a_split_follows_the_group_or_the_time(claims):
+    path, table = claims
+    split = split_rows(load(path, "x", group="who"), 0)
+    assert set(table["who"][split.train]).isdisjoint(table["who"][[*split.val, *split.test]])
+    split = split_rows(load(path, "x", time="day"), 0)
+    assert table["day"][split.test].min() > table["day"][[*split.train, *split.val]].max()
+
+
+def test_a_split_divides_counts(tmp_path):
+    path = tmp_path / "cells.csv"
+    path.write_text("grade,bad,n\nA,0,990\nA,1,10\nB,0,900\nB,1,100\n")
+    dataset = load(path, "bad", sample_weight="n")
+    split = split_rows(dataset, 0)
+    for part, share in [(split.train, 0.7), (split.test, 0.2)]:
+        rows = dataset.rows.take(part)
+        assert rows.sample_weight.sum() == pytest.approx(2000 * share, abs=2)
+        assert rows.y[rows.frame["grade"] == "B"].mean() == pytest.approx(0.1, abs=0.02)
 
 
 def test_a_file_runs_through_the_app_and_its_record_holds_no_path(tmp_path):
@@ -51,5 +94,5 @@ def test_a_file_runs_through_the_app_and_its_record_holds_no_path(tmp_path):
     choices += ["model=dtree", "budget=smoke", "logger=none", "results_dir=results"]
     subprocess.run([sys.executable, "-c", app, *choices], cwd=tmp_path, check=True)
     (record,), faults = read_records(tmp_path / "results")
-    assert (record.dataset, record.overrides, faults) == ("file", {}, [])
+    assert (record.overrides, faults) == ({}, [])
     assert tmp_path.name not in record.model_dump_json()

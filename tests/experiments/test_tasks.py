@@ -9,7 +9,7 @@ from sklearn.metrics import d2_tweedie_score, r2_score, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 from nsdt.records.store import read_probabilities
-from nsdt.reports.compare.comparison import compare_runs
+from nsdt.reports.compare import compare_runs
 from tests.experiments.own_code import steps
 
 MODELS = ["dtree", "rforest", "knn", "gnsdt", "snn", "autoint", "ft_transformer", "tabm", "linear"]

@@ -8,9 +8,9 @@ import numpy as np
 
 from nsdt.records.record import Hits, Record
 from nsdt.records.store import rules_path, write_record
-from nsdt.reports.labels import PAPER_MODELS
-from nsdt.reports.paper.ablation import REGULARIZERS, VARIANTS
+from nsdt.reports.paper.scores import REGULARIZERS, VARIANTS
 from nsdt.reports.paper.values import PAPER_NOISE_MODELS
+from nsdt.reports.runs import PAPER_MODELS
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.ruleset import RuleSet
@@ -29,7 +29,7 @@ def record(dataset="higgs", model="gnsdt", variant="default", seed=0, accuracy=0
         test["full_model_agreement"] = 0.95 + seed / 100
     numeric, categorical = changes.pop("validity", (0.9, None))
     fields = {}
-    if model in ("nsdt", "gnsdt"):
+    if model in ("nsdt", "gnsdt", "my_gnsdt"):
         test |= {"crisp_balanced_accuracy": accuracy - 0.03, "agreement": 0.88}
         fields["rules"] = {"n_rules": 3, "n_conditions": 6, "numeric_validity": numeric}
         fields["rules"]["categorical_validity"] = categorical
@@ -90,7 +90,7 @@ def save(folder, records, rules=None):
     for each in records:
         write_record(folder, each)
         if (
-            each.model == "gnsdt"
+            each.model.endswith("gnsdt")
             and each.variant in ("default", "simplified_72")
             and each.seed == 0
         ):

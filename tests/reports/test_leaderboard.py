@@ -4,12 +4,12 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.records.record import Failure
+from nsdt.reports.document import plain_style
 from nsdt.reports.leaderboard import document
 from nsdt.reports.leaderboard.board import load_board
-from nsdt.reports.leaderboard.figures import critical_difference
-from nsdt.reports.pictures import plain_style
+from nsdt.reports.leaderboard.document import critical_difference
 from nsdt.reports.report import write_report
-from nsdt.reports.writers import printed_rows
+from nsdt.reports.table import printed_rows
 from tests.reports.made_up import record, save
 
 # Each task's metric orders the models, and the other metrics reverse that order.

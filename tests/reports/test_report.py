@@ -4,18 +4,20 @@ from dataclasses import replace
 import pytest
 
 from nsdt.records.store import record_path, rules_path
-from nsdt.reports import report
+from nsdt.reports.paper import document
 from nsdt.reports.report import write_report
-from nsdt.reports.writers import printed_rows
+from nsdt.reports.table import printed_rows
 from nsdt.rules.conditions import BinTable
 from nsdt.rules.rule import Rule
+from nsdt.ruleset import RuleSet
+from nsdt.table.objectives import Softmax, SquaredError
 from tests.reports.made_up import record, rule_set, save, sweep
 
 
 @pytest.fixture
 def render(tmp_path, monkeypatch):
     """The report of some records, without the figures, which take most of the time."""
-    monkeypatch.setattr(report, "write_figures", lambda *_: [])
+    monkeypatch.setattr(document, "write_figures", lambda *_: [])
     return lambda records, **options: write_report(save(tmp_path / "mine", records), **options)
 
 
@@ -243,3 +245,65 @@ def test_a_cell_that_mixes_source_code_is_named(render):
 def test_published_folds_do_not_appear_beside_the_single_split(render, tmp_path):
     save(tmp_path / "published", [record(fold=0)])
     assert not any("Published" in row for row in lines(render([record()]), "table2"))
+
+
+def test_a_variant_of_gnsdt_appears_under_its_own_name(render):
+    records = [
+        record("credit", model, variant, seed, accuracy + seed / 1000)
+        for model, accuracy in [("gnsdt", 0.7), ("my_gnsdt", 0.8)]
+        for variant in ("default", "no_regularizers", "noise", "simplified_72")
+        for seed in (0, 1)
+    ]
+    written = render(records)
+    for name in ("2b", "2e", "3", "5b", "6", "7", "8b", "9", "9b", "9c", "9d"):
+        assert "my_gnsdt" in "".join(lines(written, f"table{name}")), name
+    assert lines(written, "table3")[-1].startswith(
+        "Credit|my_gnsdt: Default, no regularizers|*0.80"
+    )
+    assert lines(written, "table3")[-1].endswith("|n/a|n/a")
+    assert lines(written, "claims")[-1] == "my_gnsdt beats G-NSDT (not in the paper)|holds"
+
+
+def test_rules_of_many_classes_and_of_amounts(tmp_path):
+    binary = rule_set()
+    young, old, _ = (replace(rule, positive_rate=None) for rule in binary.rules)
+    by_class = (
+        replace(young, weight=(-1, 0.25, 0.75), mean_target=(0.1, 0.2, 0.7)),
+        replace(old, weight=(0.5, -0.5, 0), mean_target=(0.6, 0.1, 0.3)),
+    )
+    classes = RuleSet(
+        binary.columns, "y", ("a", "b", "c"), (0, 0, 0), by_class, objective=Softmax(3)
+    )
+    by_sign = (replace(young, mean_target=12.5), replace(old, mean_target=30))
+    amounts = RuleSet(binary.columns, "y", (), 0.0, by_sign, objective=SquaredError())
+    for task, rules, metric in [
+        ("multiclass", classes, "balanced_accuracy"),
+        ("regression", amounts, "deviance_explained"),
+    ]:
+        common = {"data": {"task": task, "n_positive": None}, "test_hits": None}
+        common |= {"overrides": {"dataset.task": task}}
+        records = [
+            record(
+                task, model, variant, k, fold=k, metrics={"val": {}, "test": {metric: x}}, **common
+            )
+            for model, variant, score in [
+                ("gnsdt", "default", 0.8),
+                ("gnsdt", "noise", 0.6),
+                ("nsdt", "default", 0.5),
+            ]
+            for k, x in enumerate([score] * 2)
+        ]
+        save(tmp_path, records, rules)
+    written = write_report(tmp_path)
+    assert [row.rpartition("|")[0] for row in lines(written, "table9")] == [
+        "Dataset|Class|Weight|Covers %|Positive %|Mean target",
+        "multiclass|a|+0.500|12.5|60.0|n/a",
+        "multiclass|b|n/a|n/a|n/a|n/a",
+        "multiclass|c|+0.750|25.0|70.0|n/a",
+        "regression|n/a|+0.750|12.5|n/a|30.000",
+        "regression|n/a|−0.500|25.0|n/a|12.500",
+    ]
+    assert lines(written, "table2")[2] == "regression|These runs|0.500 ± 0.000|*0.800 ± 0.000*"
+    assert "For regression, an amount, read deviance explained" in written.tables["table2"].caption
+    assert lines(written, "table5b")[-1].endswith("|25.00 ± 0.00")
+    assert lines(written, "claims")[2] == "G-NSDT beats NSDT|holds|holds|holds"

@@ -21,7 +21,7 @@ def tables(
 ) -> None:
     """Write the paper's tables, or the leaderboard, to tables/ and REPORT.md in RESULTS_DIR."""
     from nsdt.reports.report import write_report
-    from nsdt.reports.writers import one_line, to_text
+    from nsdt.reports.table import one_line, to_text
 
     report = write_report(results_dir, published_dir=published, budget=budget)
     for notice in report.left_out:

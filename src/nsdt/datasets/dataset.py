@@ -50,8 +50,6 @@ class Dataset:
         Rows with the same value, such as a customer's, stay in one part of a split.
     time : ndarray of shape (n_rows,), optional
         Dates or numbers. The latest fifth of the rows is the test set, unless `is_test` is given.
-    name : str, optional
-        The name in records and tables. By default, that of the config.
 
     Examples
     --------
@@ -72,7 +70,6 @@ class Dataset:
     sample_weight: NDArray[np.float64] | None = None
     groups: NDArray[Any] | None = None
     time: NDArray[Any] | None = None
-    name: str | None = None
 
     def __post_init__(self) -> None:
         if self.task not in get_args(Task):

@@ -2,25 +2,27 @@
 
 import logging
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from nsdt.datasets.catalog import BUILT_IN
 from nsdt.datasets.dataset import Dataset
-from nsdt.errors import InputError, quote_all
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.errors import InputError
+from nsdt.files.options import ReadOptions
+from nsdt.files.problem import read_problem
 from nsdt.table.cells import CellFormat, cell_text
-from nsdt.table.levels import level_key
 from nsdt.table.quantities import read_quantities
 
 log = logging.getLogger(__name__)
 
+# The options of `nsdt fit` that describe the target and the rows.
+_ROLES = ("task", "loss", "positive", "exposure", "sample_weight", "group", "time")
+_KEYS = (*_ROLES, *(field.name for field in fields(ReadOptions)))
+_FLAG = re.compile(rf"(?<![\w-])--({'|'.join(_KEYS).replace('_', '-')})\b")
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
-_FLAG = re.compile(
-    r"(?<!\S)--(separator|decimal|encoding|header-line|sheet|drop|categorical|numeric|missing)\b"
-)
 
 
 def load(
@@ -37,30 +39,45 @@ def load(
     path : path
         Any file that ``nsdt fit`` reads.
     target : str
-        The column of two classes.
+        The column of classes, amounts or counts.
     positive : optional
-        The label that counts as 1; by default the one that sorts last.
+        Of two labels, the one that counts as 1; by default the one that sorts last.
     data_dir : path, optional
         Not used. Every loader takes it.
     **options
-        Those of `nsdt.workflow.ReadOptions`, such as ``decimal=","``.
+        `task`, `loss`, `exposure`, `sample_weight`, `group` and `time`, as for ``nsdt fit``, and
+        those of `nsdt.workflow.ReadOptions`, such as ``decimal=","``.
 
     Returns
     -------
     Dataset
+        Whole-number weights are counts: a row is repeated, so that a split can divide it.
     """
+    given = {key: x for key, x in (options | {"positive": positive}).items() if x is not None}
+    roles = {key: cell_text(given.pop(key)) for key in _ROLES if key in given}
     try:
-        table = read_training(str(path), str(target), ReadOptions.from_dict(_as_text(options)))
+        reading = ReadOptions.from_dict(_as_text(given))
+        table, rows = read_problem(str(path), str(target), reading, **roles)
     except InputError as error:
         raise InputError(_in_config_terms(str(error))) from None
     left_out = [f"left out {c.name!r}: {c.detail}" for c in table.taken if c.kind == "left out"]
     for notice in [*table.notices, *left_out]:
         log.warning("%s: %s", Path(str(path)).name, _in_config_terms(notice))
-    X = table.X.copy(deep=False)
+
+    rows = rows.without_zero_weights().ungrouped()
+    X = rows.frame.reset_index(drop=True)
     for name in X.select_dtypes("datetime"):
         X[name] = read_quantities(X[name], CellFormat(), is_date=True).values
-    y = (table.y == _positive_label(table.y, positive)).to_numpy(dtype="int64")
-    return Dataset(X, y, name=name_of(path))
+    return Dataset(
+        X,
+        rows.y.astype(np.int64) if rows.target.labels else rows.amounts,
+        task=rows.objective.task,
+        loss="squared_error" if rows.target.labels else rows.objective.name,
+        exposure=rows.exposure,
+        sample_weight=rows.sample_weight,
+        groups=rows.groups,
+        time=rows.time,
+    )
 
 
 def name_of(path: str | Path) -> str:
@@ -76,27 +93,12 @@ def name_of(path: str | Path) -> str:
     return whole if whole != stem else f"{stem}.file"
 
 
-def _positive_label(y: pd.Series, positive: Any) -> Any:
-    labels = sorted(y.unique().tolist())
-    if len(labels) != 2:
-        raise InputError(
-            f"the target {y.name!r} must have two classes, but has {quote_all(labels)}"
-        )
-    if positive is None:
-        return labels[1]
-    for label in labels:
-        if level_key(str(label)) == level_key(cell_text(positive)):
-            return label
-    raise InputError(f"dataset.positive is {positive!r}, but the labels are {quote_all(labels)}")
-
-
-def _as_text(options: dict[str, Any]) -> dict[str, Any]:
+def _as_text(given: dict[str, Any]) -> dict[str, Any]:
     """YAML turns -999 and 2024 into numbers, and allows one value in place of a list."""
 
     def texts(values: Any) -> list[str]:
         return [cell_text(value) for value in (values if isinstance(values, list) else [values])]
 
-    given = {key: value for key, value in options.items() if value is not None}
     given |= {key: texts(given[key]) for key in ("drop", "categorical", "numeric") if key in given}
     given |= {key: str(given[key]) for key in ("sheet", "encoding") if key in given}
     if isinstance(given.get("missing"), dict):
@@ -105,6 +107,14 @@ def _as_text(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _in_config_terms(message: str) -> str:
+    """Reword a message of `nsdt fit` with config keys in place of its options.
+
+    >>> _in_config_terms("give --task regression (with --loss poisson), or use --drop")
+    'give dataset.task=regression (with dataset.loss=poisson), or use dataset.drop'
+    """
     message = message.replace("--day-first or --month-first", "dataset.day_first=true or false")
     message = re.sub(r"--missing '(.*?)=(.*)', ", r'"dataset.missing={\1:[\2]}", ', message)
-    return _FLAG.sub(lambda flag: "dataset." + flag[1].replace("-", "_"), message)
+    message = message.replace("--missing COLUMN=VALUES", '"dataset.missing={COLUMN:[VALUES]}"')
+    message = _FLAG.sub(lambda flag: "dataset." + flag[1].replace("-", "_"), message)
+    values = "binary|multiclass|regression|poisson|gamma|zero|skip"
+    return re.sub(rf"(dataset\.\w+) (?=(?:{values})\b|')", r"\1=", message)

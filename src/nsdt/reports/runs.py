@@ -1,19 +1,50 @@
-"""Reading a folder of records for a report, and telling its runs apart."""
+"""Read a folder of records, and name, group and measure its runs."""
 
 import json
 import os
+import warnings
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import pandas as pd
+
 from nsdt.errors import InputError
-from nsdt.records.record import DataFacts, Record
+from nsdt.records.record import DataFacts, Failure, Record, Scores
 from nsdt.records.store import read_records, record_path
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
+Pair = tuple[Record, Record]
+
+LEADERBOARD = "leaderboard"  # the variant; further entries add to it, as in leaderboard_128_rules
+
+# What can be measured. A score is on the test rows, or with the prefix val_ on the validation rows.
+SCORES = tuple(Scores.model_fields)
+COSTS = ("n_rules", "n_conditions", "size", "fit_seconds")
+FACTS = ("valid_numeric", "valid_categorical", *COSTS, "noise_drop")
+METRICS = (*SCORES, *FACTS, *(f"val_{name}" for name in SCORES))
+
+PAPER_MODELS = {
+    "knn": "KNN",
+    "dtree": "DTree",
+    "rforest": "RForest",
+    "snn": "SNN",
+    "autoint": "AutoInt",
+    "ft_transformer": "FT-Transformer",
+    "nsdt": "NSDT",
+    "gnsdt": "G-NSDT",
+}
+MODEL_LABELS = PAPER_MODELS | {
+    "linear": "Linear",
+    "lightgbm": "LightGBM",
+    "ebm": "EBM",
+    "tabm": "TabM",
+    "ramp_rules": "Ramp rules",
+    "figs": "FIGS",
+}
 
 
 class Split(NamedTuple):
@@ -40,12 +71,77 @@ def data_suffix(data: DataFacts) -> str:
     return " (sample)" if data.partial else ""
 
 
-def score_on_test(record: Record, metric: str = "balanced_accuracy") -> float | None:
-    """Return None for a tuning trial, and for a metric that the record lacks."""
-    if record.metrics.test is None:
-        return None
-    score: float | None = getattr(record.metrics.test, metric)
-    return score
+def model_label(model: str) -> str:
+    return MODEL_LABELS.get(model, model)
+
+
+def known_first(names: Iterable[str], known: Iterable[str]) -> list[str]:
+    """The distinct names: the known ones in their order, then the others alphabetically."""
+    present, order = set(names), list(known)
+    return [name for name in order if name in present] + sorted(present.difference(order))
+
+
+def is_leaderboard_run(run: Record | Failure) -> bool:
+    return run.variant.startswith(LEADERBOARD)
+
+
+def main_metric(run: Record) -> str:
+    """The score by which a run is judged unless another is asked for."""
+    return "deviance_explained" if run.data.task == "regression" else "balanced_accuracy"
+
+
+def direction(metric: str | None) -> int:
+    """1 if higher is better, and -1 if lower is."""
+    return -1 if metric in (*COSTS, "noise_drop") else 1
+
+
+def measure(
+    run: Record, metric: str | None = None, clean: Mapping[str, Record] | None = None
+) -> float | None:
+    """Return one of `METRICS`, by default the main one, or None if the run has no such value.
+
+    The noise drop, (before − after) / before in the main metric, needs `clean_runs` as `clean`.
+    """
+    metric = metric or main_metric(run)
+    if metric == "noise_drop":
+        before = measure(clean[run.key]) if clean and run.key in clean else None
+        after = measure(run)
+        return 1 - after / before if before and before > 0 and after is not None else None
+    if metric not in FACTS:
+        scores = run.metrics.val if metric.startswith("val_") else run.metrics.test
+        return None if scores is None else getattr(scores, metric.removeprefix("val_"))
+    rules = run.rules
+    return {
+        "valid_numeric": rules.numeric_validity if rules else None,
+        "valid_categorical": rules.categorical_validity if rules else None,
+        "n_rules": rules.n_rules if rules else None,
+        "n_conditions": rules.n_conditions if rules else run.n_splits,
+        "size": run.size,
+        "fit_seconds": None if run.resumed else run.fit_seconds,  # resumed: only the last epochs
+    }[metric]
+
+
+def clean_runs(records: list[Record]) -> dict[str, Record]:
+    """Map the key of each noisy run to the run that differs from it only in having no noise."""
+
+    def identity(run: Record) -> Hashable:
+        settings = (item for item in flat_settings(run).items() if item[0].startswith("model."))
+        return split_of(run), run.model, run.budget, run.fold, run.seed, *settings
+
+    clean = {identity(run): run for run in records if run.variant == "default" and not run.noise}
+    noisy = {run.key: identity(run) for run in records if run.noise}
+    return {key: clean[twin] for key, twin in noisy.items() if twin in clean}
+
+
+def pairing_key(run: Record) -> tuple[int | None, int, int | None]:
+    """The fold, the seed and the noise pattern."""
+    return run.fold, run.seed, run.noise.seed if run.noise else None
+
+
+def pair_runs(first: Iterable[Record], second: Iterable[Record]) -> list[Pair]:
+    """Match runs by fold, seed and noise pattern, and leave out those without a partner."""
+    partners = {pairing_key(run): run for run in second}
+    return [(run, partners[pairing_key(run)]) for run in first if pairing_key(run) in partners]
 
 
 def group_by(records: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -76,21 +172,26 @@ def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def flat_settings(record: Record) -> dict[str, str]:
+def _settings(record: Record) -> dict[str, Any]:
     """The model's and the noise's settings by config key, without the seed."""
 
-    def flatten(settings: dict[str, Any], prefix: str) -> Iterable[tuple[str, str]]:
+    def flatten(settings: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         for name, value in sorted(settings.items()):
             if isinstance(value, dict) and value:
                 yield from flatten(value, f"{prefix}{name}.")
             elif name not in ("seed", "random_state"):
-                yield prefix + name, as_typed(value)
+                yield prefix + name, value
 
     settings = dict(flatten(record.settings, "model."))
     if record.noise is not None:
-        settings["protocol.feature_share"] = as_typed(record.noise.feature_share)
-        settings["protocol.cell_share"] = as_typed(record.noise.cell_share)
+        settings["protocol.feature_share"] = record.noise.feature_share
+        settings["protocol.cell_share"] = record.noise.cell_share
     return settings
+
+
+def flat_settings(record: Record) -> dict[str, str]:
+    """The settings as text, in which 1, 1.0 and true differ."""
+    return {key: as_typed(value) for key, value in _settings(record).items()}
 
 
 def mixed_source_notices(cells: Iterable[list[Record]]) -> list[str]:
@@ -143,3 +244,55 @@ def require_records(folder: Path) -> tuple[list[Record], list[str]]:
             "give the results_dir of an nsdt-experiment sweep"
         )
     return records, notices
+
+
+def load_runs(results_dir: str | os.PathLike[str]) -> pd.DataFrame:
+    """Load a folder of records as a table with one row for each fit, the oldest first.
+
+    Parameters
+    ----------
+    results_dir : str or path
+        The `results_dir` of ``nsdt-experiment``. A damaged record is left out, with a warning.
+
+    Returns
+    -------
+    DataFrame
+        A value that a fit does not have is missing. The columns are:
+
+        - ``dataset``, ``model``, ``variant``, ``budget``, ``seed``, ``fold``, ``noise_seed``,
+          ``trial``, ``split_seed``, ``task``, ``n_train``, ``fingerprint`` and ``key``;
+        - each score as ``val_auc``, ``test_auc`` and so on;
+        - ``valid_numeric`` and ``valid_categorical``, the shares of valid nodes;
+        - ``n_rules``, ``n_conditions`` (of a tree, its splits), ``size`` and ``fit_seconds``;
+        - ``noise_drop``, the relative loss of a noisy fit against the same fit without noise;
+        - the settings by config key, such as ``model.max_leaves``.
+
+    Examples
+    --------
+    In a clone of the repository:
+
+    >>> runs = load_runs("results/published/studies")
+    >>> knn = runs[(runs["dataset"] == "credit") & (runs["model"] == "knn")]
+    >>> len(knn[["test_auc", "fit_seconds"]])
+    2
+    """
+    records, notices = require_records(Path(results_dir))
+    for notice in notices:
+        warnings.warn(notice, stacklevel=2)
+    clean = clean_runs(records)
+    names = [*(f"{rows}_{name}" for rows in ("val", "test") for name in SCORES), *FACTS]
+    measured = [[measure(run, n.removeprefix("test_"), clean) for n in names] for run in records]
+    identities = pd.DataFrame(
+        {
+            **run.model_dump(include={"dataset", "model", "variant", "budget", "seed", "fold"}),
+            "noise_seed": run.noise.seed if run.noise else None,
+            "trial": run.trial.number if run.trial else None,
+            **run.data.model_dump(include={"split_seed", "task", "n_train", "fingerprint"}),
+            "key": run.key,
+        }
+        for run in records
+    ).astype(dict.fromkeys(("fold", "noise_seed", "trial"), "Int64"))
+    settings = pd.DataFrame(run.overrides | _settings(run) for run in records)
+    settings = settings[sorted(set(settings) - set(identities))]
+    measures = pd.DataFrame(measured, columns=names, dtype=float)
+    return pd.concat([identities, measures, settings], axis=1)

@@ -1,9 +1,18 @@
-"""A table as data, before it is Markdown, LaTeX or CSV."""
+"""A table as data, and its forms as plain text, Markdown, CSV and LaTeX."""
 
+import csv
+import io
+import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+
+from nsdt.files.text import as_text
+
+MAX_PADDING = 60  # one long cell should not widen every line
+MAX_FLOAT_LINES = 40  # a longer LaTeX table does not fit on a page
+MAX_LINE_LENGTH = 50  # a LaTeX column with longer text wraps
 
 
 class Blank(Enum):
@@ -107,3 +116,166 @@ def bold_best(cells: Sequence[Number | Blank], *, lowest: bool = False) -> list[
         replace(cell, bold=cell.rounded == best) if isinstance(cell, Number) else cell
         for cell in cells
     ]
+
+
+def one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def is_numeric(table: Table, index: int) -> bool:
+    return not any(isinstance(cell, str) for cell in table.column(index))
+
+
+def printed_rows(
+    table: Table, escape: Callable[[str], str], bold: Callable[[str], str] = str
+) -> list[list[str]]:
+    """The header and the rows as text."""
+
+    def show(cell: Cell) -> str:
+        if not isinstance(cell, Number):
+            return escape(cell.value if isinstance(cell, Blank) else cell)
+        sign = "+" if cell.signed and cell.rounded else ""
+        text = f"{cell.rounded:{sign},.{cell.digits}f}".replace("-", "−")
+        if cell.spread is not None:
+            text += f" ± {cell.spread:.{cell.digits}f}"
+        if cell.lacks_seeds:
+            text += f" (n={cell.n_seeds})"
+        return bold(escape(text)) if cell.bold else escape(text)
+
+    return [list(map(escape, table.header)), *(list(map(show, row)) for row in table.rows)]
+
+
+def _padded(table: Table, rows: list[list[str]]) -> list[list[str]]:
+    widths = [min(max(3, *map(len, column)), MAX_PADDING) for column in zip(*rows, strict=True)]
+    justify = [str.rjust if is_numeric(table, i) else str.ljust for i in range(len(widths))]
+    return [[justify[i](text, widths[i]) for i, text in enumerate(row)] for row in rows]
+
+
+def to_text(table: Table) -> str:
+    rows = _padded(table, printed_rows(table, one_line))
+    return "\n".join("  ".join(row).rstrip() for row in rows)
+
+
+def escape_markdown(text: str) -> str:
+    text = one_line(text).replace("&", "&amp;").replace("<", "&lt;")
+    # An underscore inside a word is never markup, and feature names are full of them.
+    return re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def to_markdown(table: Table) -> str:
+    caption = f"**{escape_markdown(table.title)}.** {escape_markdown(table.caption)}\n"
+    if not table.rows:
+        return caption
+    header, *rows = _padded(table, printed_rows(table, escape_markdown, "**{}**".format))
+    rule = [
+        "-" * (len(name) - 1) + (":" if is_numeric(table, index) else "-")
+        for index, name in enumerate(header)
+    ]
+    return caption + "\n" + "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
+
+def _csv_columns(name: str, cells: list[Cell]) -> list[list[str]]:
+    def digits(value: float | None) -> str:
+        return "" if value is None else f"{round(value, 6) + 0.0:.15g}"
+
+    def field(cell: Cell) -> str:
+        if isinstance(cell, Number):
+            return digits(cell.value)
+        if isinstance(cell, Blank):
+            return cell.value if cell is FAILED else ""
+        return as_text(cell)
+
+    columns = [[as_text(name), *map(field, cells)]]
+    numbers = [cell if isinstance(cell, Number) else Number(0) for cell in cells]
+    if any(cell.n_seeds for cell in numbers):
+        columns.append([as_text(f"{name} sd"), *(digits(cell.spread) for cell in numbers)])
+        columns.append([as_text(f"{name} seeds"), *(digits(cell.n_seeds) for cell in numbers)])
+    return columns
+
+
+def to_csv(table: Table) -> str:
+    """One header line. A mean's spread and number of seeds get columns of their own."""
+    columns = [
+        column
+        for index, name in enumerate(table.header)
+        for column in _csv_columns(name, table.column(index))
+    ]
+    if table.budget is not None:  # a CSV file has no caption to say so
+        columns += _csv_columns("Budget", [table.budget for _ in table.rows])
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return file.getvalue()
+
+
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    # Braces keep these from joining a neighbour: a dash, or an option of the line break above.
+    | {character: "{" + character + "}" for character in "-[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+        "≠": r"$\ne$",
+        "∈": r"$\in$",
+        "∉": r"$\notin$",
+        "±": r"$\pm$",
+        "−": r"$-$",
+        "†": r"$\dagger$",
+        "²": r"$^2$",
+        "→": r"$\to$",
+        "…": r"\ldots{}",
+    }
+)
+
+
+def escape_latex(text: str) -> str:
+    return one_line(text).translate(_LATEX_ESCAPES)
+
+
+def _alignment(table: Table, index: int) -> str:
+    if is_numeric(table, index):
+        return "r"
+    longest = max(len(cell) for cell in table.column(index) if isinstance(cell, str))
+    return "l" if longest <= MAX_LINE_LENGTH else r">{\raggedright\arraybackslash}p{0.5\linewidth}"
+
+
+def to_latex(table: Table) -> str:
+    """For a document that loads array, booktabs, graphicx and longtable."""
+    columns = "".join(_alignment(table, index) for index in range(len(table.header)))
+    header, *rows = (
+        " & ".join(row) + r" \\"
+        for row in printed_rows(table, escape_latex, r"\textbf{{{}}}".format)
+    )
+    title = table.title.split(". ", 1)[-1]  # LaTeX does the numbering
+    caption = rf"\caption{{{escape_latex(f'{title}. {table.caption}')}}}\label{{tab:{table.name}}}"
+    head = [r"\toprule", header, r"\midrule"]
+    n_lines = sum(1 + max(map(len, row)) // MAX_LINE_LENGTH for row in printed_rows(table, str))
+    if n_lines > MAX_FLOAT_LINES:
+        lines = [
+            r"\begingroup\scriptsize\setlength{\tabcolsep}{2pt}\setlength{\LTcapwidth}{\linewidth}",
+            rf"\begin{{longtable}}{{{columns}}}",
+            caption + r" \\",
+            *[*head, r"\endfirsthead", *head, r"\endhead", *rows, r"\bottomrule"],
+            r"\end{longtable}\endgroup",
+        ]
+    else:
+        lines = [
+            r"\begin{table}[htbp]\centering\small",
+            caption + r"\medskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *[*head, *rows, r"\bottomrule"],
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+    return "\n".join([r"% \usepackage{array, booktabs, graphicx, longtable}", *lines, ""])
+
+
+FORMATS = {".md": to_markdown, ".tex": to_latex, ".csv": to_csv}

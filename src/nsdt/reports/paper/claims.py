@@ -5,17 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from nsdt.reports.labels import model_label
 from nsdt.reports.paper.results import Results
-from nsdt.reports.statistics.intervals import Interval, mean_interval, seed_interval
-from nsdt.reports.statistics.paired import (
-    Pair,
-    accuracy_difference,
-    drop_difference,
-    pair_runs,
-    pair_with_clean,
+from nsdt.reports.runs import PAPER_MODELS, measure, model_label, pair_runs
+from nsdt.reports.statistics import (
+    MARGIN,
+    ONE_FOLD,
+    ONE_SEED,
+    Interval,
+    Verdict,
+    joint_verdict,
+    mean_interval,
+    metric_difference,
+    seed_interval,
+    verdict,
 )
-from nsdt.reports.statistics.verdicts import MARGIN, ONE_SEED, Verdict, joint_verdict, verdict
 from nsdt.reports.table import MISSING, NOT_APPLICABLE, Blank, Cell, Number, Table, count
 
 TOGETHER = "Together"
@@ -40,38 +43,26 @@ class Figure:
         return verdict(measured, self.bar, can_tie=self.can_tie)
 
 
-def _accuracy_gain(
-    first: ModelVariant, second: ModelVariant, results: Results, dataset: str
+def _gain(
+    first: ModelVariant, second: ModelVariant, metric: str | None, results: Results, dataset: str
 ) -> Measurement:
-    pairs = pair_runs(
-        results.runs(dataset, *first).values(), results.runs(dataset, *second).values()
-    )
-    return accuracy_difference(pairs) or MISSING
-
-
-def _extra_drop(other: str, results: Results, dataset: str) -> Measurement:
-    def pairs(model: str) -> list[Pair]:
-        clean, noisy = results.runs(dataset, model), results.runs(dataset, model, "noise")
-        return pair_with_clean(clean.values(), noisy.values())
-
-    return drop_difference(pairs(other), pairs("gnsdt")) or MISSING
+    runs = (results.runs(dataset, *each).values() for each in (first, second))
+    return metric_difference(pair_runs(*runs), metric, results.clean) or MISSING
 
 
 def _validity(kind: str, results: Results, dataset: str) -> Measurement:
-    facts = [run.rules for run in results.runs(dataset, "gnsdt").values() if run.rules]
-    if not facts:
-        return MISSING
-    shares = [getattr(each, f"{kind}_validity") for each in facts]
-    known = [share for share in shares if share is not None]
-    return seed_interval(known) if known else NOT_APPLICABLE
+    shares = [measure(run, f"valid_{kind}") for run in results.runs(dataset, *GNSDT).values()]
+    if known := [share for share in shares if share is not None]:
+        return seed_interval(known)
+    return NOT_APPLICABLE if shares else MISSING
 
 
 def _beats(name: str, first: ModelVariant, second: ModelVariant) -> list[Figure]:
-    return [Figure(name, partial(_accuracy_gain, first, second), 0.0, can_tie=True)]
+    return [Figure(name, partial(_gain, first, second, None), 0.0, can_tie=True)]
 
 
 def _no_worse(name: str, first: ModelVariant, second: ModelVariant) -> list[Figure]:
-    return [Figure(name, partial(_accuracy_gain, first, second), -MARGIN)]
+    return [Figure(name, partial(_gain, first, second, None), -MARGIN)]
 
 
 def _valid_above(share: float) -> list[Figure]:
@@ -81,10 +72,13 @@ def _valid_above(share: float) -> list[Figure]:
     ]
 
 
-GNSDT, NSDT = ("gnsdt", "default"), ("nsdt", "default")
+GNSDT, NSDT, RFOREST = ("gnsdt", "default"), ("nsdt", "default"), ("rforest", "default")
 NOISE_FIGURES = {
     model: Figure(
-        f"{model_label(model)} drop − G-NSDT drop", partial(_extra_drop, model), 0.0, can_tie=True
+        f"{model_label(model)} drop − G-NSDT drop",
+        partial(_gain, (model, "noise"), ("gnsdt", "noise"), "noise_drop"),
+        0.0,
+        can_tie=True,
     )
     for model in ("knn", "dtree", "rforest")
 }
@@ -94,6 +88,11 @@ CLAIMS: dict[str, list[Figure]] = {
     "G-NSDT is on a par with FT-Transformer": _no_worse(
         "G-NSDT − FT-Transformer", GNSDT, ("ft_transformer", "default")
     ),
+    "Deep models beat RForest": [
+        figure
+        for model in ("snn", "autoint", "ft_transformer")
+        for figure in _beats(f"{model_label(model)} − RForest", (model, "default"), RFOREST)
+    ],
     "Regularizers cost no accuracy (tree start)": _no_worse(
         "Regularizers − none (tree)", GNSDT, ("gnsdt", "no_regularizers")
     ),
@@ -110,7 +109,17 @@ CLAIMS: dict[str, list[Figure]] = {
     "Over half the nodes are valid": _valid_above(0.5),
     "Over 90% of the nodes are valid": _valid_above(0.9),
 }
-FIGURES = list(dict.fromkeys(figure for figures in CLAIMS.values() for figure in figures))
+
+
+def _claims(results: Results) -> dict[str, list[Figure]]:
+    """The paper's claims, and one for each variant of G-NSDT."""
+    variants = [model for model in results.node_models if model not in PAPER_MODELS]
+    return CLAIMS | {
+        f"{model} beats G-NSDT (not in the paper)": _beats(
+            f"{model} − G-NSDT", (model, "default"), GNSDT
+        )
+        for model in variants
+    }
 
 
 def _together(by_dataset: list[Measurement]) -> Measurement:
@@ -121,15 +130,15 @@ def _together(by_dataset: list[Measurement]) -> Measurement:
     return mean_interval(intervals) if intervals else NOT_APPLICABLE
 
 
-def _measure_all(results: Results) -> dict[str, dict[Figure, Measurement]]:
+def _measure_all(results: Results, figures: list[Figure]) -> dict[str, dict[Figure, Measurement]]:
     """Every figure, by the label of its dataset."""
     measured = {
-        results.label(dataset): {figure: figure.measure(results, dataset) for figure in FIGURES}
+        results.label(dataset): {figure: figure.measure(results, dataset) for figure in figures}
         for dataset in results.datasets
     }
     if len(measured) > 1:
         measured[TOGETHER] = {
-            figure: _together([each[figure] for each in measured.values()]) for figure in FIGURES
+            figure: _together([each[figure] for each in measured.values()]) for figure in figures
         }
     return measured
 
@@ -154,16 +163,19 @@ def _interval_cells(figure: Figure, measured: Measurement) -> list[Cell]:
 
 def claim_tables(results: Results) -> tuple[Table, Table]:
     """Return the table of intervals, and the table of verdicts that follow from them."""
-    measured = _measure_all(results)
+    claims = _claims(results)
+    measured = _measure_all(results, [figure for each in claims.values() for figure in each])
     verdict_rows: list[list[Cell]] = [
         [claim, *(_claim_verdict(figures, column) for column in measured.values())]
-        for claim, figures in CLAIMS.items()
+        for claim, figures in claims.items()
     ]
     notes = ""
     if TOGETHER in measured:
         notes += f" {TOGETHER} is the mean over these datasets."
     if any(ONE_SEED in row for row in verdict_rows):
         notes += " One seed gives no interval and no verdict."
+    if any(ONE_FOLD in row for row in verdict_rows):
+        notes += " With more than two classes, or an amount, one fold gives no interval."
     intervals = results.table(
         "intervals",
         "The intervals behind the verdicts",

@@ -1,11 +1,34 @@
-"""The paper's tables and figures, and their order in REPORT.md."""
+"""The figures of the paper's report, and the order of its tables."""
 
-from nsdt.reports.paper import ablation, claims, explainability, noise, performance, rules, sizes
+import math
+from collections.abc import Callable
+from itertools import cycle
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+from nsdt.reports.document import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Block,
+    Picture,
+    Report,
+    notice_sections,
+    plain_style,
+    save_figure,
+    short,
+    write_document,
+)
+from nsdt.reports.paper import claims, noise, rules, scores
 from nsdt.reports.paper.results import Results
-from nsdt.reports.pictures import Picture
-from nsdt.reports.table import Table
-from nsdt.reports.writers import escape_markdown, to_markdown
-from nsdt.ruleset import RuleSet
+from nsdt.reports.paper.rules import OPERATORS, SHOWN_FIT, RuleSets, nodes
+from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATASETS
+from nsdt.reports.runs import PAPER_MODELS, main_metric, mixed_source_notices, model_label
+from nsdt.reports.table import Number, Table, escape_markdown
+from nsdt.rules.conditions import BinTable
 
 # The tables and figures under each heading, by file name.
 SECTIONS = {
@@ -20,26 +43,171 @@ SECTIONS = {
 }
 LONG_TABLES = ("table2d", "table5d", "table9d")  # the report only links to them
 
+SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
+REFERENCE_LINES = {"lightgbm": "--", "ebm": ":"}
 
-def all_tables(
-    results: Results, full: dict[str, RuleSet], simplified: dict[str, RuleSet]
-) -> list[Table]:
-    """`full` and `simplified` hold the rules of one G-NSDT fit for each dataset."""
+
+def _score_name(results: Results, dataset: str) -> str:
+    run = next(run for run in results.records if run.dataset == dataset)
+    return main_metric(run).replace("_", " ")
+
+
+def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
+    models = results.models()
+    for row, model in enumerate(models):
+        score = results.mean(dataset, model)
+        if isinstance(score, Number):
+            axes.errorbar(score.value, row, xerr=score.spread, fmt="o", ms=4, color=BLUE)
+        if in_paper := PAPER_ACCURACY.get((dataset, model)):
+            axes.plot(in_paper, row, "D", ms=6, mfc="none", color=ORANGE)
+    n_in_paper = sum(model in PAPER_MODELS for model in models)
+    if 0 < n_in_paper < len(models):
+        axes.axhline(n_in_paper - 0.5, color=GREY, lw=0.8, ls="--")
+    axes.set_yticks(range(len(models)), [short(model_label(model), 24) for model in models])
+    axes.set(ylim=(len(models) - 0.5, -0.5), title=short(results.label(dataset)))
+    if results.data(dataset).task == "regression":
+        axes.set_xlabel(_score_name(results, dataset))
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.grid(color="#eeeeee")
+
+
+def _panel_per_dataset(
+    draw: Callable[[Axes, Results, str], None], results: Results, datasets: list[str], height: float
+) -> Figure:
+    n_columns = min(len(datasets), 2)
+    n_rows = math.ceil(len(datasets) / n_columns)
+    figure = Figure(figsize=(4 * n_columns, 0.3 + n_rows * height))
+    for index, dataset in enumerate(datasets, start=1):
+        draw(figure.add_subplot(n_rows, n_columns, index), results, dataset)
+    return figure
+
+
+def _accuracy_figure(results: Results) -> Figure:
+    height = 0.7 + 0.2 * len(results.models())
+    figure = _panel_per_dataset(_accuracy_panel, results, results.datasets, height)
+    key = f"● these runs, {results.budget} budget"
+    if any(dataset in PAPER_DATASETS for dataset in results.datasets):
+        key += "   ◇ the paper"
+    figure.supxlabel(f"Balanced accuracy   {key}", size=9)
+    return figure
+
+
+def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
+    styles = cycle(SIZE_LINES)
+    for label, curve in scores.curves(results, dataset).items():
+        color, marker = next(styles)
+        found = [
+            (point.n_conditions, point.accuracy.value)
+            for point in curve
+            if isinstance(point.accuracy, Number) and point.n_conditions
+        ]
+        if not found:
+            continue
+        x, y = zip(*found, strict=True)
+        if label.endswith(scores.SIMPLIFIED_SUFFIX):
+            fill = ORANGE if label.startswith(model_label("gnsdt")) else color
+            axes.plot(x, y, "*", ms=11, color=fill, mec="black", mew=0.5, zorder=3, label=label)
+        else:
+            axes.plot(x, y, marker=marker, ms=4, lw=1.2, color=color, label=label)
+    for model, style in REFERENCE_LINES.items():
+        if isinstance(score := results.mean(dataset, model), Number):
+            axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
+    axes.autoscale(axis="y")  # a line at the very top gets its margin too
+    axes.set(xscale="log", xlabel="conditions", ylabel=_score_name(results, dataset))
+    axes.set_title(short(results.label(dataset)))
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_minor_formatter("")
+    axes.grid(color="#eeeeee")
+
+
+def _size_figure(results: Results) -> Figure:
+    figure = _panel_per_dataset(_size_panel, results, scores.sized_datasets(results), 2.7)
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    n_columns = 4 if len(figure.axes) > 1 else 2
+    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=n_columns)
+    return figure
+
+
+def _operator_panel(axes: Axes, found: list[BinTable]) -> None:
+    shown = found[0]
+    bins = range(1, len(shown.truths) + 1)
+    for node in found[1:]:
+        if node.column.name == shown.column.name:
+            axes.plot(bins, node.truths, color=GREY, lw=0.6)
+    axes.axhline(0.5, color="black", lw=0.6, ls=":")
+    axes.plot(bins, shown.truths, "o-", ms=3, color=BLUE)
+    axes.plot(shown.decoded_bin + 1, shown.truths[shown.decoded_bin], "o", color=ORANGE)
+    axes.set(ylim=(-0.03, 1.03), xlabel=f"bin of {short(shown.column.name)}")
+    axes.set_ylabel(f"output of {OPERATORS[shown.operator]}")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _operator_figure(results: Results, rule_sets: RuleSets) -> Figure:
+    figure = Figure(figsize=(8, 2.3 * len(rule_sets)))
+    panels = figure.subplots(len(rule_sets), len(OPERATORS), squeeze=False)
+    for row, ((dataset, model), rule_set) in zip(panels, rule_sets.items(), strict=True):
+        for axes, (operator, symbol) in zip(row, OPERATORS.items(), strict=True):
+            if found := nodes(rule_set, operator):
+                _operator_panel(axes, found)
+            else:
+                axes.set_axis_off()
+            reading = found[0].reading if found else f"no {symbol} node to show"
+            name = "" if results.node_models == ["gnsdt"] else f", {model_label(model)}"
+            axes.set_title(f"{short(results.label(dataset) + name)}\n{short(reading)}")
+    return figure
+
+
+def write_figures(results: Results, rule_sets: RuleSets, folder: Path) -> list[Picture]:
+    """Draw the figures that these results can fill, and delete the others."""
+    runs = f"Runs: {results.describe_runs()}."
+    accuracy = Picture(
+        "accuracy",
+        "Balanced accuracy on the test rows",
+        f"The mean and the standard deviation over seeds. {runs}",
+    )
+    by_size = Picture(
+        "sizes",
+        "Accuracy against the number of conditions",
+        "On the test rows, the mean over seeds; Table 2d marks the points that have fewer seeds. "
+        f"{scores.COUNTING} {runs}",
+    )
+    curves = Picture(
+        "operator_curves",
+        "Operator curves",
+        "The nodes of Tables 6 and 7 over all bins (blue), their decoded bins (orange), and the "
+        f"other nodes with the same feature and operator (grey). {SHOWN_FIT} {runs}",
+    )
+    with plain_style():
+        figures = {
+            accuracy: _accuracy_figure(results) if results.models() else None,
+            by_size: _size_figure(results) if scores.sized_datasets(results) else None,
+            curves: _operator_figure(results, rule_sets) if rule_sets else None,
+        }
+        for picture, figure in figures.items():
+            path = folder / f"{picture.name}.png"
+            if figure is None:
+                path.unlink(missing_ok=True)
+            else:
+                save_figure(figure, path)
+    return [picture for picture, figure in figures.items() if figure is not None]
+
+
+def all_tables(results: Results, full: RuleSets, simplified: RuleSets) -> list[Table]:
     return [
-        performance.datasets_table(results),
-        performance.accuracy_table(results),
-        performance.other_models_table(results),
-        sizes.matched_table(results),
-        sizes.sizes_table(results),
-        performance.auc_table(results),
-        ablation.ablation_table(results),
+        scores.datasets_table(results),
+        scores.accuracy_table(results),
+        scores.other_models_table(results),
+        scores.matched_table(results),
+        scores.sizes_table(results),
+        scores.auc_table(results),
+        scores.ablation_table(results),
         *noise.drop_tables(results),
         noise.association_table(results),
         noise.noised_features_table(results),
-        explainability.operator_table(results, full, "le"),
-        explainability.operator_table(results, full, "gt"),
-        explainability.validity_table(results),
-        explainability.other_validity_table(results),
+        rules.operator_table(results, full, "le"),
+        rules.operator_table(results, full, "gt"),
+        rules.validity_table(results),
+        rules.other_validity_table(results),
         rules.rules_table(results, full, simplified),
         rules.constant_conditions_table(results, full),
         rules.simplified_table(results),
@@ -48,39 +216,34 @@ def all_tables(
     ]
 
 
-def _block(item: Table | Picture) -> str:
-    if isinstance(item, Picture):
-        return item.to_markdown()
-    is_in_paper = item.name[-1].isdigit()  # table2 is, table2b is not
-    if not item.rows and not is_in_paper:
-        return ""
+def _block(item: Table | Picture) -> list[Block]:
+    if isinstance(item, Table) and not item.rows:
+        return [item] if item.name[-1].isdigit() else []  # table2 is the paper's; table2b is not
     if item.name in LONG_TABLES:
-        return f"[{item.title}](tables/{item.name}.md) has a page of its own.\n"
-    return to_markdown(item)
+        return [f"[{item.title}](tables/{item.name}.md) has a page of its own.\n"]
+    return [item]
 
 
-def report_markdown(
-    results: Results, items: list[Table | Picture], notices: dict[str, list[str]]
-) -> str:
-    """`notices` holds lists of warnings by heading. They follow the verdicts."""
-    by_name = {item.name: item for item in items}
+def write_paper_report(folder: Path, results: Results, damaged: list[str]) -> Report:
+    full, full_notices = rules.read_rule_sets(results, folder, "default")
+    simplified, simplified_notices = rules.read_rule_sets(results, folder, rules.SIMPLIFIED)
+    left_out = damaged + results.left_out + full_notices + simplified_notices
+    mixed = mixed_source_notices(results.cells.values())
+
+    tables = all_tables(results, full, simplified)
+    items: list[Table | Picture] = [*tables, *write_figures(results, full, folder / "tables")]
+    blocks = {item.name: _block(item) for item in items}
     sections = {
-        heading: [_block(by_name[name]) for name in names if name in by_name]
+        heading: [block for name in names for block in blocks.get(name, [])]
         for heading, names in SECTIONS.items()
     }
-    notice_sections = {
-        heading: ["".join(f"- {escape_markdown(line)}\n" for line in lines)]
-        for heading, lines in notices.items()
-        if lines
-    }
-    blocks = [
-        "# Neural Symbolic Decision Trees: results\n",
+    verdicts, notices = {"Verdicts": sections.pop("Verdicts")}, notice_sections(left_out, mixed)
+    head = (
+        "# Neural Symbolic Decision Trees: results\n\n"
         f"Rendered by `nsdt tables` from {len(results.records):,} of the records in `runs/`: "
         f"{escape_markdown(results.describe_runs())}. Figures labelled as the paper's are from "
         "arXiv 2305.04518. A mean that lacks some of the seeds says how many it has. "
-        "The [intervals](#intervals) behind the verdicts are at the end.\n",
-    ]
-    verdicts = {"Verdicts": sections.pop("Verdicts")}
-    for heading, content in (verdicts | notice_sections | sections).items():
-        blocks += [f"## {heading}\n", *content]
-    return "\n".join(block for block in blocks if block)
+        "The [intervals](#intervals) behind the verdicts are at the end.\n"
+    )
+    path = write_document(folder, head, verdicts | notices | sections, tables)
+    return Report(path, {table.name: table for table in tables}, left_out, mixed)

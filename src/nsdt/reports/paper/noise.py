@@ -3,16 +3,16 @@
 import statistics
 
 from nsdt.records.record import NoisedFeature
-from nsdt.reports.labels import PAPER_MODELS, model_label
 from nsdt.reports.paper.results import Grid, Results
 from nsdt.reports.paper.values import (
     PAPER_ACCURACY,
     PAPER_AFTER_NOISE,
     PAPER_NOISE_MODELS,
 )
-from nsdt.reports.runs import score_on_test
-from nsdt.reports.statistics.paired import pair_with_clean
+from nsdt.reports.runs import PAPER_MODELS, model_label
 from nsdt.reports.table import (
+    MISSING,
+    NOT_APPLICABLE,
     Blank,
     Cell,
     Number,
@@ -24,20 +24,15 @@ from nsdt.reports.table import (
     number,
 )
 
-MEASURES = {"spearman": "Spearman", "phik": "phi-k"}
+ASSOCIATIONS = {"spearman": "Spearman", "phik": "phi-k"}
 
 
 def _drop(grid: Grid, dataset: str, model: str) -> Number | Blank:
-    clean, noisy = grid.runs(dataset, model), grid.runs(dataset, model, "noise")
-    drops = []
-    for clean_run, noisy_run in pair_with_clean(clean.values(), noisy.values()):
-        before, after = score_on_test(clean_run), score_on_test(noisy_run)
-        if before and after is not None:
-            drops.append(1 - after / before)
-    return grid.mean(drops, percent=True, digits=2, noise=True)
+    drop = grid.mean(dataset, model, "noise", "noise_drop", percent=True, digits=2)
+    return MISSING if drop is NOT_APPLICABLE else drop  # the runs without noise are missing
 
 
-def _rows(results: Results, dataset: str) -> list[list[Cell]]:
+def _noise_rows(results: Results, dataset: str) -> list[list[Cell]]:
     present = [model for model in results.models("noise") if results.runs(dataset, model, "noise")]
     if not present:
         return []
@@ -52,8 +47,8 @@ def _rows(results: Results, dataset: str) -> list[list[Cell]]:
             [
                 results.label(dataset),
                 model_label(model) + (" (not in the paper)" if model in others else ""),
-                results.score(dataset, model),
-                results.score(dataset, model, "noise"),
+                results.mean(dataset, model),
+                results.mean(dataset, model, "noise"),
                 drop,
                 number(None if after is None else PAPER_ACCURACY[dataset, model]),
                 number(after),
@@ -81,7 +76,7 @@ def _drop_table(results: Results, name: str, title: str, datasets: list[str]) ->
             row
             for dataset in datasets
             if dataset in results.datasets
-            for row in _rows(results, dataset)
+            for row in _noise_rows(results, dataset)
         ],
     )
 
@@ -106,7 +101,7 @@ def association_table(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for dataset in results.datasets:
         by_pattern = _noised_features(results, dataset)
-        for measure, label in MEASURES.items():
+        for measure, label in ASSOCIATIONS.items():
             strengths = [
                 (abs(feature.before), abs(feature.after))
                 for features in by_pattern.values()
@@ -142,7 +137,7 @@ def noised_features_table(results: Results) -> Table:
                 results.label(dataset),
                 count(pattern),
                 feature.name,
-                MEASURES[feature.measure],
+                ASSOCIATIONS[feature.measure],
                 number(feature.before),
                 number(feature.after),
             ]

@@ -1,23 +1,139 @@
-"""The selected records by dataset, model and variant, with their labels."""
+"""Select the records for the paper's tables, and look them up by dataset, model and variant."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from nsdt.datasets.catalog import BUILT_IN
+from nsdt.datasets.splits import N_FOLDS
 from nsdt.errors import InputError
 from nsdt.records.record import DataFacts, Record
-from nsdt.reports.labels import MODEL_LABELS, known_first
-from nsdt.reports.paper.selection import repeat_number, select
 from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.runs import (
+    MODEL_LABELS,
+    choose_budget,
+    clean_runs,
     data_suffix,
+    flat_settings,
     group_by,
+    known_first,
+    measure,
+    model_label,
     read_folder,
-    score_on_test,
     split_of,
 )
-from nsdt.reports.table import Blank, Cell, Number, Table, mean_of
+from nsdt.reports.table import NOT_APPLICABLE, Blank, Cell, Number, Table, mean_of
+
+# The variants that the tables show, with the prefixes of the config keys that each may change.
+VARIANT_KEYS: dict[str, tuple[str, ...]] = {
+    "default": (),
+    "noise": ("protocol.",),
+    "no_regularizers": ("model.regularizer_weight",),
+    "random_start": ("model.start",),
+    "random_start_no_regularizers": ("model.start", "model.regularizer_weight"),
+    "paper_to_the_letter": ("model.",),  # it has tuned settings of its own
+    "no_set_shift": ("model.set_shift",),
+    "set_per_branch": ("model.set_per_branch",),
+}
+# The same by a variant's first word, as in without_ranking, size_64 and simplified_72.
+FAMILY_KEYS: dict[str, tuple[str, ...]] = {
+    "without": ("model.regularizers",),
+    "size": (
+        "model.max_rules",
+        "model.max_leaves",
+        "model.estimator.max_rules",
+        "model.estimator.max_leaf_nodes",
+    ),
+    "simplified": (),
+}
+
+
+def _changed_keys(variant: str) -> tuple[str, ...] | None:
+    return VARIANT_KEYS.get(variant, FAMILY_KEYS.get(variant.partition("_")[0]))
+
+
+def is_preset(record: Record) -> bool:
+    """Whether a run has no overrides, apart from the reading options of a user's own table."""
+    allowed = () if record.dataset in BUILT_IN else ("dataset.",)
+    has_overrides = not all(key.startswith(allowed) for key in record.overrides)
+    return not has_overrides and _changed_keys(record.variant) is not None
+
+
+def repeat_number(record: Record) -> int:
+    """What tells the runs of a cell apart: the noise pattern if there is one, else the seed."""
+    return record.noise.seed if record.noise else record.seed
+
+
+def _has_matching_fold(record: Record) -> bool:
+    """Seed k tests fold k, and noise pattern p goes with seed and fold p mod 5."""
+    fold = record.seed % N_FOLDS
+    return record.fold in (None, fold) and repeat_number(record) % N_FOLDS == fold
+
+
+def _is_variant_of(run: Record, default: Record) -> bool:
+    differences = flat_settings(run).items() ^ flat_settings(default).items()
+    return all(name.startswith(_changed_keys(run.variant) or ()) for name, _ in differences)
+
+
+def _current_runs(cell: list[Record], same_model: list[Record]) -> list[Record]:
+    """The cell's runs that were made from the model's newest settings, one for each repeat."""
+    keys = _changed_keys(cell[0].variant)
+    defaults = [run for run in same_model if run.variant == "default"]
+    same_family = [run for run in same_model if _changed_keys(run.variant) == keys]
+    newest = (defaults or same_family)[-1]
+    current = [run for run in cell if _is_variant_of(run, newest)]
+    by_repeat = {
+        repeat_number(run): run
+        for run in current
+        if flat_settings(run) == flat_settings(current[-1])
+    }
+    return [by_repeat[repeat] for repeat in sorted(by_repeat)]
+
+
+def select(records: list[Record], budget: str | None = None) -> tuple[list[Record], list[str]]:
+    """Keep one budget, one split of each dataset and one setting a cell; say what is left out.
+
+    The records come oldest first. The budget is the one with the most runs, unless given. Folds
+    win over the single split. Of data and settings, those of the newest run win.
+    """
+    notices = []
+
+    def keep(kept: list[Record], runs: list[Record], reason: str) -> list[Record]:
+        n_left_out = len(runs) - len(kept)
+        if n_left_out == 1:
+            notices.append(f"1 run {reason}")
+        elif n_left_out > 1:
+            notices.append(f"{n_left_out} runs {reason}")
+        return kept
+
+    reason = "with overrides, or from tuning or another protocol; nsdt compare shows them"
+    presets = keep(list(filter(is_preset, records)), records, reason)
+    reason = "whose fold or noise pattern is not that of its seed; nsdt compare shows them"
+    presets = keep(list(filter(_has_matching_fold, presets)), presets, reason)
+    if not presets:
+        return [], notices
+
+    budget = choose_budget(presets, budget)
+    by_budget = group_by(presets, lambda run: run.budget)
+    for other in sorted(by_budget.keys() - {budget}):
+        keep([], by_budget[other], f"at the {other} budget; --budget {other} shows them")
+
+    chosen = []
+    for dataset, runs in sorted(group_by(by_budget[budget], lambda run: run.dataset).items()):
+        if on_folds := [run for run in runs if run.fold is not None]:
+            runs = keep(
+                on_folds, runs, f"on the single split of {dataset}, which has runs on folds"
+            )
+        reason = f"on {dataset} with other data than its newest run"
+        runs = keep([run for run in runs if split_of(run) == split_of(runs[-1])], runs, reason)
+        for model, same_model in sorted(group_by(runs, lambda run: run.model).items()):
+            for variant, cell in sorted(group_by(same_model, lambda run: run.variant).items()):
+                reason = (
+                    f"of {model} ({variant}) on {dataset}, superseded by a run with other settings"
+                )
+                chosen += keep(_current_runs(cell, same_model), cell, reason)
+    return chosen, notices
+
 
 BUDGET_NOTES = {
     "cpu": " (short training, and a small FT-Transformer)",
@@ -41,24 +157,43 @@ class Grid:
 
     def mean(
         self,
-        values: Iterable[float | None],
+        dataset: str,
+        model: str,
+        variant: str = "default",
+        metric: str | None = None,
         *,
         percent: bool = False,
         digits: int = 3,
-        noise: bool = False,
     ) -> Number | Blank:
-        n_expected = len(self.noise_patterns if noise else self.seeds)
+        """A metric's mean over a cell's runs. By default, that of the main score."""
+        values = (
+            measure(run, metric, self.clean) for run in self.runs(dataset, model, variant).values()
+        )
+        n_expected = len(self.noise_patterns if variant == "noise" else self.seeds)
         return mean_of(values, percent=percent, digits=digits, n_seeds=n_expected)
-
-    def score(
-        self, dataset: str, model: str, variant: str = "default", metric: str = "balanced_accuracy"
-    ) -> Number | Blank:
-        runs = self.runs(dataset, model, variant).values()
-        return self.mean((score_on_test(run, metric) for run in runs), noise=variant == "noise")
 
     def models(self, variant: str = "default") -> list[str]:
         names = (run.model for run in self.records if run.variant == variant)
         return known_first(names, MODEL_LABELS)
+
+    @cached_property
+    def node_models(self) -> list[str]:
+        """G-NSDT and its variants: the models with learned nodes, apart from the paper's NSDT."""
+        with_nodes = {
+            run.model
+            for run in self.records
+            if run.rules
+            and (run.rules.numeric_validity, run.rules.categorical_validity) != (None, None)
+        }
+        return known_first(with_nodes - {"nsdt"}, MODEL_LABELS)
+
+    def model_cell(self, model: str) -> Cell:
+        """One of `node_models`. With G-NSDT alone, the column is unused and is dropped."""
+        return NOT_APPLICABLE if self.node_models == ["gnsdt"] else model_label(model)
+
+    @cached_property
+    def clean(self) -> dict[str, Record]:
+        return clean_runs(self.records)
 
     def variants(self, model: str) -> set[str]:
         return {run.variant for run in self.records if run.model == model}
@@ -103,7 +238,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Results(Grid):
-    published: Grid = field(default_factory=Grid)  # only its runs on the same splits as ours
+    published: Grid = field(default_factory=Grid)  # only its runs on the same splits
     left_out: list[str] = field(default_factory=list)
 
     def table(
@@ -116,11 +251,14 @@ class Results(Grid):
         texts = {cell for row in table.rows for cell in row if isinstance(cell, str)}
         texts.update(table.header)
         sentences = [caption, f"Runs: {self.describe_runs()}."]
+        has_accuracy = "accuracy" in f"{title} {caption}".lower()
         for dataset in self.datasets:
             data = self.data(dataset)
             if self.label(dataset) in texts and data.partial:
                 sample = PAPER_DATASETS.get(dataset, dataset)
                 sentences.append(f"{sample} is a sample of {data.n_rows:,} rows.")
+            if self.label(dataset) in texts and data.task == "regression" and has_accuracy:
+                sentences.append(f"For {dataset}, an amount, read deviance explained for accuracy.")
         if any(text.startswith("Published") for text in texts):
             sentences.append(f"Published, on the same data: {self.published.describe_runs()}.")
         return Table(name, title, " ".join(sentences), table.header, table.rows, self.budget)

@@ -1,6 +1,6 @@
 """The figures printed in the paper (arXiv 2305.04518), and its names for things."""
 
-from nsdt.reports.labels import PAPER_MODELS
+from nsdt.reports.runs import PAPER_MODELS
 
 PAPER_DATASETS = {
     "higgs": "Higgs",

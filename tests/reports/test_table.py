@@ -10,9 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from nsdt.reports.latex import to_latex
-from nsdt.reports.table import MISSING, NOT_APPLICABLE, Number, Table, bold_best, mean_of
-from nsdt.reports.writers import to_csv, to_markdown, to_text
+from nsdt.reports.table import (
+    MISSING,
+    NOT_APPLICABLE,
+    Number,
+    Table,
+    bold_best,
+    mean_of,
+    to_csv,
+    to_latex,
+    to_markdown,
+    to_text,
+)
 
 TABLE = Table(
     "table0",

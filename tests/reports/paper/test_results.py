@@ -1,7 +1,7 @@
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.reports.paper.selection import select
+from nsdt.reports.paper.results import select
 from tests.reports.made_up import record
 
 

@@ -1,5 +1,5 @@
 from nsdt.reports.report import write_report
-from nsdt.reports.writers import printed_rows
+from nsdt.reports.table import printed_rows
 from tests.reports.made_up import record, save
 
 RAMP = {"n_rules": 20, "n_conditions": 50, "numeric_validity": None, "categorical_validity": None}

@@ -1,1 +1,0 @@
-"""Confidence intervals, paired comparisons and ranks. Nothing here knows the paper."""
