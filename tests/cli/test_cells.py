@@ -92,7 +92,7 @@ def test_a_code_has_the_reasons_of_an_empty_cell(nsdt):
     with_codes(churn.model(), age=["-9"]).save("model.json")
     Path("rows.csv").write_text("plan,age,debt\nbasic,-9,0\nbasic,,0\nbasic,-8,0\n")
     nsdt(*PREDICT, "--reasons", 3)
-    coded, empty, young = pd.read_csv("out.csv").to_numpy().tolist()
+    coded, empty, young = pd.read_csv("out.csv").fillna("").to_numpy().tolist()
     assert coded == empty != young
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from nsdt import RuleSet
 from nsdt.datasets import planted
+from tests.rules.printed import probabilities_from_text
 
 TUTORIAL = Path(__file__).parents[2] / "docs/own-table/tutorial.md"
 FIT = ("fit", "rows.csv", "--out", "model.json", "--target")
@@ -79,7 +80,7 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     )
     assert (len(rules), len(checked), len(gnsdt) <= 16) == (3, 2, True)
     assert all(features in features_of_positive_rules(gnsdt) for features in patterns)
-    assert rules.notes["n_training_rows"] == 2400
+    assert rules.notes["n_training_rows"] == 3000
     for scores in (*rules.notes["scores"].values(), gnsdt.notes["scores"]["gnsdt"]):
         assert (scores["n_rows"], scores["auc"] > 0.85) == (600, True)
     new, predictions = pd.read_csv("new_customers.csv"), pd.read_csv("predictions.csv")
@@ -93,7 +94,8 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
 
 def test_options_reach_the_model_and_its_notes(nsdt, table):
     table.assign(refund=table["y"] * 10).to_csv("rows.csv", index=False, sep="|")
-    table[:30].assign(refund=table["y"] * 10).to_csv("test.csv", index=False, sep="|")
+    test = table[:30].assign(refund=table["y"] * 10, debt_ratio=0.123456)
+    test.to_csv("test.csv", index=False, sep="|")
     options = "--model nsdt --max-rules 2 --class-weight balanced --seed 3 --positive 2"
     reading = "--test test.csv --drop height --categorical visits --missing age=18,19"
     result = nsdt(*FIT, "Y", *options.split(), *reading.split(), "--separator", "|")
@@ -108,9 +110,11 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
     assert "height" not in columns
     assert (columns["visits"].type, columns["age"].low) == ("categorical", 20)
     assert rules.notes["n_training_rows"] == 300
-    assert rules.notes["reading"]["missing"] == {"age": ["18", "19"]}
-    expected = {"model": "nsdt", "max_rules": 2, "class_weight": "balanced", "seed": 3}
-    assert rules.notes["options"] == {**expected, "max_conditions": None}
+    assert columns["age"].cell_format.missing_codes == ("18", "19")
+    assert rules.notes["options"].items() > {"model": "nsdt", "max_rules": 2, "seed": 3}.items()
+    assert "overstate" in rules.notes["cautions"][-1]
+    nsdt("report", "model.json", "test.csv")
+    assert "overstate" in Path("report.html").read_text("utf-8")
     assert rules.notes["scores"]["nsdt"]["auc"] == 1
     assert re.search("AUC +1.000", nsdt("evaluate", "model.json", "test.csv").out)
 
@@ -132,6 +136,13 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
         (["plan", "--task", "regression"], "give --task multiclass"),
         (["plan", "--increasing", "age"], "has 5 classes with a score each"),
         (["y", "--task", "binary", "--loss", "gamma"], "leave one of them out"),
+        (["y", "--model", "gnsdt", "--max-interactions", "0"], "need --model ramp_rules"),
+        (["y", "--increasing", "agee"], "did you mean 'age'"),
+        (["y", "--increasing", "age", "--decreasing", "age"], "choose one"),
+        (["y", "--increasing", "plan"], "no order"),
+        (["y", "--increasing", "age"], "give --positive 2 or --positive 7"),
+        (["y", "--group", "plan", "--time", "age"], "leave one of them out"),
+        (["y", "--group", "plan", "--cv", "9"], "leave some groups for each fold"),
         (["y", "--cv", "1"], "--cv must be from 2"),
         (["y", "--special", "age=old"], "--special takes numbers"),
         (["y", "--special", "age=999"], "which no row has"),
@@ -180,7 +191,8 @@ def test_a_code_is_stored_under_the_files_name_and_in_its_plain_spelling(
     cells = [cell.format(1 + row % 28) if row % 5 else code for row in range(len(table))]
     table.assign(Since=cells).to_csv("rows.csv", index=False)
     nsdt(*FIT, "y", "--missing", f"since={code}")
-    assert RuleSet.load("model.json").notes["reading"]["missing"] == {"Since": [code, plain]}
+    since = RuleSet.load("model.json").columns[-1]
+    assert (since.name, since.cell_format.missing_codes) == ("Since", (code, plain))
 
 
 def test_a_code_stays_out_of_a_column_whose_name_differs_in_case(nsdt, table):
@@ -196,3 +208,67 @@ def test_fit_points_to_gnsdt_only_when_the_plain_tree_is_far_ahead(nsdt):
     rows.to_csv("rows.csv", index=False)
     assert "try --model gnsdt" in nsdt(*FIT, "y", "--max-conditions", 1).err
     assert "try --model gnsdt" not in nsdt(*FIT, "y").err
+
+
+@pytest.fixture
+def X():
+    data = planted.load(n_rows=1000)
+    data.X.assign(churn=np.where(data.y, "yes", "no")).to_csv("rows.csv", index=False)
+    return data.X
+
+
+def test_ramp_rules_go_through_every_command(nsdt, X):
+    options = ("--max-rules", 5, "--max-conditions", 2, "--decreasing", "Debt_Ratio")
+    assert nsdt(*FIT, "churn", *options).status == 0
+    rules = RuleSet.load("model.json")
+    assert 2 <= len(rules) <= 5
+    assert max(len(rule.conditions) for rule in rules) == 2
+    low, high = (rules.decision_function(X.assign(debt_ratio=x)) for x in (0.1, 0.9))
+    assert (high <= low + 1e-12).all()  # against the planted rule, as asked
+
+    assert (
+        nsdt("refit", "model.json", "rows.csv", "--drop-rule", 1, "--out", "new.json").status == 0
+    )
+    new = RuleSet.load("new.json")
+    assert {rule.conditions for rule in new} <= {rule.conditions for rule in rules.rules[1:]}
+    assert "scores" not in new.notes
+    assert new.rules[0].conditions[0].reading in nsdt("rules", "new.json").out
+    assert "training file" in nsdt("evaluate", "new.json", "rows.csv").err
+    for command in (
+        ("explain", "new.json", "rows.csv", "--row", 1),
+        ("predict", "new.json", "rows.csv", "--out", "p.csv", "--reasons", 2),
+        ("report", "new.json", "rows.csv", "--out", "report.html"),
+        ("export", "new.json", "--sql", "--table", "t"),
+    ):
+        assert nsdt(*command).status == 0
+    write = ("rules", "new.json", "--out", "rules.txt")
+    assert [nsdt(*write).status for _ in range(2)] == [0, 0]
+    edited = Path("rules.txt").read_text("utf-8") + "# to be checked\n"
+    Path("rules.txt").write_text(edited, "utf-8")
+    assert "edit" in nsdt(*write).err
+    assert Path("rules.txt").read_text("utf-8") == edited
+    stand_ins = str(new).partition("\n\n")[0].splitlines()[-1]
+    assert stand_ins.startswith("Otherwise it counts as: ")
+    assert stand_ins in Path("report.html").read_text("utf-8").replace(",000", "000")
+
+
+def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, X, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "10000")
+    X = pd.DataFrame(
+        {
+            "born": pd.Timestamp("2025-01-01") - pd.to_timedelta(365 * X["age"], unit="D"),
+            "plan; in force": X["plan"].astype(str).replace({"basic": "other", "trial": "a, b"}),
+            'debt "ratio"': X["debt_ratio"],
+            "income above tax": X["income"],
+        }
+    ).dropna()
+    X.assign(churn=pd.read_csv("rows.csv")["churn"]).to_csv("rows.csv", index=False)
+    assert nsdt(*FIT, "churn").status == 0
+    rules = RuleSet.load("model.json")
+    assert {c.column.name for rule in rules for c in rule.conditions} == set(X)
+
+    new = X[:200].mask(np.random.default_rng(0).random((200, 4)) < 0.2)
+    new.iloc[::9, 2] = np.inf
+    for text in (nsdt("rules", "model.json").out, str(rules)):
+        from_text = probabilities_from_text(text, new)
+        np.testing.assert_allclose(from_text, rules.predict_proba(new)[:, 1], atol=1e-6, rtol=0)

@@ -1,6 +1,8 @@
 """refit and simplify, as commands and as the methods that they call."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,11 +55,48 @@ def test_the_new_model_keeps_the_codes_for_missing(nsdt, table, command):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_sample_weights_are_taken_and_missed(nsdt, table, command):
-    replace(churn.model(), sample_weight="w").save("model.json")
-    for options, weights in (((), None), (("--sample-weight", "weight"), table["weight"])):
-        result = nsdt(*command, *options)
-        assert ("was fitted with sample weights" in result.err) == (weights is None)
-        predicted = RuleSet.load("new.json").predict_proba(table)[:, 1]
-        expected = np.average(table["churn"] == "yes", weights=weights)
-        assert np.average(predicted, weights=weights) == pytest.approx(expected, abs=0.01)
+@pytest.mark.parametrize(
+    ("remembered", "options", "used"),
+    [
+        ("weight", (), "weight"),
+        ("sample_weight", ("--sample-weight", "weight"), "weight"),
+        ("weight", ("--unweighted",), None),
+        ("absent", ("--unweighted",), None),
+    ],
+)
+def test_the_weights_of_the_fit_are_used_again(nsdt, table, command, remembered, options, used):
+    replace(churn.model(), sample_weight=remembered).save("model.json")
+    assert ("weighted by 'weight'" in nsdt(*command, *options).out) == bool(used)
+    new, weights = RuleSet.load("new.json"), table.get(used)
+    expected = np.average(table["churn"] == "yes", weights=weights)
+    predicted = np.average(new.predict_proba(table)[:, 1], weights=weights)
+    assert (predicted, new.sample_weight) == (pytest.approx(expected, abs=0.01), used)
+
+
+def test_a_file_without_the_weights_stops_a_refit_and_is_scored_unweighted(nsdt):
+    replace(churn.model(), sample_weight="absent").save("model.json")
+    for command in COMMANDS:
+        result = nsdt(*command)
+        assert (result.status, "or --unweighted" in result.err) == (1, True)
+    for command in ("evaluate", "drift", "report"):
+        result = nsdt(command, *FILES[:2])
+        assert (result.status, "unweighted" in result.out + result.err) == (0, True)
+
+
+def test_weights_count_in_later_commands_as_repeated_rows_do(nsdt, table):
+    replace(churn.model(), sample_weight="weight").save("model.json")
+    nsdt("refit", *FILES)
+    table = table.assign(weight=np.where(table["age"] < 40, 3, 1))
+    table.to_csv("rows.csv", index=False)
+    table.loc[table.index.repeat(table["weight"])].to_csv("repeated.csv", index=False)
+    for command in ("evaluate", "drift"):
+        title, *weighted = nsdt(command, "new.json", "rows.csv").out.splitlines()
+        repeated = nsdt(command, "new.json", "repeated.csv", "--unweighted").out.splitlines()
+        assert ("weighted by 'weight'" in title, weighted) == (True, repeated[1:])
+    pages = []
+    for arguments in (["rows.csv"], ["repeated.csv", "--unweighted"]):
+        nsdt("report", "new.json", *arguments)
+        pages.append(
+            re.search(r"<dt>AUC</dt><dd>[\d.]+", Path("report.html").read_text("utf-8"))[0]
+        )
+    assert pages[0] == pages[1]

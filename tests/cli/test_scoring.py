@@ -46,10 +46,17 @@ def test_predict_keeps_order_and_ids_and_escapes_csv_alone(nsdt, monkeypatch, n_
     assert text["id"].tolist() == ["007", "'=1+1", "-5", "NA"]
     assert typed["id"].tolist() == ["007", "=1+1", "-5", "NA"]
     for frame in (text, typed):
-        assert list(frame)[1:] == ["prediction", "p_no", "p_yes", "reason_1", "reason_1_effect"]
+        assert list(frame)[1:] == [
+            "prediction",
+            "p_no",
+            "p_yes",
+            "reason_1",
+            "reason_1_effect",
+            "unseen",
+        ]
         assert frame["prediction"].tolist() == ["yes", "no", "no", "no"]
         np.testing.assert_allclose(frame["p_yes"], expit(LOGITS))
-        assert frame.iloc[0, -2:].tolist() == ["plan", pytest.approx(2.4 + 0.15)]
+        assert frame.iloc[0, -3:-1].tolist() == ["plan", pytest.approx(2.4 + 0.15)]
 
 
 def test_parquet_ids_keep_their_type_and_every_digit(nsdt):
@@ -95,6 +102,38 @@ def test_predict_warns_of_changed_columns_that_the_rules_use(nsdt):
     assert "'plan' is unseen or rare in 6 of 10" in result.err
     assert "'debt' is unreadable in 6 of 10" in result.err
     assert len(result.err.splitlines()) == 3
+
+
+def test_predict_warns_of_a_column_that_has_moved(nsdt):
+    ages = pd.read_csv("rows.csv").sample(300, replace=True, random_state=0).assign(age=range(300))
+    column = replace(churn.AGE, shares=(1.0, *[0.0] * (churn.AGE.n_codes - 1)))
+    churn.model().with_columns([column]).save("model.json")
+    ages.to_csv("rows.csv", index=False)
+    assert "'age' has moved" in nsdt(*PREDICT, "out.csv").err
+
+
+def test_predict_names_the_values_that_the_model_never_saw(nsdt, monkeypatch):
+    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6)  # the first chunk has none
+    Path("rows.csv").write_text(HEADER + ROWS + "1,gold,30,high,abc,no\n")
+    for name, read in (("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet)):
+        assert "In 2 rows, `unseen`" in nsdt(*PREDICT, name).out
+        assert read(name)["unseen"].fillna("").tolist() == ["", "", "", "age", "debt; plan"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_write_past_the_size_limit_names_the_file(nsdt, name):
+    resource = pytest.importorskip("resource")
+    Path("rows.csv").write_text(
+        HEADER + "".join(f"{n},basic,30,0.{n},170,no\n" for n in range(9999))
+    )
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+    try:
+        result = nsdt(*PREDICT, name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert (result.status, name in result.err, "too large" in result.err) == (1, True, True)
+    assert sorted(path.name for path in Path().iterdir()) == ["model.json", "rows.csv"]
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.xlsx"])
@@ -209,9 +248,10 @@ def test_bad_input_gives_one_line_and_no_file(nsdt, arguments, message):
     assert sorted(path.name for path in Path().iterdir()) == ["model.json", "rows.csv"]
 
 
-def test_a_kept_column_may_not_hide_a_result(nsdt):
-    Path("rows.csv").write_text(HEADER.replace("id", "prediction") + ROWS)
-    assert "'prediction' twice" in nsdt(*PREDICT, "out.csv", "--keep", "prediction").err
+@pytest.mark.parametrize("name", ["prediction", "unseen"])
+def test_a_kept_column_may_not_hide_a_result(nsdt, name):
+    Path("rows.csv").write_text(HEADER.replace("id", name) + ROWS)
+    assert f"'{name}' twice" in nsdt(*PREDICT, "out.csv", "--keep", name).err
 
 
 def test_scoring_loads_neither_torch_nor_scikit_learn():

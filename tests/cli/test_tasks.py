@@ -44,7 +44,13 @@ def test_predict_writes_the_models_predictions_and_reasons(nsdt, objective):
     assert nsdt("predict", *FILES, "--out", "p.csv", "--reasons", 1).status == 0
     written = pd.read_csv("p.csv")
     shares = [f"p_{label}" for label in rules.labels]
-    assert written.columns.tolist() == ["prediction", *shares, "reason_1", "reason_1_effect"]
+    assert written.columns.tolist() == [
+        "prediction",
+        *shares,
+        "reason_1",
+        "reason_1_effect",
+        "unseen",
+    ]
     assert written["prediction"].tolist() == pytest.approx(rules.predict(X).tolist())
     assert (
         "--threshold needs two" in nsdt("predict", *FILES, "--out", "p.csv", "--threshold", 0).err

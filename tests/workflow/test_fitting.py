@@ -1,6 +1,7 @@
-"""What a fit keeps of its table, so that later rows and refits are treated alike."""
+"""Which rows a fit trains on and scores, and what the model keeps of its table."""
 
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,11 @@ import polars as pl
 import pytest
 
 from nsdt import RampRulesClassifier, RuleSet
+from nsdt.errors import InputError
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
 from nsdt.workflow import ReadOptions, fit_file, refit_file, simplify_file
+from nsdt.workflow.holdout import shared_rows
 
 
 def test_a_model_remembers_how_its_file_was_written(tmp_path):
@@ -53,5 +58,105 @@ def test_a_fit_of_a_polars_frame_with_decimal_labels_and_sample_weights():
     refitted = model.rules_.refit(X, y, sample_weight=weight)
     mean = np.average(refitted.predict_proba(X)[:, 1], weights=weight)
     assert mean == pytest.approx(np.average(is_late, weights=weight), abs=0.01)
-    with pytest.warns(UserWarning, match="was fitted with sample weights"):
+    with pytest.raises(InputError, match="was fitted with the row weights"):
         refitted.refit(X, y)
+
+
+@pytest.fixture
+def csv(tmp_path):
+    def write(table, name="rows.csv"):
+        table.to_csv(tmp_path / name, index=False)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The rows and split columns of each call of the estimator's `fit`."""
+    calls, fit = [], RampRulesClassifier.fit
+
+    def spy(self, X, y, **roles):
+        calls.append(SimpleNamespace(X=X, **roles))
+        return fit(self, X, y, **roles)
+
+    monkeypatch.setattr(RampRulesClassifier, "fit", spy)
+    return calls
+
+
+def noise(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"x": rng.random(n_rows).round(6), "y": rng.integers(2, size=n_rows)})
+
+
+def test_six_rows_of_counts_give_the_true_rates(csv):
+    counts = {"grade": list("AABBCC"), "bad": [0, 1] * 3, "n": [990, 10, 970, 30, 900, 100]}
+    outcome = fit_file(csv(pd.DataFrame(counts)), "bad", sample_weight="n")
+    rates = outcome.rules.predict_proba({"grade": list("ABC")})[:, 1]
+    assert rates == pytest.approx([0.01, 0.03, 0.10], abs=0.004)
+    scores = outcome.scores["ramp_rules"]
+    assert (scores.n_rows, scores.positive_rate) == (600, pytest.approx(140 / 3000))
+    assert (outcome.rules.sample_weight, outcome.rules.notes["n_training_rows"]) == ("n", 6)
+
+
+def test_customers_stay_on_one_side_and_their_emails_out_of_the_model(csv, fits, tmp_path):
+    rng = np.random.default_rng(0)
+    customers = noise(400).assign(age=rng.integers(18, 80, 400))
+    customers["email"] = [f"user{number}@example.com" for number in range(400)]
+    table = customers.loc[customers.index.repeat(12)].assign(spend=rng.random(4800))
+    with pytest.raises(InputError, match="--group 'email'"):
+        fit_file(csv(table), "y")
+
+    outcome = fit_file(csv(table), "y", group="email", max_rules=8)
+    assert [scores.auc for scores in outcome.scores.values()] == pytest.approx([0.5] * 2, abs=0.12)
+    first, final = fits
+    assert set(first.X["x"].value_counts()) == {12}
+    assert [len(np.unique(fit.groups)) for fit in fits] == [320, 400]
+    assert "email" not in final.X
+    outcome.rules.save(tmp_path / "model.json")
+    assert "example.com" not in (tmp_path / "model.json").read_text("utf-8")
+
+
+def test_time_holds_out_the_latest_rows_and_each_fold_trains_on_its_past(csv, fits):
+    days = pd.date_range("2024-01-01", periods=300)
+    table = noise(300).assign(x=np.arange(300) / 1000, day=days).sample(frac=1, random_state=0)
+    outcome = fit_file(csv(table), "y", time="day", cv=2, max_rules=2)
+    assert [(len(fit.X), fit.X["x"].max()) for fit in fits] == [
+        (n_rows, (n_rows - 1) / 1000) for n_rows in (240, 300, 100, 200)
+    ]
+    assert all(fit.X["x"].corr(pd.Series(fit.time, fit.X.index)) > 0.999 for fit in fits)
+    assert "the latest by 'day'" in outcome.rules.notes["evaluation"]
+
+
+def test_test_rows_are_never_trained_on_and_shared_ones_never_scored(csv, fits):
+    table = noise(260).assign(shop=[f"s{number // 2}" for number in range(260)])
+    training, test = csv(table[:201]), csv(table[150:], "test.csv")
+    for group, n_shared in ((None, 51), ("shop", 52)):
+        reading = ReadOptions(drop=() if group else ("shop",))
+        outcome = fit_file(training, "y", test=test, group=group, max_rules=2, reading=reading)
+        assert outcome.scores["ramp_rules"].n_rows == 110 - n_shared
+        assert any(f"scores {n_shared} rows of test.csv" in text for text in outcome.warnings)
+    assert [len(fit.X) for fit in fits] == [201, 201]
+
+
+def test_a_test_file_without_new_rows_gives_way_to_held_out_rows(csv):
+    table = noise(200)
+    outcome = fit_file(csv(table), "y", test=csv(table[1:], "test.csv"), max_rules=2)
+    assert "199 rows of test.csv that the training file also has" in outcome.warnings[0]
+    assert (outcome.scores["ramp_rules"].n_rows, outcome.rules.notes["test_file"]) == (40, None)
+
+
+def rows_of(table, **sizes):
+    return Rows.check(table.drop(columns="y"), Target.of_classes("y", [0, 1]), table["y"], **sizes)
+
+
+def test_rows_that_are_equal_by_chance_are_not_shared():
+    cells = pd.DataFrame(np.random.default_rng(0).integers(2, size=(900, 4)), columns=list("abcy"))
+    assert not shared_rows(rows_of(cells[:600]), rows_of(cells[600:])).any()
+    assert shared_rows(rows_of(cells), rows_of(cells[1:])).all()
+
+    counts = pd.DataFrame({"grade": [1, 1, 2, 2], "y": [0, 1, 0, 1]})
+    for scale in (1, 0.01):
+        years = [[900, 10, 800, 40], [900, 14, 760, 41]] * np.array(scale)
+        shared = shared_rows(*(rows_of(counts, sample_weight=n) for n in years))
+        assert not shared[1:].any()

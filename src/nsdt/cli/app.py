@@ -8,15 +8,8 @@ import typer
 
 from nsdt.cli.compare import compare
 from nsdt.cli.data import data
-from nsdt.cli.drift import drift
-from nsdt.cli.evaluate import evaluate
-from nsdt.cli.explain import explain
-from nsdt.cli.export import export
-from nsdt.cli.fit import fit
-from nsdt.cli.predict import predict
-from nsdt.cli.refit import refit, simplify
-from nsdt.cli.report import report
-from nsdt.cli.rules import rules
+from nsdt.cli.fitting import fit, refit, simplify
+from nsdt.cli.scoring import drift, evaluate, explain, export, predict, report, rules
 from nsdt.cli.tables import tables
 from nsdt.cli.upload import upload
 from nsdt.console import use_utf8_output

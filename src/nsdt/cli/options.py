@@ -1,8 +1,11 @@
 """Arguments that several commands take, and their checks."""
 
+import inspect
 import os
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -41,6 +44,13 @@ Threshold = Annotated[
 SampleWeight = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")
 ]
+RememberedWeights = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="The column of row weights.", show_default="that of the fit"
+    ),
+]
+Unweighted = Annotated[bool, typer.Option("--unweighted", help="Count each row once.")]
 
 Separator = Annotated[str | None, _reading("Between cells, or 'tab'.", metavar="CHAR")]
 Decimal = Annotated[str | None, _reading("The decimal mark: . or ,", metavar="CHAR")]
@@ -72,6 +82,28 @@ def read_options(
     codes = values_by_column(missing, "--missing", "age=-1,999")
     given: Any = separator, decimal, encoding, header_line, sheet, day_first
     return ReadOptions(*given, missing=codes, blank_target=cast(Any, blank_target))
+
+
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `read_options`, in place of its parameter `reading`."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    shared = inspect.signature(read_options).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = read_options(**{name: given.pop(name) for name in shared})
+        command(**given, reading=reading)
+
+    parameters = [*own, *shared.values()]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
+
+
+def row_weights(column: str | None, is_unweighted: bool) -> str | Literal[1] | None:
+    if is_unweighted and column is not None:
+        raise InputError("give --sample-weight or --unweighted, not both")
+    return 1 if is_unweighted else column
 
 
 def values_by_column(

@@ -8,20 +8,27 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import count_of, quote_all
+from nsdt.files.problem import RARE_CLASS_ROWS
+from nsdt.rules.model import RuleModel
 from nsdt.table.objectives import Objective
 from nsdt.table.rows import Rows
 from nsdt.table.schema import encode, learn_columns
 from nsdt.table.scores import AnyScores
-from nsdt.workflow.problem import Problem
-from nsdt.workflow.recipe import Recipe
 
 FEW_ROWS = 20
-RARE_CLASS_ROWS = 5
 WIDE_GAP = 0.05  # in the main score
 
+ALMOST_PERFECT_ACCURACY = 0.95
+ALMOST_PERFECT_R2 = 0.98  # ordinary columns reach 0.95, as a diamond's weight does for its price
+MIN_CLASS_ROWS = 10  # with fewer, some column of a wide table would pass by chance
+MAX_ROWS = 10_000
+_N_FOLDS = 5
 
-def copy_notices(originals: NDArray[np.intp]) -> list[str]:
-    n_copies = int((originals != np.arange(len(originals))).sum())
+
+def copy_notices(rows: Rows) -> list[str]:
+    if rows.groups is not None or rows.time is not None:
+        return []
+    n_copies = np.count_nonzero(rows.units != np.arange(len(rows)))
     if n_copies == 0:
         return []
     return [
@@ -30,50 +37,46 @@ def copy_notices(originals: NDArray[np.intp]) -> list[str]:
     ]
 
 
-def rare_class_warnings(problem: Problem) -> list[str]:
-    """A typing error in a target of two classes makes a third."""
-    if len(problem.labels) <= 2:
+def rare_class_warnings(rows: Rows) -> list[str]:
+    labels = rows.target.labels
+    if len(labels) <= 2:
         return []
-    counts = np.bincount(problem.actual.y)
-    rare = [problem.labels[k] for k in np.flatnonzero(counts < RARE_CLASS_ROWS)]
+    rare = [labels[k] for k in np.flatnonzero(np.bincount(rows.y) < RARE_CLASS_ROWS)]
     if not rare:
         return []
     return [
-        f"{problem.target!r} has fewer than {RARE_CLASS_ROWS} rows of {quote_all(rare, 4)}, too "
+        f"{rows.target.name!r} has fewer than {RARE_CLASS_ROWS} rows of {quote_all(rare, 4)}, too "
         "few to learn a class from; correct such rows, or leave them out with --missing "
         "COLUMN=VALUES"
     ]
 
 
-def score_warnings(
-    problem: Problem, recipe: Recipe, scored: Rows, ours: AnyScores, tree: AnyScores
-) -> list[str]:
-    found, n_classes = [], len(problem.labels)
-    n_rows = np.bincount(scored.y, minlength=n_classes).min() if n_classes else len(scored.y)
-    if n_rows < FEW_ROWS:
-        rarest = f"the {'rarer' if n_classes == 2 else 'rarest'} class has {n_rows} of the"
-        found.append(
-            f"{rarest if n_classes else f'there are {n_rows}'} scored rows, so the scores are rough"
-        )
-    if recipe.class_weight:
-        found.append("with --class-weight balanced, the probabilities overstate the rarer class")
-    own, plain = (getattr(scores, problem.objective.main_metric) for scores in (ours, tree))
-    if recipe.model == "ramp_rules" and None not in (own, plain) and own < plain - WIDE_GAP:
-        found.append(
-            "the plain tree scores far better; try --model gnsdt, which starts from a tree"
-        )
-    return found
+def class_weight_warnings(rules: RuleModel) -> list[str]:
+    if len(set(rules.refitting.class_weights)) <= 1:
+        return []
+    return ["the model was fitted with --class-weight, so its probabilities overstate rare classes"]
 
 
-ALMOST_PERFECT_ACCURACY = 0.95
-ALMOST_PERFECT_R2 = 0.98  # honest columns reach 0.95, as a diamond's weight does for its price
-MIN_CLASS_ROWS = 10  # with fewer, some column of a wide table would pass by chance
-MAX_ROWS = 10_000
-_N_FOLDS = 5
+def rough_score_warnings(scored: Rows) -> list[str]:
+    n_classes = len(scored.target.labels)
+    n_rows = np.bincount(scored.y, minlength=n_classes).min() if n_classes else len(scored)
+    if n_rows >= FEW_ROWS:
+        return []
+    rarest = f"the {'rarer' if n_classes == 2 else 'rarest'} class has {n_rows} of the"
+    return [
+        f"{rarest if n_classes else f'there are {n_rows}'} scored rows, so the scores are rough"
+    ]
+
+
+def better_tree_warnings(objective: Objective, ramp: AnyScores, tree: AnyScores) -> list[str]:
+    own, plain = (getattr(scores, objective.main_metric) for scores in (ramp, tree))
+    if None in (own, plain) or own >= plain - WIDE_GAP:
+        return []
+    return ["the plain tree scores far better; try --model gnsdt, which starts from a tree"]
 
 
 def leak_warnings(X: pd.DataFrame, y: NDArray[Any], objective: Objective) -> dict[str, str]:
-    """Return a warning for each such column, by its name."""
+    """Return a warning for each column that alone predicts the target, by the column's name."""
     if objective.task == "regression":
         title, limit, scores = "R² of ranks", ALMOST_PERFECT_R2, _rank_r2s(X, y)
     else:

@@ -1,40 +1,68 @@
-"""From a training file to a model that has been scored on rows that it has not seen."""
+"""From a training file to a model of all its rows, with scores from rows held out of a fit."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+import nsdt
+from nsdt.errors import InputError, count_of
 from nsdt.explain.review import for_terminal, review
 from nsdt.files.options import ReadOptions
+from nsdt.files.problem import read_problem
+from nsdt.files.reader import TrainingTable
 from nsdt.ruleset import RuleSet
-from nsdt.table.columns import Floats
+from nsdt.table.cells import cell_text, find_name, float_widths
+from nsdt.table.levels import level_key
 from nsdt.table.rows import Rows
 from nsdt.table.schema import learn_columns
 from nsdt.table.scores import AnyScores
-from nsdt.workflow import cautions
-from nsdt.workflow.cautions import leak_warnings
-from nsdt.workflow.outcome import Outcome
-from nsdt.workflow.problem import Goal, Problem, read_problem
-from nsdt.workflow.recipe import Recipe
-from nsdt.workflow.scoring import LabelledFile, read_labelled
-from nsdt.workflow.splits import folds, hold_out
-from nsdt.workflow.updating import FilePath, missing_codes
+from nsdt.workflow import cautions, holdout
+from nsdt.workflow.scoring import read_labelled, unweighted_warnings, weighted_by
+
+FilePath = str | os.PathLike[str]
 
 PLAIN_TREE = "plain tree"
+ESTIMATORS = {"ramp_rules": "RampRules", "gnsdt": "GNSDT", "nsdt": "NSDT"}
+# Pairs of labels whose second is the positive one by convention.
+PLAIN_LABELS = ("0 1", "-1 1", "false true", "f t", "no yes", "n y", "negative positive")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A new model, with its scores and warnings.
+
+    Attributes
+    ----------
+    rules : RuleSet
+        The model. Call ``rules.save(path)`` to keep it.
+    scores : dict
+        After a fit, the held-out scores of the model and of a plain tree, by name.
+        ``rules.notes["evaluation"]`` says which rows they are of.
+    warnings : list of str
+        What the command would print.
+    fold_scores : list
+        After a fit with `cv`, the scores of each fold.
+    """
+
+    rules: RuleSet
+    scores: dict[str, AnyScores]
+    warnings: list[str]
+    fold_scores: list[AnyScores] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A training file that has been read and checked, and how many of its rows train."""
+    """A training file that has been read and checked."""
 
-    problem: Problem
-    n_training_rows: int
+    table: TrainingTable
+    rows: Rows
+    has_hold_out: bool  # there is a first fit, for the scores
     warnings: list[str]
 
 
@@ -48,10 +76,14 @@ def fit_file(
     positive: str | None = None,
     exposure: str | None = None,
     sample_weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
     test: FilePath | None = None,
     cv: int | None = None,
     max_rules: int | None = None,
     max_conditions: int | None = None,
+    max_interactions: int | None = None,
+    intervals: bool = False,
     increasing: Sequence[str] = (),
     decreasing: Sequence[str] = (),
     special: Mapping[str, Sequence[float | str]] | None = None,
@@ -62,7 +94,9 @@ def fit_file(
     verbose: bool = False,
     before_training: Callable[[Prepared], None] | None = None,
 ) -> Outcome:
-    """Learn rules from a file and score them on rows that they have not seen, as `nsdt fit` does.
+    """Learn rules from all the rows of a file, as `nsdt fit` does.
+
+    The scores come from a first fit, which leaves out the rows that it is scored on.
 
     Parameters
     ----------
@@ -80,13 +114,23 @@ def fit_file(
     exposure : str, optional
         The column of the time or volume over which each amount arose.
     sample_weight : str, optional
-        The column of row weights. They count in training and in the scores.
+        The column of row weights. They count in training and in the scores, and the model
+        remembers the column. Whole numbers are counts of rows, which a split divides.
+    group : str, optional
+        The column that names each row's customer or the like. No split separates its rows.
+    time : str, optional
+        The column of dates or period numbers. Each split holds out the latest rows.
     test : path, optional
-        Score on this file. Without it, a random fifth of the rows is held out, 50,000 at most.
+        Score the model on the rows of this file that the training file does not have. Without
+        it, a fifth of the rows is held out, 50,000 at most.
     cv : int, optional
         Also cross-validate the same settings in this many folds. The model stays the same.
     max_rules, max_conditions : int, optional
         The most rules and, for ramp rules, the most conditions in a rule.
+    max_interactions : int, optional
+        For ramp rules, the most rules that join columns. 0 gives an additive model.
+    intervals : bool
+        For ramp rules, give each effect an interval.
     increasing, decreasing : sequence of str
         For ramp rules, columns with which the score must never fall, or never rise.
     special : dict, optional
@@ -119,96 +163,257 @@ def fit_file(
     >>> outcome.rules.predict({"fee": "1.200"}).tolist()  # as the file wrote it
     ['yes']
     """
-    shapes = (increasing, decreasing, special or {}, no_interaction)
-    recipe = Recipe(model, max_rules, max_conditions, *shapes, class_weight, seed)
-    goal = Goal(target, task, loss, positive, exposure, sample_weight, class_weight)
+    if model not in ESTIMATORS:
+        raise InputError(f"--model must be {' or '.join(ESTIMATORS)}, not {model!r}")
     path, reading = Path(path), reading or ReadOptions()
-    problem = read_problem(path, goal, reading)
-    recipe.settings(problem)  # so that a fault in them is found before any training
-    table, actual = problem.table, problem.actual
-    test_file = None if test is None else _read_test(Path(test), problem, reading)
-
-    is_held_out = np.zeros(len(actual), bool) if test_file else hold_out(actual, seed)
-    fold_rows = [] if cv is None else folds(actual, cv, seed)
-    leaks = leak_warnings(table.X, actual.y, problem.objective)
-    found = [*table.notices, *cautions.rare_class_warnings(problem), *leaks.values()]
-    found += cautions.copy_notices(actual.units) if fold_rows or not test_file else []
-    n_training_rows = int((~is_held_out).sum())
-    if before_training:
-        before_training(Prepared(problem, n_training_rows, list(found)))
-
-    training = _take(problem, ~is_held_out)
-    X_test, scored = (test_file.X, test_file.actual) if test_file else _take(problem, is_held_out)
-    rules = recipe.train(problem, *training, verbose)
-    predictions = {
-        model: rules.predictions(X_test),
-        PLAIN_TREE: _plain_tree_predictions(problem, recipe, *training, X_test),
+    roles = {"exposure": exposure, "sample_weight": sample_weight, "group": group, "time": time}
+    table, rows = read_problem(
+        path, target, reading, task=task, loss=loss, positive=positive, **roles
+    )
+    alone = [find_name(name, list(table.X), "given to --no-interaction") for name in no_interaction]
+    of_ramp_rules = {
+        "max_conditions": max_conditions,
+        "max_interactions": max_interactions,
+        "intervals": intervals or None,
+        "monotonic_cst": _directions(rows, increasing, decreasing, positive) or None,
+        "special": _special_values(table.X, special or {}) or None,
+        "no_interaction": alone or None,
     }
-    scores = {n: scored.score(p) for n, p in predictions.items()}
-    found += cautions.score_warnings(problem, recipe, scored, *scores.values())
-    found += test_file.warnings(rules) if test_file else []
-    queries = review(rules, training[0])
-    found += for_terminal(queries)
-    del training
-    fold_scores = [_fold_scores(problem, recipe, rows, verbose) for rows in fold_rows]
+    settings = _settings(model, rows, max_rules, class_weight, of_ramp_rules)
+    settings |= {"random_state": seed, "verbose": verbose}
 
+    def train(some: Rows, **changes: Any) -> RuleSet:
+        return _for_file(_fitted(model, some, settings | changes), table, rows)
+
+    # Everything that can be refused is checked before any training.
+    holdout.check_classes(rows, np.ones(len(rows), dtype=bool))
+    scored, found = None, list(table.notices)
+    if test is not None:
+        scored, of_test = _test_rows(Path(test), table, rows, reading)
+        found += of_test
+    units = rows.ungrouped()
+    split = holdout.hold_out(units, seed) if scored is None else None
+    folds = [] if cv is None else holdout.folds(units, cv, seed)
+    leaks = cautions.leak_warnings(rows.frame, rows.y, rows.objective)
+    noted = cautions.rare_class_warnings(units)
+    found += [*noted, *leaks.values()]
+    found += cautions.copy_notices(rows) if units is rows and (split or folds) else []
+    if before_training:
+        before_training(Prepared(table, rows, split is not None, list(found)))
+
+    if split is None:
+        assert scored is not None
+        training, rules = units, train(rows)
+        measured, evaluation = rules, _on_test_file(scored, Path(test or ""), rows)
+    else:
+        training, scored = map(units.take, split)
+        measured, rules = train(training, intervals=None), train(rows)
+        evaluation = _on_held_out(scored, table, rows, is_counts=units is not rows)
+    scores = {
+        model: scored.score(measured.predictions(scored.frame)),
+        PLAIN_TREE: _plain_tree_scores(training, scored, class_weight, seed),
+    }
+    del training
+    fold_scores = []
+    for is_training, is_scored in folds:
+        of_fold, part = train(units.take(is_training), intervals=None), units.take(is_scored)
+        fold_scores.append(part.score(of_fold.predictions(part.frame)))
+
+    later = cautions.rough_score_warnings(scored) + cautions.class_weight_warnings(rules)
+    if model == "ramp_rules":
+        later += cautions.better_tree_warnings(rows.objective, *scores.values())
+    queries = review(rules, rows.frame, rows.sample_weight)
     notes = {
         "nsdt": version("nsdt"),
         "file": path.name,
         "fingerprint": table.fingerprint,
-        "n_training_rows": n_training_rows,
-        "test_file": None if test is None else Path(test).name,
+        "n_training_rows": len(rows),
         "options": {
             "model": model,
             "max_rules": max_rules,
             "max_conditions": max_conditions,
-            "class_weight": class_weight or "none",
+            "max_interactions": max_interactions,
+            "group": group,
+            "time": time,
             "seed": seed,
         },
-        "reading": replace(reading, missing=missing_codes(rules)).to_dict(),
+        "reading": replace(reading, missing={}).to_dict(),  # the columns keep their codes
+        "test_file": None if test is None or split else Path(test).name,
+        "evaluation": evaluation,
         "scores": {name: asdict(values) for name, values in scores.items()},
         "fold_scores": [asdict(values) for values in fold_scores],
         "ids": table.id_names,
+        "cautions": noted + later,
         "leaks": leaks,
         "review": queries,
     }
+    found += later + for_terminal(queries)
     return Outcome(replace(rules, notes=rules.notes | notes), scores, found, fold_scores)
 
 
-def _take(problem: Problem, rows: NDArray[np.bool_]) -> tuple[pd.DataFrame, Rows]:
-    X = problem.table.X
-    return X if rows.all() else X[rows], problem.actual.take(rows)
+def _settings(
+    model: str,
+    rows: Rows,
+    max_rules: int | None,
+    class_weight: str | None,
+    of_ramp_rules: dict[str, Any],
+) -> dict[str, Any]:
+    """Return the estimator's arguments. None leaves one at its default."""
+    if model != "ramp_rules" and any(value is not None for value in of_ramp_rules.values()):
+        raise InputError(
+            "--max-conditions, --max-interactions, --intervals, --increasing, --decreasing, "
+            "--special and --no-interaction need --model ramp_rules"
+        )
+    settings = of_ramp_rules | {"max_rules" if model == "ramp_rules" else "max_leaves": max_rules}
+    if rows.target.labels:
+        return settings | {"class_weight": class_weight}
+    if class_weight:
+        raise InputError(
+            f"--class-weight needs classes, and {rows.target.name!r} is taken as amounts"
+        )
+    if model == "nsdt":
+        raise InputError("--model nsdt predicts only classes; give --model gnsdt or ramp_rules")
+    return settings | {"loss": rows.objective.name}
 
 
-def _read_test(path: Path, problem: Problem, reading: ReadOptions) -> LabelledFile:
-    """Read every feature of the test file now, so that a fault in it costs no training."""
-    untrained = problem.for_file(RuleSet(learn_columns(problem.table.X), "", (), 0.0, ()))
-    weight = problem.table.sample_weight
-    return read_labelled(
-        untrained,
-        path,
-        replace(reading, missing={}),
-        also=untrained.columns,
-        sample_weight=None if weight is None else str(weight.name),
+def _directions(
+    rows: Rows, increasing: Sequence[str], decreasing: Sequence[str], positive: str | None
+) -> dict[str, int]:
+    """Return the monotonic constraints, with the columns named as the table names them."""
+    up = {_ordered_column(rows.frame, name, "--increasing"): 1 for name in increasing}
+    down = {_ordered_column(rows.frame, name, "--decreasing"): -1 for name in decreasing}
+    if both := up.keys() & down.keys():
+        raise InputError(f"{min(both)!r} is given to --increasing and --decreasing; choose one")
+    name, labels = rows.target.name, rows.target.labels
+    if not (up or down) or not labels:
+        return up | down
+    if len(labels) > 2:
+        raise InputError(
+            f"--increasing and --decreasing need one score to keep in order, and {name!r} has "
+            f"{len(labels)} classes with a score each; leave them out, or number the classes and "
+            "give --task regression"
+        )
+    if positive is None and " ".join(map(str, labels)).casefold() not in PLAIN_LABELS:
+        raise InputError(
+            f"--increasing and --decreasing constrain the probability of one label of {name!r}; "
+            f"give --positive {labels[0]!r} or --positive {labels[1]!r}"
+        )
+    return up | down
+
+
+def _special_values(
+    X: pd.DataFrame, given: Mapping[str, Sequence[float | str]]
+) -> dict[str, list[float]]:
+    special: dict[str, list[float]] = {}
+    for spelling, codes in given.items():
+        name = _ordered_column(X, spelling, "--special")
+        values = pd.to_numeric(pd.Series(codes), errors="coerce").astype(float)
+        if X[name].dtype.kind == "M" or not np.isfinite(values).all():
+            raise InputError(
+                f"--special takes numbers in a column of numbers, not {list(codes)} in "
+                f"{name!r}; give words and dates that mean unknown to --missing"
+            )
+        if absent := [value for value in values if not X[name].isin(float_widths(value)).any()]:
+            raise InputError(
+                f"--special gives {absent[0]:g} for {name!r}, which no row has (or --missing "
+                "took it); leave it out"
+            )
+        special[name] = sorted({*special.get(name, ()), *values})
+    return special
+
+
+def _ordered_column(X: pd.DataFrame, given: str, flag: str) -> str:
+    name = find_name(given, list(X), f"given to {flag}")
+    if X[name].dtype == "category":
+        raise InputError(
+            f"{name!r} is categorical and has no order, so {flag} does not apply; if it holds "
+            "numbers, give it to --numeric"
+        )
+    return name
+
+
+def _fitted(model: str, rows: Rows, settings: dict[str, Any]) -> RuleSet:
+    """Fit an estimator. Each is imported at its first use, and only the paper's need torch."""
+    target = rows.target
+    estimator = getattr(nsdt, ESTIMATORS[model] + ("Classifier" if target.labels else "Regressor"))
+    roles: dict[str, Any] = {"groups": rows.groups, "time": rows.time}
+    for role in ("sample_weight", "exposure"):
+        if (values := getattr(rows, role)) is not None:
+            roles[role] = pd.Series(values, name=getattr(target, role))  # the model keeps the name
+    given = {name: value for name, value in settings.items() if value is not None}
+    rules: RuleSet = estimator(**given).fit(rows.frame, rows.amounts, **roles).rules_
+    return rules
+
+
+def _for_file(rules: RuleSet, table: TrainingTable, rows: Rows) -> RuleSet:
+    """Give a model of the typed table the file's target and its ways of writing cells."""
+    formats, target = table.cell_formats, rows.target
+    columns = [replace(column, cell_format=formats[column.name]) for column in rules.columns]
+    return replace(
+        rules.with_columns(columns),
+        target=target.name,
+        labels=target.labels,
+        objective=target.objective,
+        exposure=target.exposure,
+        sample_weight=target.sample_weight,
+        target_missing_codes=formats[target.name].missing_codes,
+        target_decimal=table.amounts_decimal,
     )
 
 
-def _plain_tree_predictions(
-    problem: Problem, recipe: Recipe, X: pd.DataFrame, actual: Rows, X_test: pd.DataFrame
-) -> Floats:
-    # scikit-learn is slow to import, and bad input should be refused at once.
-    from nsdt.workflow.plain_tree import pruned_tree
+def _test_rows(
+    path: Path, table: TrainingTable, rows: Rows, reading: ReadOptions
+) -> tuple[Rows | None, list[str]]:
+    """Return the rows of a test file that are new, or None if there are none, and warnings."""
+    blank = _for_file(RuleSet(learn_columns(table.X), "", (), 0.0, ()), table, rows)
+    keep = [] if table.groups is None else [str(table.groups.name)]
+    file = read_labelled(blank, path, replace(reading, missing={}), keep=keep, also=blank.columns)
+    found = file.warnings + unweighted_warnings(blank, path, None, file.rows.target.sample_weight)
+    is_shared, what = holdout.shared_rows(rows, file.rows), "the training file also has"
+    if table.groups is not None:
+        known = set(_keys(table.groups.dropna()))
+        is_shared |= np.array([key in known for key in _keys(file.kept[keep[0]])])
+        what = f"the training file also has, or whose {keep[0]!r} it has"
+    if not is_shared.any():
+        return file.rows, found
+    notice = f"left out of the scores {count_of(is_shared.sum(), 'row')} of {path.name} that {what}"
+    if is_shared.all():
+        return None, [f"{notice}; that is all of them, so held-out rows are scored instead"]
+    return file.rows.take(~is_shared), [*found, notice]
 
-    weight = actual.score_weight
-    if recipe.class_weight:
-        weight = weight / np.bincount(actual.y, weight)[actual.y]
-    tree = pruned_tree(Rows(X, actual.target, actual.y, weight), problem.objective, recipe.seed)
-    return tree.predictions(X_test)
+
+def _keys(cells: pd.Series) -> list[str]:
+    return [level_key(cell_text(cell)) for cell in cells.tolist()]
 
 
-def _fold_scores(
-    problem: Problem, recipe: Recipe, is_scored: NDArray[np.bool_], verbose: bool
+def _plain_tree_scores(
+    training: Rows, scored: Rows, class_weight: str | None, seed: int
 ) -> AnyScores:
-    rules = recipe.train(problem, *_take(problem, ~is_scored), verbose)
-    X, actual = _take(problem, is_scored)
-    return actual.score(rules.predictions(X))
+    from nsdt.workflow.plain_tree import pruned_tree  # scikit-learn is slow to import
+
+    if class_weight:
+        weights = tuple(1 / np.bincount(training.y, training.score_weight))
+        training = replace(training, target=replace(training.target, class_weights=weights))
+    return scored.score(pruned_tree(training, seed).predictions(scored.frame))
+
+
+def _on_test_file(scored: Rows, path: Path, rows: Rows) -> str:
+    return (
+        f"Scores on {count_of(len(scored), 'row')} of {path.name}{weighted_by(scored.target)}. "
+        f"They are those of the saved model, which was trained on all {len(rows):,} rows of the "
+        "training file and none of these."
+    )
+
+
+def _on_held_out(scored: Rows, table: TrainingTable, rows: Rows, *, is_counts: bool) -> str:
+    which = ""
+    if table.groups is not None:
+        which = f" (whole groups of {table.groups.name!r})"
+    elif table.time is not None:
+        which = f" (the latest by {table.time.name!r})"
+    counts = f" Each row of the file counts as {rows.target.sample_weight!r} rows." * is_counts
+    return (
+        f"Scores on {count_of(len(scored), 'held-out row')}{which}{weighted_by(rows.target)}, "
+        f"from a fit without them.{counts} The saved model was then trained on all "
+        f"{len(rows):,} rows."
+    )

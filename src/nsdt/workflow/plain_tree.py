@@ -30,7 +30,8 @@ class PlainTree:
     tree: DecisionTreeRegressor
 
     @classmethod
-    def fit(cls, rows: Rows, objective: Objective, n_leaves: int, seed: int) -> "PlainTree":
+    def fit(cls, rows: Rows, n_leaves: int, seed: int) -> "PlainTree":
+        objective = rows.objective
         targets, scale = objective.standardize(objective.targets(rows.y), rows.weight)
         features = Features(rows, objective)
         tree = DecisionTreeRegressor(
@@ -52,24 +53,26 @@ class PlainTree:
         return self.objective.link((n_rows * means + means[:, :1]) / (n_rows + 1))[:, nodes]
 
 
-def pruned_tree(rows: Rows, objective: Objective, seed: int) -> PlainTree:
+def pruned_tree(rows: Rows, seed: int) -> PlainTree:
     """Fit the tree with the number of leaves that cross-validates best on these rows."""
     n_rows = min(MAX_ROWS, MAX_CELLS // rows.frame.shape[1])
     kept = np.flatnonzero(rows.weight > 0)
     if len(kept) > n_rows:
         kept = np.random.default_rng(seed).choice(kept, n_rows, replace=False)
     rows = rows if len(kept) == len(rows) else rows.take(kept)
-    return PlainTree.fit(rows, objective, _best_size(rows, objective, seed), seed)
+    return PlainTree.fit(rows, _best_size(rows, seed), seed)
 
 
-def _best_size(rows: Rows, objective: Objective, seed: int) -> int:
+def _best_size(rows: Rows, seed: int) -> int:
+    objective = rows.objective
     if len(rows) < 4 * _N_FOLDS + objective.n_outputs:
         return TREE_SIZES[0]
     losses = np.zeros(len(TREE_SIZES))
-    for is_training, is_scored in rows.folds(_N_FOLDS, seed):
+    # A large table uses one fold. In time order, the last has the most training rows.
+    for is_training, is_scored in reversed(rows.folds(_N_FOLDS, seed)):
         if not is_scored.any():
             continue
-        largest = PlainTree.fit(rows.take(is_training), objective, TREE_SIZES[-1], seed)
+        largest = PlainTree.fit(rows.take(is_training), TREE_SIZES[-1], seed)
         val = rows.take(is_scored)
         targets = objective.on_scale(objective.targets(val.y), largest.scale)
         paths = largest.tree.decision_path(largest.features.ordered(val.frame))

@@ -26,6 +26,7 @@ from nsdt.workflow.scoring import FileWarnings
 @dataclass
 class Written:
     n_rows: int = 0
+    n_unseen: int = 0  # rows with a value that the model never saw
     label_counts: Counter[Any] = field(default_factory=Counter)  # if the model has classes
     total: float = 0.0  # of the predictions, if they are amounts
     warnings: list[str] = field(default_factory=list)
@@ -48,15 +49,15 @@ def write_predictions(
 
     def scored(chunk: Chunk) -> pd.DataFrame:
         frame = _prediction_frame(rules, chunk, threshold, n_reasons, toward)
-        warnings.add(chunk)
         written.n_rows += len(frame)
+        written.n_unseen += int(frame["unseen"].count())
         if rules.labels:
             written.label_counts.update(frame["prediction"].value_counts().to_dict())
         else:
             written.total += float(frame["prediction"].sum())
         return frame
 
-    frames = map(scored, chunks)
+    frames = map(scored, warnings.watch(chunks))
     first = next(frames)
     with atomic_path(path) as scratch:
         write(scratch, first, chain([first], frames))
@@ -71,21 +72,22 @@ def write_predictions(
 def _prediction_frame(
     rules: RuleModel, chunk: Chunk, threshold: float, n_reasons: int, toward: str | None
 ) -> pd.DataFrame:
-    """Return the kept columns, `prediction`, `p_<label>` for each label, and the reasons."""
+    """Return the kept columns, `prediction`, `p_<label>` for each label, reasons and `unseen`."""
     if rules.labels:
-        probabilities = rules.predict_proba(chunk.X)
+        probabilities = rules.predict_proba(chunk.reading)
         scored = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in rules.labels])
         predicted = predicted_classes(probabilities, threshold)
         scored.insert(0, "prediction", np.array(rules.labels).take(predicted))
     else:
-        scored = pd.DataFrame({"prediction": rules.predict(chunk.X)})
+        scored = pd.DataFrame({"prediction": rules.predict(chunk.reading)})
     parts = [chunk.kept, scored]
     if n_reasons:
-        parts.append(reasons(rules, chunk.X, n_reasons, toward))
+        parts.append(reasons(rules, chunk.reading, n_reasons, toward, cells=chunk.X))
+    parts.append(rules.unseen(chunk.reading).to_frame())
     frame = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
         raise InputError(
-            f"the output would have {quote_all(repeated)} twice; leave it out of --keep"
+            f"the output would have {quote_all(repeated)} twice; rename it, or do not --keep it"
         )
     return frame
 

@@ -1,17 +1,19 @@
-"""Reading a user's file for a model, and collecting the warnings that its reader should see."""
+"""Reading a file for a fitted model, with the warnings that its user should see."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from nsdt.errors import InputError, count_of
 from nsdt.explain.drift import Drift, drift_table
+from nsdt.explain.html.page import Page, build_page
 from nsdt.files.kinds import Candidate, DecimalMarks, decide
+from nsdt.files.names import MissingColumnError
 from nsdt.files.options import ReadOptions
 from nsdt.files.scoring import Chunk, Target, read_scoring
 from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights
@@ -21,53 +23,42 @@ from nsdt.table.cells import CellFormat, find_name, from_arrow, is_text, name_ke
 from nsdt.table.column_types import to_categories
 from nsdt.table.columns import Column, NumericColumn
 from nsdt.table.rows import Rows
+from nsdt.table.target import Target as Response
+
+# A column's name; 1 for equal weights; None for the column that weighted the model's fit.
+Weights = str | Literal[1] | None
 
 
 class FileWarnings:
     """Collects, chunk by chunk, what was skipped in a file and how it differs from training."""
 
-    def __init__(self, rules: RuleModel, chunks: Iterable[Chunk] = ()) -> None:
-        self._drift = Drift(rules)
+    def __init__(self, rules: RuleModel, weight: str | None = None) -> None:
+        self._drift, self._weight = Drift(rules), weight
         self._notices: list[str] = []
         self._unmatched_codes: list[str] = []
-        for chunk in chunks:
-            self.add(chunk)
 
-    def add(self, chunk: Chunk) -> None:
-        self._drift.add(chunk.X, chunk.unreadable)
-        self._notices += chunk.notices
-        self._unmatched_codes = chunk.unmatched_codes
+    def watch(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Yield the chunks, and count each one as it passes."""
+        for chunk in chunks:
+            weight = chunk.X.get(self._weight)
+            self._drift.count(chunk.reading, None if weight is None else weight.to_numpy())
+            self._notices += chunk.notices
+            self._unmatched_codes = chunk.unmatched_codes
+            yield chunk
 
     def messages(self, *, with_moves: bool = True) -> list[str]:
         return self._notices + self._unmatched_codes + self._drift.warnings(with_moves=with_moves)
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledFile:
-    """The rows of a file that have a label or an amount."""
+class Labelled:
+    """The rows of a file that have a target. `rows.target` names the weights that they have."""
 
-    chunks: list[Chunk]
-    X: pd.DataFrame
-    actual: Rows
-    target: str
-    by: pd.Series | None = None  # a column to group the rows by
-
-    @property
-    def fingerprint(self) -> str | None:
-        return self.chunks[-1].fingerprint
-
-    def reading_warnings(self, rules: RuleModel) -> list[str]:
-        found = FileWarnings(rules, self.chunks).messages()
-        if n_unlabelled := sum(chunk.n_unlabelled for chunk in self.chunks):
-            found.append(f"left out {count_of(n_unlabelled, 'row')} with no {self.target!r}")
-        return found
-
-    def warnings(self, rules: RuleModel) -> list[str]:
-        """Return all that a reader of this model's scores on these rows should know."""
-        found = self.reading_warnings(rules)
-        if self.fingerprint == rules.notes.get("fingerprint"):
-            found.append("this is the training file, so new rows are likely to score worse")
-        return found
+    rows: Rows
+    y: pd.Series  # labels, or amounts before exposure; it has the index of `rows.frame`
+    kept: pd.DataFrame
+    fingerprint: str | None
+    warnings: list[str]
 
 
 def in_model_names(rules: RuleModel, options: ReadOptions) -> ReadOptions:
@@ -81,11 +72,39 @@ def in_model_names(rules: RuleModel, options: ReadOptions) -> ReadOptions:
 
 
 def read_chunks(
-    rules: RuleModel, path: Path, options: ReadOptions, keep: Sequence[str] = ()
+    rules: RuleModel,
+    path: Path,
+    options: ReadOptions,
+    *,
+    keep: Sequence[str] = (),
+    weights: Weights = 1,
+    also: Sequence[Column] = (),
+    target: Target | None = None,
+    with_unused: bool = False,
 ) -> Iterator[Chunk]:
-    """Yield every row of a file, labelled or not. Only the columns that the rules use are read."""
-    columns = list(used_columns(rules).values())
-    return read_scoring(path, columns, in_model_names(rules, options), keep=keep)
+    """Read the columns that the rules use, those in `also`, and the row weights.
+
+    The weights that the model remembers are read only if the file has them. So are the model's
+    other columns, `with_unused`.
+    """
+    needed = used_columns(rules) | {column.name: column for column in also}
+    options, weight = in_model_names(rules, options), _weight_name(rules, weights)
+
+    features = {column.name for column in rules.columns}
+
+    def read(needed: dict[str, Column]) -> Iterator[Chunk]:
+        unused = [column for column in rules.columns if with_unused and column.name not in needed]
+        wanted = target and replace(target, not_features=[*needed.keys() - features])
+        return read_scoring(
+            path, [*needed.values()], options, keep=keep, target=wanted, optional=unused
+        )
+
+    try:
+        yield from read(needed | {weight: _number_column(rules, weight)} if weight else needed)
+    except MissingColumnError as error:  # it comes before the first chunk
+        if error.name != weight or weights is not None:
+            raise
+        yield from read(needed)
 
 
 def read_row(
@@ -93,8 +112,7 @@ def read_row(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the row with this number, counted from 1, and warnings about the file."""
     n_rows, warnings = 0, FileWarnings(rules)
-    for chunk in read_chunks(rules, path, options):
-        warnings.add(chunk)
+    for chunk in warnings.watch(read_chunks(rules, path, options)):
         if n_rows < number <= n_rows + len(chunk.X):
             return chunk.X.iloc[[number - n_rows - 1]], warnings.messages()
         n_rows += len(chunk.X)
@@ -105,96 +123,182 @@ def read_labelled(
     rules: RuleModel,
     path: Path,
     options: ReadOptions,
+    weights: Weights = None,
+    *,
+    keep: Sequence[str] = (),
     also: Sequence[Column] = (),
-    sample_weight: str | None = None,
-    by: str | None = None,
-) -> LabelledFile:
-    """Read the rows that have a target, with the columns that the rules use and those in `also`.
-
-    The file needs the model's exposure, if it has one, and the column `sample_weight`, if named.
-    """
-    features = {column.name: column for column in rules.columns}
-    if sample_weight in features:
-        raise InputError(
-            f"{sample_weight!r} is a feature, so it cannot be --sample-weight; copy the column"
-        )
-    sizes = [name for name in (rules.exposure, sample_weight) if name is not None]
-    needed = used_columns(rules) | {column.name: column for column in also}
-    needed |= {name: features.get(name) or _number_column(rules, name) for name in sizes}
-    # The fingerprint covers every training column, so the unused ones are read if they are there.
-    unused = [column for column in rules.columns if column.name not in needed]
-    target = Target(
-        rules.target,
-        rules.labels,
-        rules.target_missing_codes,
-        amounts=target_column(rules),
-        not_features=[name for name in sizes if name not in features],
+) -> Labelled:
+    """Read the rows that have a target. The file needs the model's exposure, if it has one."""
+    weight = _weight_name(rules, weights)
+    amounts = (
+        None if rules.labels else _number_column(rules, rules.target, rules.target_missing_codes)
     )
-    options = in_model_names(rules, options)
-    keep = [] if by is None else [by]
-    chunks = list(
-        read_scoring(path, [*needed.values()], options, keep=keep, target=target, optional=unused)
+    target = Target(rules.target, rules.labels, rules.target_missing_codes, amounts)
+    if rules.exposure is not None:
+        also = [*also, _number_column(rules, rules.exposure)]
+    # The fingerprint covers every training column, also those that no rule uses.
+    read = read_chunks(
+        rules, path, options, keep=keep, weights=weights, also=also, target=target, with_unused=True
     )
+    found = FileWarnings(rules, weight)
+    chunks = list(found.watch(read))
     X = pd.concat([chunk.X for chunk in chunks], join="inner")
     if len(X) == 0:
         raise InputError(f"the target {rules.target!r} is empty in every row of {path.name}")
 
     lines = chunks[0].lines.append([chunk.lines for chunk in chunks[1:]])
-    given = pd.concat([chunk.y for chunk in chunks]).set_axis(lines)
-    y: NDArray[Any]
-    if rules.labels:
-        y = rules.response.encode(given, f"{rules.target!r} in {path.name}")
-    else:
-        y = checked_amounts(given, rules.objective)
-    exposure = (
-        None if rules.exposure is None else checked_exposure(X[rules.exposure].set_axis(lines))
+    y = pd.concat([chunk.y for chunk in chunks]).set_axis(lines)
+    weight = weight if weight in X else None
+    rows = Rows.check(
+        X,
+        replace(rules.response, sample_weight=weight),
+        y if rules.labels else checked_amounts(y, rules.objective),
+        None if weight is None else checked_weights(X[weight].set_axis(lines)),
+        None if rules.exposure is None else checked_exposure(X[rules.exposure].set_axis(lines)),
+        name=f"{rules.target!r} in {path.name}",
     )
-    weight = None if sample_weight is None else checked_weights(X[sample_weight].set_axis(lines))
-    actual = Rows(X, rules.response, y if exposure is None else y / exposure, weight, exposure)
-    groups = None
-    if by is not None:
-        alike = [name for name in X if name_key(name) == name_key(by)]
-        raw = pd.concat([chunk.kept[by] for chunk in chunks])
-        groups = X[alike[0]] if len(alike) == 1 else _grouping(raw, options)
-    return LabelledFile(chunks, X, actual, rules.target, groups)
+    warnings = found.messages()
+    if n_unlabelled := sum(chunk.n_unlabelled for chunk in chunks):
+        warnings.append(f"left out {count_of(n_unlabelled, 'row')} with no {rules.target!r}")
+    kept = pd.concat([chunk.kept for chunk in chunks])
+    return Labelled(rows, y.set_axis(X.index), kept, chunks[-1].fingerprint, warnings)
 
 
-def file_drift(
-    rules: RuleModel, path: Path, options: ReadOptions
-) -> tuple[pd.DataFrame, int, list[str]]:
-    """Return a file's table of drift, its number of rows, and what reading it skipped."""
-    used, warnings, sizes = used_columns(rules), FileWarnings(rules), []
-    unused = [column for column in rules.columns if column.name not in used]
+def weighted_by(target: Response) -> str:
+    """Return a phrase such as ", weighted by 'years'", or nothing for equal weights."""
+    names = [repr(name) for name in (target.exposure, target.sample_weight) if name is not None]
+    return f", weighted by {' times '.join(names)}" if names else ""
+
+
+def training_file_warnings(rules: RuleModel, file: Labelled) -> list[str]:
+    if file.fingerprint != rules.notes.get("fingerprint"):
+        return []
+    return ["this is the training file, so new rows are likely to score worse"]
+
+
+def unweighted_warnings(
+    rules: RuleModel, path: Path, weights: Weights, used: str | None
+) -> list[str]:
+    """Warn if a weighted model is measured without weights, unless the user asked for that."""
+    if rules.sample_weight is None or used is not None or weights == 1:
+        return []
+    return [
+        f"the results are unweighted: the model was fitted with the row weights "
+        f"{rules.sample_weight!r}, and {path.name} has no such column; if they have another name, "
+        "give --sample-weight COLUMN"
+    ]
+
+
+def grouping_column(file: Labelled, name: str, options: ReadOptions) -> pd.Series:
+    """Return a kept column as the model reads it, or else as a fit would."""
+    alike = [known for known in file.rows.frame if name_key(known) == name_key(name)]
+    if len(alike) == 1:
+        return file.rows.frame[alike[0]]
+    cells = from_arrow(file.kept[name])
+    cells = cells.str.strip() if is_text(cells) else cells
+    with suppress(InputError):  # any cells can serve as levels
+        values = decide(Candidate.of(cells, ()), DecimalMarks(None), options).values
+        if values is not None:
+            return values
+    return to_categories(cells)
+
+
+@dataclass(frozen=True, eq=False)
+class FileDrift:
+    table: pd.DataFrame
+    n_rows: int
+    weight: str | None
+    warnings: list[str]
+
+
+def file_drift(rules: RuleModel, path: Path, options: ReadOptions, weights: Weights) -> FileDrift:
+    """Compare a file with the training rows, a chunk at a time."""
+    name = _weight_name(rules, weights)
+    found, n_rows, used = FileWarnings(rules), 0, None
 
     def frames() -> Iterator[pd.DataFrame]:
-        named = in_model_names(rules, options)
-        for chunk in read_scoring(path, [*used.values()], named, optional=unused):
-            warnings.add(chunk)
-            sizes.append(len(chunk.X))
+        nonlocal n_rows, used
+        chunks = read_chunks(rules, path, options, weights=weights, with_unused=True)
+        for chunk in found.watch(chunks):
+            n_rows, used = n_rows + len(chunk.X), name if name in chunk.X else None
+            if used is not None and chunk.X[used].ne(0).any():
+                checked_weights(chunk.X[used].set_axis(chunk.lines))
             yield chunk.X
 
-    return drift_table(rules, frames()), sum(sizes), warnings.messages(with_moves=False)
+    table = drift_table(replace(rules, sample_weight=name), frames())
+    warnings = found.messages(with_moves=False) + unweighted_warnings(rules, path, weights, used)
+    if not rules.score_bins:
+        warnings.append("this older model does not keep its training scores, so they are left out")
+    return FileDrift(table, n_rows, used, warnings)
 
 
-def target_column(rules: RuleModel) -> NumericColumn | None:
-    """Return a column that reads the model's target as training did, if it is an amount."""
-    return None if rules.labels else _number_column(rules, rules.target, rules.target_missing_codes)
+def page_for_file(
+    rules: RuleModel,
+    path: Path,
+    options: ReadOptions,
+    weights: Weights,
+    row: int | None,
+    id_name: str | None,
+) -> Page:
+    """Build the report. Rows without a target stay in, so `row` counts as in `nsdt explain`."""
+    name = _weight_name(rules, weights)
+    found = FileWarnings(rules)
+    chunks = list(found.watch(_chunks_with_id(rules, path, options, weights, id_name)))
+    X, kept = pd.concat([c.X for c in chunks]), pd.concat([c.kept for c in chunks])
+    y = exposure = None
+    try:
+        file = read_labelled(rules, path, options, weights)
+    except InputError as error:  # the features have been read already, so the page can be made
+        notices = found.messages()
+        is_absent = isinstance(error, MissingColumnError) and error.name == rules.target
+        if not is_absent or getattr(error, "near", None):
+            notices.append(f"the report has no scores: {error}")
+    else:
+        rows, notices = file.rows, file.warnings + training_file_warnings(rules, file)
+        y = file.y.astype(object).reindex(X.index)
+        exposure = None if rules.exposure is None else rows.frame[rules.exposure].reindex(X.index)
+    return build_page(
+        replace(rules, sample_weight=name),
+        X,
+        y,
+        exposure=exposure,
+        row=row,
+        source=path.name,
+        notices=notices,
+        ids=kept.iloc[:, 0] if kept.shape[1] else None,
+    )
+
+
+def _chunks_with_id(
+    rules: RuleModel, path: Path, options: ReadOptions, weights: Weights, id_name: str | None
+) -> list[Chunk]:
+    """Keep the named column, or else the one that the fit took for an id, if the file has it."""
+    read = partial(read_chunks, rules, path, options, weights=weights)
+    if id_name is not None:
+        return list(read(keep=[id_name]))
+    if isinstance(noted := rules.notes.get("ids"), list) and noted:  # notes are free-form
+        with suppress(MissingColumnError):
+            return list(read(keep=[str(noted[0])]))
+    return list(read())
+
+
+def _weight_name(rules: RuleModel, weights: Weights) -> str | None:
+    if weights is None:
+        return rules.sample_weight
+    return weights if isinstance(weights, str) else None
 
 
 def _number_column(
     rules: RuleModel, name: str, missing_codes: tuple[str, ...] = ()
 ) -> NumericColumn:
+    """Return a column that reads amounts, exposure or weights as the training file wrote them."""
+    for column in rules.columns:
+        if column.name == name:
+            if column.type != "numeric" or column.is_date:
+                raise InputError(
+                    f"the model does not read {name!r} as numbers; name another column"
+                )
+            return column
     return NumericColumn(
         name, (), 0, 0, cell_format=CellFormat(missing_codes, rules.target_decimal)
     )
-
-
-def _grouping(cells: pd.Series, options: ReadOptions) -> pd.Series:
-    """Read a column that the model does not have, as a fit would."""
-    cells = from_arrow(cells)
-    cells = cells.str.strip() if is_text(cells) else cells
-    with suppress(InputError):  # whatever it holds can still serve as levels
-        values = decide(Candidate.of(cells, ()), DecimalMarks(None), options).values
-        if values is not None:
-            return values
-    return to_categories(cells)

@@ -1,13 +1,10 @@
 """From a model and a labelled file to a new model."""
 
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from nsdt.errors import InputError
 from nsdt.explain.review import for_terminal, review
@@ -16,10 +13,9 @@ from nsdt.files.scoring import with_options
 from nsdt.files.text import read_text_file
 from nsdt.rules.editing import read_rules
 from nsdt.ruleset import RuleSet
-from nsdt.workflow.outcome import Outcome
-from nsdt.workflow.scoring import in_model_names, read_labelled
-
-FilePath = str | os.PathLike[str]
+from nsdt.workflow.cautions import class_weight_warnings
+from nsdt.workflow.fitting import FilePath, Outcome
+from nsdt.workflow.scoring import Weights, in_model_names, read_labelled
 
 
 def refit_file(
@@ -29,7 +25,7 @@ def refit_file(
     drop: Sequence[int] = (),
     edited: FilePath | None = None,
     keep_weights: bool = False,
-    sample_weight: str | None = None,
+    sample_weight: Weights = None,
     reading: ReadOptions | None = None,
 ) -> Outcome:
     """Fit the weights again on a labelled file, after any edits, as `nsdt refit` does.
@@ -44,8 +40,8 @@ def refit_file(
         A text file from `nsdt rules --out`, whose rules replace the model's.
     keep_weights : bool
         Keep the weights as they are written, and only measure the rules on these rows.
-    sample_weight : str, optional
-        The column of row weights.
+    sample_weight : str or 1, optional
+        The column of row weights; by default the one that weighted the fit. 1 gives equal weights.
     reading : ReadOptions, optional
         The new model keeps the codes in its `missing`, beside those that it had.
 
@@ -56,7 +52,7 @@ def refit_file(
     changes: dict[str, Any] = {"drop": drop, "keep_weights": keep_weights}
     if edited is not None:
         changes["rules"] = text = read_text_file(Path(edited))
-        try:  # now, since the new rules decide which columns the file must have
+        try:  # the new rules decide which columns the file must have
             rules = replace(rules, rules=read_rules(rules, text, keep_weights=keep_weights).rules)
         except InputError as error:
             raise InputError(f"{Path(edited).name}: {error}") from None
@@ -68,7 +64,7 @@ def simplify_file(
     path: FilePath,
     max_total_conditions: int,
     *,
-    sample_weight: str | None = None,
+    sample_weight: Weights = None,
     reading: ReadOptions | None = None,
 ) -> Outcome:
     """Shrink a model on its labelled training file, as `nsdt simplify` does.
@@ -79,8 +75,8 @@ def simplify_file(
     path : path
     max_total_conditions : int
         The most conditions in all the rules together.
-    sample_weight : str, optional
-        The column of row weights.
+    sample_weight : str or 1, optional
+        The column of row weights; by default the one that weighted the fit. 1 gives equal weights.
     reading : ReadOptions, optional
 
     Returns
@@ -95,32 +91,32 @@ def _update(
     method: Callable[..., RuleSet],
     rules: RuleSet,
     path: Path,
-    weight_name: str | None,
+    weights: Weights,
     reading: ReadOptions | None,
     /,
     **arguments: Any,
 ) -> Outcome:
     reading = in_model_names(rules, reading or ReadOptions())
-    table = read_labelled(rules, path, reading, sample_weight=weight_name)
-    actual = table.actual
-    y = np.array(rules.labels)[actual.y] if rules.labels else actual.amounts
-    arguments |= {"sample_weight": actual.sample_weight, "exposure": actual.exposure}
+    file = read_labelled(rules, path, reading, weights)
+    rows = file.rows
+    if rules.sample_weight is not None and rows.sample_weight is None and weights != 1:
+        raise InputError(
+            f"the model was fitted with the row weights {rules.sample_weight!r}, and {path.name} "
+            "has no such column; give --sample-weight COLUMN, or --unweighted if each row counts "
+            "once"
+        )
+    # The method finds the weights and the exposure in the frame, under the model's names.
+    old = replace(_with_codes(rules, reading), sample_weight=rows.target.sample_weight)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        new = method(_with_codes(rules, reading), table.X, y, **arguments)
-    notes: dict[str, Any] = {
-        "file": path.name,
-        "fingerprint": table.fingerprint,
-        "n_training_rows": len(y),
-    }
-    if arguments.get("keep_weights"):  # the weights still come from the first file
-        notes = {}
-    if reading.missing:
-        codes = ReadOptions(missing=missing_codes(new)).to_dict()
-        notes["reading"] = new.notes.get("reading", {}) | codes
-    found = table.reading_warnings(rules) + [str(warning.message) for warning in caught]
-    queries = review(new, table.X)
-    notes |= {"review": queries}
-    return Outcome(replace(new, notes=new.notes | notes), {}, found + for_terminal(queries))
+        new = method(old, rows.frame, file.y, **arguments)
+
+    queries = review(new, rows.frame, rows.sample_weight) if new.tnorm == "product" else []
+    notes: dict[str, Any] = {"review": queries}
+    if not arguments.get("keep_weights"):  # kept weights still come from the first file
+        notes |= {"file": path.name, "fingerprint": file.fingerprint, "n_training_rows": len(rows)}
+    found = [*file.warnings, *(str(warning.message) for warning in caught)]
+    found += class_weight_warnings(new) + for_terminal(queries)
+    return Outcome(replace(new, notes=new.notes | notes), {}, found)
 
 
 def _with_codes(rules: RuleSet, reading: ReadOptions) -> RuleSet:
@@ -128,16 +124,7 @@ def _with_codes(rules: RuleSet, reading: ReadOptions) -> RuleSet:
     columns = []
     for column in rules.columns:
         codes = with_options(column, reading).cell_format.missing_codes
-        columns.append(
-            replace(column, cell_format=replace(column.cell_format, missing_codes=codes))
-        )
-    target_codes = dict.fromkeys(
-        [*rules.target_missing_codes, *reading.missing.get(rules.target, ())]
-    )
-    return replace(rules.with_columns(columns), target_missing_codes=tuple(target_codes))
-
-
-def missing_codes(rules: RuleSet) -> dict[str, tuple[str, ...]]:
-    codes = {column.name: column.cell_format.missing_codes for column in rules.columns}
-    codes[rules.target] = rules.target_missing_codes
-    return {name: given for name, given in codes.items() if given}
+        cell_format = replace(column.cell_format, missing_codes=codes)
+        columns.append(replace(column, cell_format=cell_format))
+    codes = (*rules.target_missing_codes, *reading.missing.get(rules.target, ()))
+    return replace(rules.with_columns(columns), target_missing_codes=tuple(dict.fromkeys(codes)))

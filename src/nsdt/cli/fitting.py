@@ -1,4 +1,4 @@
-"""nsdt fit: learn rules from a file, and score them on rows that they have not seen."""
+"""The commands that make a model: fit, refit and simplify."""
 
 import sys
 from dataclasses import replace
@@ -8,26 +8,30 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nsdt.cli import options
-from nsdt.cli.options import NewModelFile, TableFile, check_out, read_options
-from nsdt.cli.printing import print_rules, print_scores, print_table, say, warn
-from nsdt.errors import InputError, count_of
+from nsdt.cli.options import (
+    ModelFile,
+    NewModelFile,
+    RememberedWeights,
+    TableFile,
+    Unweighted,
+    check_out,
+    reads_a_table,
+    row_weights,
+)
+from nsdt.cli.printing import say, warn
+from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 
 if TYPE_CHECKING:
-    from nsdt.files.kinds import FileColumn
-    from nsdt.table.objectives import Objective
-    from nsdt.table.scores import AnyScores
+    from nsdt.files.options import ReadOptions
     from nsdt.workflow.fitting import Prepared
-    from nsdt.workflow.problem import Problem
-
-_N_RULES_SHOWN = 3
-_MAX_COLUMNS_SHOWN = 60
 
 
 def _columns(help: str) -> Any:
     return typer.Option(metavar="COLUMN", help=f"{help} Repeatable.")
 
 
+@reads_a_table
 def fit(
     file: TableFile,
     target: Annotated[
@@ -56,6 +60,14 @@ def fit(
         typer.Option(metavar="COLUMN", help="The time or volume over which each amount arose."),
     ] = None,
     sample_weight: options.SampleWeight = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Hold out whole groups of rows, such as customers."),
+    ] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Hold out the latest rows, by this date or period."),
+    ] = None,
     positive: Annotated[
         str | None,
         typer.Option(
@@ -65,7 +77,7 @@ def fit(
         ),
     ] = None,
     test: Annotated[
-        Path | None, typer.Option(help="Score on this file, not on a random fifth of the rows.")
+        Path | None, typer.Option(help="Score on this file, not on a held-out fifth of the rows.")
     ] = None,
     cv: Annotated[
         int | None,
@@ -81,13 +93,25 @@ def fit(
             max=MAX_RULES,
             metavar="N",
             help="Make at most N rules.",
-            show_default="32 ramp rules, or 128 of the others",
+            show_default="64 ramp rules, or 128 of the others",
         ),
     ] = None,
     max_conditions: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Ramp rules: at most N in a rule.", show_default="4"),
     ] = None,
+    max_interactions: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help="Ramp rules: at most N rules that join columns; 0 for none.",
+            show_default="16, or a quarter of --max-rules if that is more",
+        ),
+    ] = None,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Ramp rules: give each effect an interval.")
+    ] = False,
     increasing: Annotated[
         list[str] | None, _columns("Ramp rules: the score never falls as this rises.")
     ] = None,
@@ -110,19 +134,13 @@ def fit(
     seed: Annotated[
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the split and training.")
     ] = 0,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    header_line: options.HeaderLine = None,
-    sheet: options.Sheet = None,
-    day_first: options.DayFirst = None,
-    missing: options.Missing = None,
+    *,
+    reading: "ReadOptions",
 ) -> None:
-    """Learn rules from a table, score them on held-out rows, and save them."""
-    from nsdt.explain.effects import outcome
+    """Score a fit on held-out rows, then learn rules from all rows and save them."""
+    from nsdt.cli import results
     from nsdt.workflow import fit_file
 
-    reading = read_options(separator, decimal, encoding, header_line, sheet, day_first, missing)
     if class_weight not in ("none", "balanced"):
         raise InputError(f"--class-weight must be none or balanced, not {class_weight!r}")
     check_out(out, file, test)
@@ -135,13 +153,13 @@ def fit(
     already_shown = []
 
     def print_table_read(prepared: "Prepared") -> None:
-        defaults = {"is_default_loss": loss is None, "is_default_positive": positive is None}
-        _print_target(prepared.problem, file, **defaults)
-        _print_columns(prepared.problem.table.taken)
+        results.print_target(prepared, file, with_hints=loss is None and positive is None)
+        results.print_columns(prepared.table.taken)
         warn(prepared.warnings)
         already_shown.extend(prepared.warnings)
+        first = "without the held-out rows, then " if prepared.has_hold_out else ""
         folds = f", then on each of {cv} folds" if cv else ""
-        say(f"\nTraining {model} on {prepared.n_training_rows:,} rows{folds}…")
+        say(f"\nTraining {model} {first}on all {len(prepared.rows):,} rows{folds}…")
 
     result = fit_file(
         file,
@@ -152,10 +170,14 @@ def fit(
         positive=positive,
         exposure=exposure,
         sample_weight=sample_weight,
+        group=group,
+        time=time,
         test=test,
         cv=cv,
         max_rules=max_rules,
         max_conditions=max_conditions,
+        max_interactions=max_interactions,
+        intervals=intervals,
         increasing=increasing or (),
         decreasing=decreasing or (),
         special=options.values_by_column(special, "--special", "late=96,98"),
@@ -167,58 +189,72 @@ def fit(
         before_training=print_table_read,
     )
     result.rules.save(out)
-    scored = f"rows of {test.name}" if test else "held-out rows"
-    say(f"\nScores on {result.scores[model].n_rows:,} {scored}:")
-    print_scores(result.rules.objective, result.scores)
-    if result.fold_scores:
-        _print_spread(result.rules.objective, result.fold_scores)
-    say()
-    print_rules(result.rules, _N_RULES_SHOWN)
+    results.print_fit(result)
     warn(result.warnings[len(already_shown) :])
-    say(f"\nWrote {out}: {count_of(len(result.rules), 'rule')} for {outcome(result.rules)}")
+    say(f"\nWrote {out}: {results.size_text(result.rules)}")
 
 
-def _print_target(
-    problem: "Problem", file: Path, *, is_default_loss: bool, is_default_positive: bool
+@reads_a_table
+def refit(
+    model: ModelFile,
+    file: TableFile,
+    out: NewModelFile,
+    drop_rule: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="A rule's number in nsdt rules. Repeatable."),
+    ] = None,
+    rules: Annotated[
+        Path | None, typer.Option(help="Use the rules in this edited text from nsdt rules --out.")
+    ] = None,
+    keep_weights: Annotated[
+        bool, typer.Option("--keep-weights", help="Keep the weights as they are written.")
+    ] = False,
+    sample_weight: RememberedWeights = None,
+    unweighted: Unweighted = False,
+    *,
+    reading: "ReadOptions",
 ) -> None:
-    from nsdt.files.targets import label_counts_text
-    from nsdt.rules.printing import amount_text
+    """Drop or edit rules, and fit their weights again on a labelled file."""
+    from nsdt.cli import results
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow import refit_file
 
-    y, target, objective = problem.actual.y, problem.target, problem.objective
-    rows = f"{file.name}: {len(y):,} rows"
-    match objective.task:
-        case "binary":
-            first, second = problem.labels
-            say(f"{rows}, {y.sum():,} ({y.mean():.1%}) with {target} = {second}")
-            say("Task: binary classification.")
-            if is_default_positive and y.mean() > 0.5:
-                say(f"To have the rules speak of the rarer label, give --positive {first!r}")
-        case "multiclass":
-            say(f"{rows}, with {target} = {label_counts_text(problem.table.y)}")
-            say(f"Task: multiclass classification, of {len(problem.labels)} classes.")
-        case "regression":
-            low, high, mean = (amount_text(value) for value in (y.min(), y.max(), y.mean()))
-            say(f"{rows}, with {target} from {low} to {high} and a mean of {mean}")
-            say(f"Task: regression, with the loss {objective.name}.")
-            if is_default_loss and objective.link_name == "identity" and y.min() >= 0:
-                say("For rules that multiply, give --loss poisson (counts) or gamma (sizes).")
+    check_out(out, model, file, rules)
+    old = RuleSet.load(model)
+    result = refit_file(
+        old,
+        file,
+        drop=drop_rule or (),
+        edited=rules,
+        keep_weights=keep_weights,
+        sample_weight=row_weights(sample_weight, unweighted),
+        reading=reading,
+    )
+    result.rules.save(out)
+    results.print_update(old, result, file, out, keep_weights=keep_weights)
 
 
-def _print_spread(objective: "Objective", folds: list["AnyScores"]) -> None:
-    from nsdt.explain.scores import fold_spreads
+@reads_a_table
+def simplify(
+    model: ModelFile,
+    file: TableFile,
+    out: NewModelFile,
+    max_total_conditions: Annotated[
+        int,
+        typer.Option(min=1, metavar="N", help="At most N conditions in all the rules together."),
+    ],
+    sample_weight: RememberedWeights = None,
+    unweighted: Unweighted = False,
+    *,
+    reading: "ReadOptions",
+) -> None:
+    """Shrink a model to a number of conditions, on its labelled training file."""
+    from nsdt.cli import results
+    from nsdt.ruleset import RuleSet
+    from nsdt.workflow import simplify_file
 
-    say(f"\nScores in {len(folds)}-fold cross-validation, with a model fitted for each fold:")
-    rows = [[title, *texts] for title, texts in fold_spreads(objective, folds).items()]
-    print_table(["", "mean", "standard deviation", "lowest", "highest"], rows, align="lrrrr")
-
-
-def _print_columns(columns: list["FileColumn"]) -> None:
-    """A wide table's list is cut short, starting with the plain numbers."""
-    notable = sorted(columns, key=lambda c: (c.kind != "left out", c.kind == "number"))
-    shown = {column.name for column in notable[:_MAX_COLUMNS_SHOWN]}
-    rows = [[c.name, c.kind, c.detail] for c in columns if c.name in shown]
-    say()
-    print_table(["column", "taken as", ""], rows, align="lll")
-    if rest := [column.kind for column in notable[_MAX_COLUMNS_SHOWN:]]:
-        say("… and " + ", ".join(f"{rest.count(k):,} more: {k}" for k in dict.fromkeys(rest)))
-    say("To overrule this, give --drop, --categorical, --numeric or --missing.")
+    check_out(out, model, file)
+    old, weights = RuleSet.load(model), row_weights(sample_weight, unweighted)
+    result = simplify_file(old, file, max_total_conditions, sample_weight=weights, reading=reading)
+    result.rules.save(out)
+    results.print_update(old, result, file, out, keep_weights=False)

@@ -12,7 +12,7 @@ from nsdt.workflow.plain_tree import pruned_tree
 def test_the_tree_predicts_each_levels_mean(objective):
     X = pd.DataFrame({"plan": pd.Categorical(["b", "a", "c"] * 200)})
     y = np.tile([0, 1, 2] if objective.n_outputs > 1 else [500.0, 900.0, 700.0], 200)
-    predictions = pruned_tree(Rows(X, Target("y", objective), y), objective, 0).predictions(X)
+    predictions = pruned_tree(Rows(X, Target("y", objective), y), 0).predictions(X)
     assert predictions.ravel() == pytest.approx(objective.targets(y).T.ravel(), rel=0.01, abs=0.01)
 
 
@@ -21,13 +21,10 @@ def test_the_tree_is_as_large_as_the_pattern(n_stripes):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.integers(n_stripes, size=1500), "noise": rng.random(1500)})
     y = rng.random(1500) < np.where(X["x"] % 2, 0.9, 0.1)
-    assert (
-        pruned_tree(Rows(X, Target("y", Logistic()), y), Logistic(), 0).tree.get_n_leaves()
-        == n_stripes
-    )
+    assert pruned_tree(Rows(X, Target("y", Logistic()), y), 0).tree.get_n_leaves() == n_stripes
 
 
 def test_a_pure_leaf_is_not_certain():
     X = pd.DataFrame({"x": np.repeat([0.0, 1.0], [30, 10])})
-    tree = pruned_tree(Rows(X, Target("y", Logistic()), X["x"].to_numpy() == 1), Logistic(), 0)
+    tree = pruned_tree(Rows(X, Target("y", Logistic()), X["x"].to_numpy() == 1), 0)
     assert tree.predictions(X[29:31])[:, 1] == pytest.approx([0.25 / 31, 10.25 / 11])
