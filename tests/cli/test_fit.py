@@ -81,8 +81,9 @@ def test_the_tutorial_runs_and_finds_the_planted_rules(nsdt):
     assert (len(rules), len(checked), len(gnsdt) <= 16) == (3, 2, True)
     assert all(features in features_of_positive_rules(gnsdt) for features in patterns)
     assert rules.notes["n_training_rows"] == 3000
-    for scores in (*rules.notes["scores"].values(), gnsdt.notes["scores"]["gnsdt"]):
-        assert (scores["n_rows"], scores["auc"] > 0.85) == (600, True)
+    for model, n_rows in ((rules, 600), (gnsdt, 1000)):
+        for scores in model.notes["scores"].values():
+            assert (scores["n_rows"], scores["auc"] > 0.85) == (n_rows, True)
     new, predictions = pd.read_csv("new_customers.csv"), pd.read_csv("predictions.csv")
     assert (predictions["prediction"] == new["churn"]).mean() > 0.85
     assert predictions["reason_1"].isin(planted.IRRELEVANT).mean() < 0.05
@@ -108,7 +109,8 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
     columns = {column.name: column for column in rules.columns}
     assert (rules.target, rules.labels) == ("y", (7, 2))
     assert "height" not in columns
-    assert (columns["visits"].type, columns["age"].low) == ("categorical", 20)
+    assert columns["visits"].type == "categorical"
+    assert columns["age"].missing_share > 0
     assert rules.notes["n_training_rows"] == 300
     assert columns["age"].cell_format.missing_codes == ("18", "19")
     assert rules.notes["options"].items() > {"model": "nsdt", "max_rules": 2, "seed": 3}.items()
@@ -190,7 +192,7 @@ def test_a_code_is_stored_under_the_files_name_and_in_its_plain_spelling(
 ):
     cells = [cell.format(1 + row % 28) if row % 5 else code for row in range(len(table))]
     table.assign(Since=cells).to_csv("rows.csv", index=False)
-    nsdt(*FIT, "y", "--missing", f"since={code}")
+    nsdt(*FIT, "y", "--missing", f"since={code}", "--max-rules", 2, "--max-conditions", 1)
     since = RuleSet.load("model.json").columns[-1]
     assert (since.name, since.cell_format.missing_codes) == ("Since", (code, plain))
 
@@ -232,7 +234,7 @@ def test_ramp_rules_go_through_every_command(nsdt, X):
     new = RuleSet.load("new.json")
     assert {rule.conditions for rule in new} <= {rule.conditions for rule in rules.rules[1:]}
     assert "scores" not in new.notes
-    assert new.rules[0].conditions[0].reading in nsdt("rules", "new.json").out
+    assert new.rules[0].conditions[0].column.name in nsdt("rules", "new.json").out
     assert "training file" in nsdt("evaluate", "new.json", "rows.csv").err
     for command in (
         ("explain", "new.json", "rows.csv", "--row", 1),
@@ -247,9 +249,17 @@ def test_ramp_rules_go_through_every_command(nsdt, X):
     Path("rules.txt").write_text(edited, "utf-8")
     assert "edit" in nsdt(*write).err
     assert Path("rules.txt").read_text("utf-8") == edited
-    stand_ins = str(new).partition("\n\n")[0].splitlines()[-1]
-    assert stand_ins.startswith("Otherwise it counts as: ")
-    assert stand_ins in Path("report.html").read_text("utf-8").replace(",000", "000")
+    assert nsdt("rules", "model.json", "--out", "other.txt").status == 0
+    assert nsdt(*write[:-1], "other.txt").status == 0
+    assert Path("other.txt").read_text("utf-8") == new.to_text()
+
+    points = ("rules", "model.json", "--points", "600,50,20")
+    assert nsdt(*points).out == rules.describe(points=(600, 50, 20)) + "\n"
+    assert nsdt(*points, "--out", "card.xlsx").status == 0
+    sheets = pd.read_excel("card.xlsx", sheet_name=None, header=None, engine="calamine").values()
+    assert any("points" in sheet.to_csv() for sheet in sheets)
+    assert "has no points" in nsdt(*points, "--out", "card.txt").err
+    assert "three numbers" in nsdt(*points[:-1], "600").err
 
 
 def test_the_listed_rules_are_the_model_with_dates_gaps_and_odd_names(nsdt, X, monkeypatch):

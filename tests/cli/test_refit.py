@@ -73,8 +73,8 @@ def test_the_weights_of_the_fit_are_used_again(nsdt, table, command, remembered,
     assert (predicted, new.sample_weight) == (pytest.approx(expected, abs=0.01), used)
 
 
-def test_a_file_without_the_weights_stops_a_refit_and_is_scored_unweighted(nsdt):
-    replace(churn.model(), sample_weight="absent").save("model.json")
+def test_a_file_without_the_weights_stops_a_refit_and_is_scored_unweighted(nsdt, table):
+    replace(churn.model().refit(table, table["churn"]), sample_weight="absent").save("model.json")
     for command in COMMANDS:
         result = nsdt(*command)
         assert (result.status, "or --unweighted" in result.err) == (1, True)

@@ -177,9 +177,7 @@ def test_evaluate_names_unknown_labels(nsdt):
 
 def test_rules_are_listed_with_their_statistics(nsdt):
     out = nsdt("rules", "model.json").out
-    assert re.search(
-        r"Rule 1, importance 1.200\s+\+4.00 +age ≤ 40.*10.0%.*90.0%.*Rule 2", out, re.S
-    )
+    assert re.search(r"Rule 1, importance 1.2\s+\+4.00 +age ≤ 40.*10.0%.*90.0%.*Rule 2", out, re.S)
     assert "Rule 2" not in nsdt("rules", "model.json", "--top", 1).out
 
 

@@ -14,10 +14,15 @@ def say(text: str = "", *, indent: int = 0, err: bool = False) -> None:
 
     A newline at its start is kept, as an empty line.
     """
-    width, line = max(terminal_width(), indent + 20), _printable(text.removeprefix("\n"))
+    width, line = max(_width(), indent + 20), _printable(text.removeprefix("\n"))
     lines = [""] if text.startswith("\n") else []
     lines += textwrap.wrap(line, width, subsequent_indent=" " * indent, break_on_hyphens=False)
     typer.echo("\n".join(lines), err=err)
+
+
+def print_lines(text: str) -> None:
+    """Print text whose lines are aligned already, with control characters spelled out."""
+    typer.echo("\n".join(map(_printable, text.split("\n"))))
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -41,13 +46,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, align: 
         )
     for row in rows:
         table.add_row(*(Text(_printable(cell)) for cell in row))
-    console = Console(width=terminal_width(), color_system=None)
+    console = Console(width=_width(), color_system=None)
     with console.capture() as capture:
         console.print(table)
     typer.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def terminal_width() -> int:
+def _width() -> int:
     return shutil.get_terminal_size((_UNLIMITED, 0)).columns
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nsdt.cli.printing import print_table, say, terminal_width, warn
+from nsdt.cli.printing import print_lines, print_table, say, warn
 from nsdt.errors import count_of
 from nsdt.explain.drift import LARGE, MODERATE
 from nsdt.explain.effects import outcome, score_decimals, score_word
@@ -28,7 +28,7 @@ from nsdt.explain.scores import (
 )
 from nsdt.files.kinds import FileColumn
 from nsdt.files.targets import label_counts_text
-from nsdt.rules.printing import amount_text, rule_text
+from nsdt.rules.printing import amount_text
 from nsdt.rules.text import quoted
 from nsdt.ruleset import RuleSet
 from nsdt.table.rows import Rows
@@ -39,7 +39,6 @@ from nsdt.workflow.scoring import FileDrift, weighted_by
 _N_RULES_SHOWN = 3
 _N_LABELS_SHOWN = 5
 _MAX_COLUMNS_SHOWN = 60
-_RULE_INDENT = 11
 _BY_GROUP = {  # the scores of each group; more would not fit a line
     "binary": ("positive_rate", "mean_probability", "predicted_positive", "auc", "ks", "gini"),
     "multiclass": ("accuracy", "balanced_accuracy", "auc", "log_loss"),
@@ -95,26 +94,7 @@ def print_fit(result: Outcome) -> None:
         rows = [[title, *texts] for title, texts in fold_spreads(objective, folds).items()]
         print_table(["", "mean", "standard deviation", "lowest", "highest"], rows, align="lrrrr")
     say()
-    print_rules(result.rules, _N_RULES_SHOWN)
-
-
-def print_rules(rules: RuleSet, top: int | None) -> None:
-    """Print the model's own text, with each rule's number and importance above it."""
-    decimals = score_decimals(rules, 3)
-    introduction = rules.describe(top).partition("\n\n")[0]
-    say(introduction.replace("\n", " "))
-    for number, rule in enumerate(rules.rules[:top], start=1):
-        say()
-        say(f"Rule {number}, importance {rule.importance:.{decimals}f}")
-        for line in rule_text(rules, rule).splitlines():
-            if len(line) > terminal_width() and line.endswith("]") and "  [" in line:
-                reading, _, softness = line.rpartition("  [")
-                say(reading, indent=_RULE_INDENT)
-                line = " " * _RULE_INDENT + f"[{softness}"
-            say(line, indent=_RULE_INDENT)
-    if top is not None and top < len(rules):
-        say()
-        say(f"… and {len(rules) - top} more, which `nsdt rules` lists.")
+    print_lines(result.rules.describe(_N_RULES_SHOWN))
 
 
 def size_text(rules: RuleSet) -> str:

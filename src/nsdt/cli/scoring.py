@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,7 +18,7 @@ from nsdt.cli.options import (
     row_weights,
     threshold_for,
 )
-from nsdt.cli.printing import say, warn
+from nsdt.cli.printing import print_lines, say, warn
 from nsdt.errors import InputError, count_of
 
 if TYPE_CHECKING:
@@ -194,24 +194,40 @@ def rules(
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="List only the N most important.")
     ] = None,
+    points: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SCORE,ODDS,DOUBLING",
+            help="Show whole points: 600,50,20 is 600 at odds of 50 to 1, and 20 more double them.",
+        ),
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Write ramp rules as text to edit, for nsdt refit --rules.")
+        Path | None,
+        typer.Option(help="A .xlsx file for the card, or a text file for nsdt refit --rules."),
     ] = None,
 ) -> None:
-    """List a model's rules by importance, or write them as text to edit."""
-    from nsdt.cli import results
+    """Print a model, or write ramp rules as a workbook or as text to edit."""
     from nsdt.files.text import read_text_file
+    from nsdt.rules.editing import is_unedited
     from nsdt.ruleset import RuleSet
 
     loaded = RuleSet.load(model)
+    scale: Any = None if points is None else points.split(",")
     if out is None:
-        results.print_rules(loaded, top)
+        print_lines(loaded.describe(top, points=scale))
         return
     if top is not None:
         raise InputError("--out writes every rule; leave out --top, and delete rules in the text")
     check_out(out, model)
+    if out.suffix.lower() == ".xlsx":
+        loaded.to_excel(out, points=scale)
+        say(f"Wrote {out}: the card of {count_of(len(loaded), 'rule')}")
+        return
+    if points is not None:
+        raise InputError("the text to edit has no points; end --out in .xlsx, or leave it out")
     text = loaded.to_text()
-    if out.exists() and read_text_file(out).splitlines() not in ([], text.splitlines()):
+    old = read_text_file(out).replace("\r\n", "\n") if out.exists() else ""
+    if old and not is_unedited(old):
         raise InputError(f"{out} may hold edits; delete it, or choose another --out")
     write_text(out, text)
     say(f"Wrote {out}: {count_of(len(loaded), 'rule')}, to edit for nsdt refit --rules")

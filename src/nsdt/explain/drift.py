@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -215,10 +215,6 @@ class Drift:
             self._counts[name] += np.bincount(codes, minlength=column.n_codes)
         for name, shift in self._shifts.items():
             shift.count(reading.values[name], weight)
-
-    def add(self, X: pd.DataFrame, unreadable: Mapping[str, int]) -> None:
-        self.count(Reading.of(X, self._columns.values()))
-        self._unreadable.update(unreadable)
 
     def warnings(self, *, with_moves: bool = True) -> list[str]:
         found = []

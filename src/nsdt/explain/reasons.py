@@ -236,20 +236,3 @@ def _short_text(column: Column, value: Any, cell: Any) -> str:
     shared = abs(column.usual) / ((column.high - column.low) or np.inf)
     digits = max(VALUE_DIGITS + int(np.log10(max(shared, 1))), len(f"{abs(value):.0f}") + 2)
     return column.format(value if column.is_date else float(f"{value:.{digits}g}"))
-
-
-# The rest goes when `nsdt explain` uses `explain_row`.
-def explained_outputs(rules: RuleModel, frame: pd.DataFrame) -> NDArray[np.intp]:
-    return np.array([explain_row(rules, frame).output])
-
-
-def steps(rules: RuleModel, row: pd.DataFrame, output: int) -> list[Step]:
-    return explain_row(rules, row).steps
-
-
-def likeliest(rules: RuleModel, row: pd.DataFrame) -> list[tuple[str, float]]:
-    return [(label, p) for label, _, p in explain_row(rules, row).classes[:4]]
-
-
-def value_text(column: Column, cell: pd.Series) -> str:
-    return _short_text(column, column.read(cell)[0], cell.iloc[0])
