@@ -18,7 +18,8 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-regression: {}  # what changes in the model if the target is an amount
+regression: {}  # what changes in the model if the target is an amount, beyond regressors.yaml
+search: {n_trials: 16}  # for protocol=tune
 seed: 0  # of training; `fold` takes the fold's number
 split_seed: 0
 fold: null  # 0 to 4, or `seed` or `noise_seed` for that number mod 5; null is the 70/10/20 split
@@ -29,6 +30,7 @@ results_dir: results/${budget.name}
 accelerator: auto  # cpu, gpu or auto
 threads: 1  # per run
 force: false  # fit again what has a record
+save_network: false  # keep a trained network's parameters beside its record
 
 hydra:
   output_subdir: null  # the record holds the settings

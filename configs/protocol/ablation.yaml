@@ -1,4 +1,4 @@
-_target_: nsdt.experiments.protocols.ablation.fits
+_target_: nsdt.experiments.protocols.ablation
 # Each of these regularizers is left out in turn, on these datasets.
 leave_out: [reflexivity, antisymmetry, transitivity, ranking, monotonicity, consistency, inclusiveness]
 leave_out_on: [higgs, census]

@@ -1,1 +1,1 @@
-_target_: nsdt.experiments.protocols.explainability.fits
+_target_: nsdt.experiments.protocols.explainability

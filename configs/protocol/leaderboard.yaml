@@ -3,7 +3,7 @@ defaults:
   - override /tuned@model: null  # every model has its defaults
 
 protocol:
-  _target_: nsdt.experiments.protocols.leaderboard.fits
+  _target_: nsdt.experiments.protocols.leaderboard
   max_train_rows: ${oc.select:budget.leaderboard.max_train_rows,null}
   max_epochs: ${oc.select:budget.leaderboard.max_epochs,null}  # of every network
   settings:  # these undo short cuts of model/ that suit only the paper's large tables

@@ -1,1 +1,1 @@
-_target_: nsdt.experiments.protocols.performance.fits
+_target_: nsdt.experiments.protocols.performance

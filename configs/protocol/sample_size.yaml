@@ -1,2 +1,2 @@
-_target_: nsdt.experiments.protocols.sample_size.fits
+_target_: nsdt.experiments.protocols.sample_size
 percents: [25, 50]  # of the training rows

@@ -1,2 +1,2 @@
-_target_: nsdt.experiments.protocols.simplify.fits
+_target_: nsdt.experiments.protocols.simplify
 sizes: [72]  # conditions, over all rules

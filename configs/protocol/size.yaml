@@ -1,4 +1,4 @@
-_target_: nsdt.experiments.protocols.size.fits
+_target_: nsdt.experiments.protocols.size
 limits:  # per model: the argument that bounds its size, and the values to fit beside the default
   ramp_rules: {argument: max_rules, sizes: [4, 12, 96, 256]}
   gnsdt: {argument: max_leaves, sizes: [4, 8, 16, 32]}

@@ -3,4 +3,4 @@ defaults:
   - override /tuned@model: null  # a search starts from the untuned model
 
 protocol:
-  _target_: nsdt.experiments.protocols.tune.fits
+  _target_: nsdt.experiments.protocols.tune

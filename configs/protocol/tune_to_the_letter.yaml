@@ -4,10 +4,9 @@ defaults:
   - override /tuned@model: null  # a search starts from the untuned model
 
 protocol:
-  _target_: nsdt.experiments.protocols.tune.fits_to_the_letter
+  _target_: nsdt.experiments.protocols.tune_to_the_letter
 
 search:
-  n_trials: 16
   space:  # the arguments of search/gnsdt.yaml; equal-width bins may need to be many
     max_leaves: [32, 64, 128, 256]
     min_leaf_rows: [5, 30]

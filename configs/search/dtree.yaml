@@ -1,4 +1,3 @@
-n_trials: 16
 space:
   estimator:
     criterion: [gini, entropy]

@@ -1,4 +1,3 @@
-n_trials: 16
 shares: {higgs: 1.0, insurance: 1.0, credit: 0.25, census: 0.1}
 train_share: ${oc.select:search.shares.${hydra:runtime.choices.dataset},1.0}
 space:

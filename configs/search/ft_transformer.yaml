@@ -1,4 +1,3 @@
-n_trials: 16
 train_share: 0.1  # of the training rows; then two trials are repeated on all of them
 space:
   d_token: [16, 24, 32, 48]

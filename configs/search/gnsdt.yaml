@@ -1,4 +1,3 @@
-n_trials: 16
 space:
   max_leaves: [64, 128, 192, 256]
   min_leaf_rows: [5, 30]

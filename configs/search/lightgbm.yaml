@@ -1,4 +1,3 @@
-n_trials: 16
 space:
   estimator:
     num_leaves: [7, 15, 31, 63]

@@ -1,4 +1,3 @@
-n_trials: 16
 space:
   estimator:
     min_samples_leaf: [2, 3, 5, 10, 20, 40, 80, 160]

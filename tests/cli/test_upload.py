@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from nsdt.experiments.wandb import writer
-from nsdt.experiments.wandb.log import log_fit
 from nsdt.records.store import record_path
 from tests.experiments.wandb import fakes
-from tests.experiments.wandb.fakes import AUTO, offline_runs, save_record, save_table
+from tests.experiments.wandb.fakes import AUTO, log_fit, offline_runs, save_record, save_table
 
 project, logged_out = fakes.project, fakes.logged_out
 pytestmark = pytest.mark.usefixtures("project")

@@ -5,11 +5,13 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from hydra import compose, initialize_config_module
 from hydra.core.hydra_config import HydraConfig
 
-from nsdt.experiments import plan
+from nsdt.experiments import config, plan
 from nsdt.experiments.app import main
 from nsdt.records.store import read_records
 from tests.conftest import Outcome
@@ -44,7 +46,8 @@ class Lab:
 
     def run(self, line="", *more):
         """Run nsdt-experiment in this process. The arguments in `more` may hold spaces."""
-        plan._preset.cache_clear()
+        config._compose.cache_clear()
+        plan._load.cache_clear()
         self.monkeypatch.setattr(sys, "argv", ["nsdt-experiment", *self.arguments(line), *more])
         code = 0
         try:
@@ -98,3 +101,13 @@ def lab(tmp_path, monkeypatch, capsys):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def planned(*overrides):
+    """The runs of a job, on planted unless it names a dataset, by name."""
+    config._compose.cache_clear()
+    with initialize_config_module("nsdt.configs", version_base="1.3"):
+        composed = compose("config", ["dataset=planted", *overrides], return_hydra_config=True)
+        with mock.patch.object(HydraConfig.instance(), "cfg", composed):  # as in a running job
+            runs = plan.plan_runs(config.read_job(composed, composed.hydra))
+    return {run.fit.name: run for run in runs}

@@ -33,6 +33,11 @@ def steps(target):
     return Dataset(X, counts, task="regression", loss="poisson", exposure=years)
 
 
+def sums():
+    X = load().X
+    return Dataset(X, (X["a"] + X["b"]).to_numpy(), task="regression")
+
+
 def cuts(job, *, values):
     return [Fit(f"cut_{value}", {"cut": value}) for value in values]
 

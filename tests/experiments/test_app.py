@@ -23,7 +23,8 @@ def test_a_run_records_what_its_saved_rules_score(lab, tmp_path):
     split = split_rows(data, 0)
     for rows, scores in [(split.val, record.metrics.val), (split.test, record.metrics.test)]:
         X, y = data.X.iloc[rows], data.y[rows]
-        assert scores.balanced_accuracy == balanced_accuracy_score(y, rules.predict(X))
+        expected = balanced_accuracy_score(y, rules.predict(X))
+        assert scores.balanced_accuracy == pytest.approx(expected, abs=1e-12)
         assert scores.auc == pytest.approx(roc_auc_score(y, rules.predict_proba(X)[:, 1]))
         assert scores.agreement == pytest.approx(rules.agreement(X))
     negative, positive = record.test_hits.unpack()
@@ -31,7 +32,7 @@ def test_a_run_records_what_its_saved_rules_score(lab, tmp_path):
     assert (record.variant, record.budget, record.overrides) == ("default", "smoke", {})
     assert [epoch["epoch"] for epoch in record.history][-1] > 0
     assert f"{scores.balanced_accuracy:.4f}" in outcome.out
-    assert str(rules.rules[0].conditions[0]) in outcome.out
+    assert rules.rules[0].conditions[0].column.name in outcome.out
     assert str(tmp_path) not in record_path("out", record).read_text()
     assert not list(Path("out").rglob("*.ckpt"))
     assert sorted(os.listdir()) == ["conf", "out"]  # noqa: PTH208

@@ -3,12 +3,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from nsdt import RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
-from nsdt.records.store import probabilities_path, read_probabilities, rules_path, write_record
+from nsdt.records.store import (
+    network_path,
+    probabilities_path,
+    read_probabilities,
+    rules_path,
+    write_record,
+)
 from tests.models.training.test_devices import old_nvidia_driver  # noqa: F401
 
 RULE_MODEL = "dataset=planted model=gnsdt budget=smoke"
@@ -22,8 +29,9 @@ def test_the_saved_probabilities_are_the_models_and_give_the_recorded_scores(lab
     np.testing.assert_array_equal(test.y_true, data.y[test.rows])
     np.testing.assert_allclose(test.y_proba, rules.predict_proba(data.X.iloc[test.rows]))
     scores = record.metrics.test
-    assert roc_auc_score(test.y_true, test.y_proba[:, 1]) == scores.auc
-    assert balanced_accuracy_score(test.y_true, test.y_proba.argmax(1)) == scores.balanced_accuracy
+    balanced = balanced_accuracy_score(test.y_true, test.y_proba.argmax(1))
+    expected = roc_auc_score(test.y_true, test.y_proba[:, 1]), balanced
+    assert (scores.auc, scores.balanced_accuracy) == pytest.approx(expected, abs=1e-12)
     assert record.best_epoch in [epoch["epoch"] for epoch in record.history]
 
 
@@ -32,15 +40,17 @@ class MakesAFileWhenUnpickled:
         return Path.touch, (Path("unpickled"),)
 
 
-def test_probabilities_that_cannot_be_read_get_a_clear_error(lab):
+def test_damaged_probabilities_get_a_clear_error_and_are_written_again(lab):
     lab.run("")
     [record] = lab.records()
     path = probabilities_path("out", record)
     whole = path.read_bytes()
     for damaged in (b"", whole[:100], whole[:200] + bytes(50) + whole[250:]):
         path.write_bytes(damaged)
-        with pytest.raises(InputError, match=r"damaged .*force=true"):
+        with pytest.raises(InputError, match=r"damaged .*run its command again"):
             read_probabilities("out", record)
+    assert "1 run: 0 done" in lab.run("-m").out
+    assert len(read_probabilities("out", record).rows) == record.data.n_test
 
     np.savez(path, rows=np.array([MakesAFileWhenUnpickled()]), y_true=[0], y_proba=[[1, 0]])
     with pytest.raises(InputError, match="damaged"):
@@ -101,3 +111,35 @@ def test_a_simplified_model_is_scored_and_compared_with_the_full_one(lab):
     np.testing.assert_array_equal(small_pred, read_probabilities("out", small).y_proba.argmax(1))
     assert small.metrics.test.full_model_agreement == np.mean(full_pred == small_pred) < 1
     assert full.metrics.test.full_model_agreement is None
+
+
+def test_a_network_is_saved_on_request_also_for_a_finished_run(lab):
+    lab.run(RULE_MODEL)
+    [record] = lab.records()
+    assert not network_path("out", record).exists()
+    assert "fitted in" in lab.run(f"{RULE_MODEL} save_network=true").out
+    state = torch.load(network_path("out", record), weights_only=True)
+    assert any(tensor.shape[-1:] == (record.settings["d_embedding"],) for tensor in state.values())
+    lab.run("")
+    for line in (RULE_MODEL, ""):  # the second model has no network
+        assert "already finished" in lab.run(f"{line} save_network=true").out
+
+
+def test_a_long_fit_prints_lines_in_a_pipe(lab):
+    Path("hold").touch()
+    often = "from nsdt.experiments import runner; runner.REPORT_SECONDS = 0.05"
+    job = lab.start("model.fate=wait", before=often)
+    lab.wait_for(lambda: job.output().count("model.fate=wait: still fitting after") > 1, job)
+
+
+def test_a_ramp_fit_imports_nothing_while_it_is_timed_and_never_loads_torch(lab):
+    watch = """
+import atexit, sys, time, types
+from nsdt.experiments import fitting
+seen = []
+fitting.time = types.SimpleNamespace(perf_counter=lambda: seen.append(set(sys.modules)) or 0)
+atexit.register(lambda: print(sorted(seen[1] - seen[0]), "torch" in sys.modules))
+"""
+    job = lab.start("dataset=planted model=ramp_rules budget=smoke", before=watch)
+    assert job.wait() == 0, job.output()
+    assert job.output().endswith("[] False\n")

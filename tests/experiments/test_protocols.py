@@ -1,29 +1,16 @@
 from pathlib import Path
-from unittest import mock
 
 import pytest
-from hydra import compose, initialize_config_module
-from hydra.core.hydra_config import HydraConfig
-from hydra.utils import get_class
 from omegaconf import OmegaConf
 
 from nsdt.errors import InputError
 from nsdt.experiments import plan
 from nsdt.experiments.choose_tuned import choose_tuned
-from nsdt.experiments.job import Job, flatten, with_changes
+from nsdt.experiments.job import flatten, with_changes
 from nsdt.models.regularizers import REGULARIZERS
+from tests.experiments.conftest import planned
 
 CONFIGS = Path(__file__).parents[2] / "configs"
-
-
-def planned(*overrides):
-    """The runs of a job on planted, by name."""
-    plan._preset.cache_clear()
-    with initialize_config_module("nsdt.configs", version_base="1.3"):
-        config = compose("config", ["dataset=planted", *overrides], return_hydra_config=True)
-        with mock.patch.object(HydraConfig.instance(), "cfg", config):  # as in a running job
-            runs = plan.plan_runs(Job.from_config(config, config.hydra.runtime.choices))
-    return {run.fit.name: run for run in runs}
 
 
 def test_the_ablation_changes_one_thing_at_a_time():
@@ -45,20 +32,10 @@ def test_the_ablation_changes_one_thing_at_a_time():
     assert all(run.overrides == {} for run in runs.values())
 
 
-def test_an_added_argument_changes_a_key_only_when_it_is_set():
-    default = planned("model=nsdt")["default"]
-    as_released = planned("model=nsdt", "~model.set_per_branch", "~model.set_shift")["default"]
-    assert default.settings == as_released.settings
-    switched = planned("model=nsdt", "model.set_per_branch=true")["default"]
-    assert switched.overrides == {"model.set_per_branch": True}
-    ablated = planned("model=nsdt", "protocol=ablation", "protocol.vary_sets_on=[planted]")
-    assert ablated["default"].key == default.key != switched.key
-    assert ablated["set_per_branch"].settings == default.settings | {"set_per_branch": True}
-
-
-@pytest.mark.parametrize("target", plan.ADDED_ARGUMENTS)
-def test_an_added_argument_that_is_left_out_takes_the_released_value(target):
-    assert plan.ADDED_ARGUMENTS[target].items() <= get_class(target)().get_params().items()
+def test_the_ablation_of_nsdt_varies_its_shared_sets():
+    runs = planned("model=nsdt", "protocol=ablation", "protocol.vary_sets_on=[planted]")
+    assert runs.keys() == {"default", "set_per_branch"}
+    assert runs["set_per_branch"].settings == runs["default"].settings | {"set_per_branch": True}
 
 
 def test_the_variant_to_the_letter_has_tuned_values_of_its_own(lab):
@@ -94,11 +71,11 @@ def test_an_override_marks_only_the_fits_that_it_changes():
     assert runs["noise"].overrides == {"protocol.cell_share": 0.1}
 
 
-@pytest.mark.parametrize("protocol", ["ablation", "explainability"])
-def test_a_combination_that_makes_no_sense_is_a_notice(lab, protocol):
-    outcome = lab.run(f"model=knn protocol={protocol}")
-    assert outcome.status == 0
-    assert outcome.out.startswith(f"skipped model=knn protocol={protocol}")
+@pytest.mark.parametrize("line", ["protocol=ablation", "-m protocol=explainability,simplify"])
+def test_a_command_whose_jobs_are_all_skipped_fails_with_the_reasons(lab, line):
+    outcome = lab.run(f"{line} model=knn")
+    assert outcome.status == 1
+    assert "skipped model=knn protocol=" in outcome.out + outcome.err
     assert lab.records() == []
 
 
@@ -188,12 +165,11 @@ def test_tuning_cannot_change_a_published_network(model):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("search/*.yaml")), ids=lambda path: path.stem)
 def test_each_search_has_its_distinct_trials_of_real_arguments(path):
-    search = OmegaConf.load(path)
     try:
         runs = planned(f"model={path.stem}", "protocol=tune")
     except plan.Skip as reason:
         pytest.skip(str(reason))
-    assert len({str(run.settings) for run in runs.values()}) == search.n_trials
+    assert len({str(run.settings) for run in runs.values()}) == 16
     untuned = next(iter(runs.values())).settings
     for run in runs.values():
         assert run.settings == with_changes(untuned, run.fit.trial.values)
@@ -221,3 +197,27 @@ def test_a_tree_of_a_given_size_records_its_splits(lab, model, size):
     assert (record.n_splits, record.overrides) == (3, {})
     assert "positive whole numbers" in lab.run(f"{job}=[0]").err
     assert "needs an argument" in lab.run("protocol=size +protocol.limits.cut.sizes=[4]").err
+
+
+def test_a_search_draws_from_ranges():
+    space = {
+        "learning_rate": "tag(log,interval(0.0001,1))",
+        "dropout": "interval(0.25,0.5)",
+        "n_bins": "int(interval(4,400))",
+        "max_leaves": "range(10,40,10)",
+    }
+    overrides = [f"search.space.{name}='{values}'" for name, values in space.items()]
+    _, *runs = planned("protocol=tune", "search.n_trials=41", *overrides).values()
+    drawn = {name: sorted(run.settings[name] for run in runs) for name in space}
+    assert 0.0001 <= drawn["learning_rate"][10] < 0.01 < drawn["learning_rate"][30] <= 1
+    assert 0.25 <= drawn["dropout"][0] < 0.3 < 0.45 < drawn["dropout"][-1] <= 0.5
+    assert {type(n) for n in drawn["n_bins"]} == {int}
+    assert set(drawn["max_leaves"]) == {10, 20, 30}
+    _, *fewer = planned("protocol=tune", "search.n_trials=5", *overrides).values()
+    assert [run.key for run in fewer] == [run.key for run in runs[:4]]
+
+
+@pytest.mark.parametrize("values", ["3", "[]", "'interval(1,0)'", "'tag(log,interval(0,1))'"])
+def test_a_bad_search_space_is_refused(values):
+    with pytest.raises(InputError, match=r"search\.space\.dropout=.*give a list"):
+        planned("protocol=tune", f"search.space.dropout={values}")

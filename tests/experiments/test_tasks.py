@@ -84,6 +84,15 @@ def test_a_regression_is_swept_overridden_and_compared(lab):
 
 
 def test_a_model_without_a_regressor_says_where_to_name_one(lab):
-    outcome = lab.run("dataset=steps dataset.target=amounts model=nsdt")
-    assert outcome.status == 1
-    assert "name its regressor in regression/nsdt.yaml" in outcome.err
+    lab.write("model/bayes.yaml", "_target_: sklearn.naive_bayes.GaussianNB\n")
+    lab.write("model/vote.yaml", "_target_: sklearn.linear_model.RidgeClassifier\n")
+    for model in ("bayes", "vote"):
+        outcome = lab.run(f"dataset=steps dataset.target=amounts model={model}")
+        assert outcome.status == 1
+        assert f"name its regressor in regression/{model}.yaml" in outcome.err
+
+    lab.write("regression/vote.yaml", "_target_: sklearn.linear_model.Ridge\nalpha: 2\n")
+    lab.write("dataset/sums.yaml", "_target_: own_code.sums\n")
+    assert lab.run("dataset=sums model=vote").status == 0
+    [record] = lab.records()
+    assert record.settings == {"_target_": "sklearn.linear_model.Ridge", "alpha": 2}

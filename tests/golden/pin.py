@@ -14,11 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from omegaconf import OmegaConf
 
 import nsdt
 from tests.export.sql.databases import DATABASES
-from tests.golden import interface
 from tests.golden.scoring import command_predictions, python_scores, read_frame, sql_predictions
 
 BIN = Path(sys.executable).parent
@@ -93,7 +91,7 @@ def pin_models(folder, scratch):
 
 
 def pin_records(folder, scratch):
-    """Keep the records, and each command's composed config, so that later YAML files may differ."""
+    """Keep the records, and the keys that each command gave."""
     runs = []
     for run in RUNS:
         arguments = ["dataset=planted", "budget=smoke", "logger=none", *run.split()]
@@ -101,12 +99,9 @@ def pin_records(folder, scratch):
         results = scratch / str(len(runs))
         subprocess.run([*command, f"results_dir={results}"], check=True)
         shutil.copytree(results / "runs", folder / "runs", dirs_exist_ok=True)
-        choices = [a for a in arguments if a.partition("=")[0] in interface.CONFIG_GROUPS]
         runs.append(
             {
                 "arguments": arguments,
-                "config": _composed(arguments),
-                "preset": _composed(choices),
                 "keys": sorted(
                     json.loads(path.read_text())["key"]
                     for path in results.glob("runs/*/*/*.json")
@@ -117,23 +112,12 @@ def pin_records(folder, scratch):
     (folder / "commands.json").write_text(json.dumps(runs, indent=1) + "\n")
 
 
-def _composed(arguments):
-    config = OmegaConf.to_container(interface.compose_config(arguments), resolve=False)
-    return config | {"data_dir": "data"}
-
-
 def main(folder):
     for part in ("models", "records"):
         (folder / part).mkdir(parents=True)
     with tempfile.TemporaryDirectory() as scratch:
         pin_models(folder / "models", Path(scratch))
         pin_records(folder / "records", Path(scratch))
-    found = {
-        "names": interface.public_names(),
-        "commands": interface.command_parameters(),
-        "config": interface.config_keys(),
-    }
-    (folder / "interface.json").write_text(json.dumps(found, indent=1) + "\n")
 
 
 if __name__ == "__main__":

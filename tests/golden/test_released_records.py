@@ -1,4 +1,4 @@
-"""A released record opens whole, and the settings that made it still lead to its key."""
+"""A released record opens whole, and the command that made it finds it finished."""
 
 import json
 import shutil
@@ -7,16 +7,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from omegaconf import OmegaConf
 
 from nsdt import RuleSet
-from nsdt.experiments.job import Job, flatten
-from nsdt.experiments.plan import plan_runs
+from nsdt.experiments.job import flatten
 from nsdt.records.store import read_records, record_path, rules_path
+from tests.experiments.conftest import planned
 
 FOLDERS = sorted(Path(__file__).parent.glob("*/records"))
 COMMANDS = [
-    pytest.param(command, id=" ".join(command["arguments"][3:]))
+    pytest.param(folder, command, id=" ".join([folder.parent.name, *command["arguments"][3:]]))
     for folder in FOLDERS
     for command in json.loads((folder / "commands.json").read_text())
 ]
@@ -37,12 +36,11 @@ def test_every_record_opens_with_all_its_fields(folder):
             assert len(RuleSet.load(rules_path(folder, record))) == record.rules.n_rules
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_released_settings_give_the_released_keys(command):
-    choices = {"protocol": "performance"} | dict(a.split("=") for a in command["arguments"])
-    job = Job.from_config(OmegaConf.create(command["config"]), choices)
-    runs = plan_runs(job, OmegaConf.create(command["preset"]))
-    assert sorted(run.key for run in runs) == command["keys"]
+@pytest.mark.parametrize(("folder", "command"), COMMANDS)
+def test_a_released_command_is_finished_unless_its_fit_was_replaced(folder, command):
+    runs = planned(*command["arguments"], f"results_dir='{folder}'").values()
+    finished = sorted(run.key for run in runs if run.existing_record())
+    assert finished == ([] if "model=ramp_rules" in command["arguments"] else command["keys"])
 
 
 def test_a_finished_sweep_of_the_first_release_trains_nothing(tmp_path):

@@ -57,7 +57,7 @@ def test_a_format_1_record_gets_its_seed_as_the_seed_of_its_noise(tmp_path):
     assert stored["format_version"] == 1
     (tmp_path / "old.json").write_text(json.dumps(stored))
     record = read_record(tmp_path / "old.json")
-    assert (record.format_version, record.noise.seed, record.fold) == (2, 3, None)
+    assert (record.format_version, record.noise.seed, record.fold) == (3, 3, None)
     assert record.key == stored["key"]
     assert read_record(write_record(tmp_path, record)) == record
 

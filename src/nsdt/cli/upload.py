@@ -1,3 +1,5 @@
+"""nsdt upload."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -21,8 +23,8 @@ def upload(
     ] = None,
 ) -> None:
     """Send a folder's records and tables to W&B, except those that are there already."""
-    from nsdt.experiments.wandb.log import offline_notice
-    from nsdt.experiments.wandb.upload import upload_results
+    from nsdt.experiments.wandb.tracking import offline_notice
+    from nsdt.experiments.wandb.writer import upload_results
 
     mode = {None: "auto", True: "offline", False: "online"}[offline]
     outcome = upload_results(results_dir, {"project": project, "entity": entity, "mode": mode})

@@ -18,31 +18,35 @@ from nsdt.records.record import Record
 from nsdt.records.store import read_records
 
 
-def choose_tuned(results_dir: Path, out: Path, *, budget: str, metric: str) -> None:
+def choose_tuned(results_dir: Path, out: Path, *, budget: str, metric: str | None) -> None:
     """Write ``out/<dataset>/<model>.yaml`` for each search that `results_dir` holds.
 
     Parameters
     ----------
     results_dir : Path
-        Holds the records of `protocol=tune`. Trials with overrides are ignored.
+        Holds the records of `protocol=tune`. Trials that override the model are ignored.
     out : Path
         The ``tuned`` folder of a config folder.
     budget : str
         Only trials at this budget count.
     metric : {"balanced_accuracy", "auc", "accuracy", "r2", "deviance_explained"}
-        The validation score to maximize, averaged over seeds.
+        The validation score to maximize, averaged over seeds. If None, the balanced accuracy,
+        or for amounts the deviance explained.
     """
     records, problems = read_records(results_dir)
     if problems:
         raise InputError(problems[0])
     searches = defaultdict(list)
     for record in sorted(records, key=lambda record: record.finished_at):
-        if record.trial and record.budget == budget and not record.overrides:
+        is_preset = all(key.startswith("dataset.") for key in record.overrides)
+        if record.trial and record.budget == budget and is_preset and not record.superseded:
             searches[record.dataset, record.model, record.variant].append(record)
     if not searches:
         raise InputError(f"{results_dir} has no trial at the {budget} budget; run protocol=tune")
     for (dataset, model, variant), search in sorted(searches.items()):
-        best, note = _best_trial(search, metric)
+        # A user's file may need options to be read at all, so these count if there is no other.
+        search = [record for record in search if not record.overrides] or search
+        best, note = _best_trial(search, metric or search[-1].metrics.val.main()[0])
         assert best.trial is not None
         name, package = model, "model"
         if variant == "tune_paper_to_the_letter":
@@ -101,7 +105,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the tuned/ folder of a config folder")
     parser.add_argument("--budget", default="cpu")
     metrics = ["balanced_accuracy", "auc", "accuracy", "r2", "deviance_explained"]
-    parser.add_argument("--metric", default=metrics[0], choices=metrics)
+    parser.add_argument("--metric", choices=metrics)
     try:
         choose_tuned(**vars(parser.parse_args()))
     except (InputError, OSError) as error:

@@ -1,12 +1,14 @@
-"""A job, which is one composed config as validated data, and the fits that a protocol lists."""
+"""What a protocol works with: the job that it is given, and the fits that it lists."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from omegaconf import DictConfig, OmegaConf
-from pydantic import BaseModel, Field, ValidationError
+from hydra.errors import InstantiationException
+from hydra.utils import get_object, instantiate
+from pydantic import BaseModel, Field
 
 from nsdt.datasets.splits import N_FOLDS
 from nsdt.errors import InputError
@@ -22,10 +24,13 @@ class Job(BaseModel, frozen=True):
     A protocol's function takes a job and returns a list of `Fit`.
     """
 
-    dataset_name: str
+    dataset_name: str  # for dataset=file, the name of the file
+    dataset_choice: str  # the name of the config file
     model_name: str
+    base_models: tuple[str, ...] = ()  # the models that it is a variant of, nearest first
     budget_name: str
     protocol_name: str
+    preset: dict[str, Any]  # the config that these choices give when nothing else is set
     dataset: dict[str, Any]
     model: dict[str, Any]
     protocol: dict[str, Any]
@@ -41,44 +46,16 @@ class Job(BaseModel, frozen=True):
     accelerator: Literal["cpu", "gpu", "auto"]
     threads: Annotated[int, Field(strict=True, ge=1)]
     force: bool
+    save_network: bool = False
 
-    @classmethod
-    def from_config(cls, config: DictConfig, choices: Mapping[str, Any]) -> Self:
-        """Validate a composed config. `choices` maps each config group to the file chosen."""
-        keys = [key for key in cls.model_fields if key in config]
-        values: dict[str, Any] = {}
-        for key in keys:
-            value = config[key]
-            if OmegaConf.is_config(value):
-                value = OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
-            values[key] = value
-        for group in ("dataset", "model", "budget", "protocol"):
-            values[f"{group}_name"] = choices.get(group)
-        try:
-            return cls(**_resolve_fold_and_seed(values))
-        except ValidationError as error:
-            first = error.errors()[0]
-            key, message = str(first["loc"][0]), first["msg"]
-            if key == "fold":
-                message = (
-                    f"give 0 to {N_FOLDS - 1}, null for the single split, "
-                    f"or seed or noise_seed for that number modulo {N_FOLDS}"
-                )
-            raise InputError(f"{key}={first['input']!r}: {message}") from None
+    def estimator(self) -> Any:
+        """Build the model, unfitted, to ask what it can do."""
+        return build_model(self.model, self.model_name)
 
-
-def _resolve_fold_and_seed(values: dict[str, Any]) -> dict[str, Any]:
-    """Turn `fold=seed`, `fold=noise_seed` and `seed=fold` into numbers."""
-    fold, seed = values.get("fold"), values.get("seed")
-    if fold in ("seed", "noise_seed"):
-        number = seed if values.get(fold) is None else values[fold]
-        if isinstance(number, int):
-            fold = number % N_FOLDS
-    if seed == "fold":
-        if not isinstance(fold, int):
-            raise InputError("seed=fold needs a fold: add fold=3, or fold=noise_seed noise_seed=8")
-        seed = fold
-    return values | {"fold": fold, "seed": seed}
+    def entry(self, by_model: Mapping[str, Any]) -> Any:
+        """Return the entry of this model or of the one that it is a variant of, else None."""
+        names = (self.model_name, *self.base_models)
+        return next((by_model[name] for name in names if name in by_model), None)
 
 
 @dataclass(frozen=True)
@@ -130,7 +107,33 @@ class Fit:
 
 
 class Skip(Exception):
-    """Raised for a job that does not apply, or cannot run here. It is a notice, not a failure."""
+    """Raised for a job that does not apply, or cannot run here. A sweep goes on without it."""
+
+
+def build_model(settings: dict[str, Any], name: str) -> Any:
+    """Instantiate a model's config.
+
+    If its `_target_` is a function, the keys that the function does not take are set afterwards.
+    """
+    try:
+        later = _not_taken(settings)
+        model = instantiate({k: v for k, v in settings.items() if k not in later}, _convert_="all")
+        for key, value in later.items():
+            current = model.get_params().get(key)
+            is_merged = isinstance(current, dict) and isinstance(value, dict)
+            model.set_params(**{key: current | value if is_merged else value})
+    except (InstantiationException, ImportError, ValueError) as error:
+        cause = " ".join(str(error.__cause__ or error).split())
+        raise InputError(f"cannot build model {name}: {cause}") from None
+    return model
+
+
+def _not_taken(settings: dict[str, Any]) -> dict[str, Any]:
+    target = get_object(settings["_target_"])
+    if not inspect.isfunction(target) or inspect.getfullargspec(target).varkw:
+        return {}
+    taken = inspect.signature(target).parameters
+    return {k: v for k, v in settings.items() if k not in taken and not k.startswith("_")}
 
 
 def flatten(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -3,17 +3,21 @@
 import shutil
 import signal
 import sys
+import threading
+import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
 from nsdt.experiments.plan import Run, load_dataset
-from nsdt.experiments.wandb.log import log_fit
+from nsdt.experiments.wandb.tracking import Tracker
 from nsdt.records.record import Failure, Record
-from nsdt.records.store import rules_path, write_record
+
+REPORT_SECONDS = 60.0
 
 
 class RunError(Exception):
@@ -33,13 +37,11 @@ def execute(run: Run, *, verbose: bool) -> tuple[Record, bool]:
         with _lock(run):
             if record := finished_record(run):
                 return record, False
-            record = _train(run, verbose)
+            return _train(run, verbose), True
     except SystemExit as stop:  # on SIGTERM, Lightning exits with status 0
         sys.exit(stop.code or 128 + signal.SIGTERM)
     except Exception as error:
         raise RunError(_report(run, error)) from error
-    log_fit(record, run.job.results_dir, run.job.logger, forced=run.job.force)
-    return record, True
 
 
 def first_line(error: Exception) -> str:
@@ -61,17 +63,36 @@ def _lock(run: Run) -> FileLock:
 
 
 def _train(run: Run, verbose: bool) -> Record:
-    from nsdt.experiments.fitting import fit_and_score
+    from nsdt.experiments.fitting import fit_and_record  # which imports scikit-learn
 
     run.work_dir.mkdir(exist_ok=True)
     run.failure_log.unlink(missing_ok=True)
     run.failure_note.unlink(missing_ok=True)
-    record, rules = fit_and_score(run, verbose=verbose)
-    if rules is not None and record.trial is None:
-        rules.save(rules_path(run.job.results_dir, record))
-    write_record(run.job.results_dir, record)  # last, since it marks the run as finished
+    job, is_refit = run.job, run.job.force or run.record_path.exists()
+    with Tracker(job.results_dir, job.logger, run.work_dir, is_refit=is_refit) as tracker:
+        with _reporting(run):
+            record = fit_and_record(run, tracker, verbose=verbose)
+        tracker.finish(record)
     shutil.rmtree(run.work_dir)
     return record
+
+
+@contextmanager
+def _reporting(run: Run) -> Iterator[None]:
+    """Print a line now and then while the block runs, unless stderr is a terminal."""
+    stop, start = threading.Event(), time.monotonic()
+
+    def report() -> None:
+        while not stop.wait(REPORT_SECONDS):
+            minutes = (time.monotonic() - start) / 60
+            print(f"{run}: still fitting after {minutes:.0f} min", file=sys.stderr, flush=True)
+
+    if not sys.stderr.isatty():
+        threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
 
 
 def _failure(run: Run, error: Exception) -> Failure:

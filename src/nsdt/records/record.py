@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class _Part(BaseModel):
@@ -71,7 +71,7 @@ class Scores(_Part):
     # Classes only. With more than two, `auc` is the mean of each against the rest.
     balanced_accuracy: float | None = None
     auc: float | None = None
-    accuracy: float | None = None  # format 1 did not record it
+    accuracy: float | None = None
     # Regression only.
     r2: float | None = None
     deviance_explained: float | None = None
@@ -133,8 +133,8 @@ class Environment(_Part):
     threads: int
 
 
-class Record(_Part):
-    """One finished fit. docs/reference/records.md describes the fields."""
+class Setup(_Part):
+    """The part of a record that is known before the fit."""
 
     format_version: int = FORMAT_VERSION
     key: str
@@ -149,6 +149,11 @@ class Record(_Part):
     overrides: dict[str, Any]  # config keys whose value is not the preset's; empty for a preset run
     noise: Noise | None = None
     trial: Trial | None = None
+
+
+class Record(Setup):
+    """One finished fit. docs/reference/records.md describes the fields."""
+
     fit_seconds: float
     resumed: bool = False  # then fit_seconds covers only the epochs after the checkpoint
     metrics: Metrics
@@ -158,23 +163,15 @@ class Record(_Part):
     test_hits: Hits | None = None
     history: list[dict[str, float]]
     best_epoch: int | None = None  # the epoch of `history` whose weights were kept
+    has_network: bool = False
     environment: Environment
     finished_at: datetime
-
-
-def migrate_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Return the content of a format 1 record in format 2.
-
-    Format 1 drew the noise from the run's seed. Every other new field has a default.
-    """
-    migrated = content | {"format_version": 2}
-    if isinstance(content.get("noise"), dict):
-        migrated["noise"] = {"seed": content.get("seed"), **content["noise"]}
-    return migrated
+    superseded: bool = False  # made by a fitting algorithm that has been replaced since
+    wandb_revision: str | None = None  # under which an earlier release logged this record
 
 
 class Failure(BaseModel, frozen=True):
-    """It lies in ``RESULTS_DIR/logs/failed/`` beside the traceback, until the next try."""
+    """A fit that raised. Kept in ``RESULTS_DIR/logs/failed/`` until the fit is tried again."""
 
     dataset: str
     source: str | None
@@ -187,7 +184,7 @@ class Failure(BaseModel, frozen=True):
 
 
 def read_failures(results_dir: Path) -> list[Failure]:
-    """A damaged note is passed over, which leaves its fit as not yet run."""
+    """Read the failures of a results folder, ignoring damaged files."""
     failures = []
     for path in sorted((results_dir / "logs" / "failed").rglob("*.json")):
         with suppress(OSError, ValueError):

@@ -4,7 +4,8 @@ A run's files lie in ``RESULTS_DIR/runs/<dataset>/<model>/`` and share one name:
 
 - ``<name>.json`` is the record;
 - ``<name>.rules.json`` is the model file of a rule model;
-- ``<name>.probabilities.npz`` holds the predicted probabilities of the test rows.
+- ``<name>.probabilities.npz`` holds the predicted probabilities of the test rows;
+- ``<name>.network.pt`` holds the parameters of the trained network, if they were asked for.
 """
 
 import json
@@ -21,10 +22,12 @@ from pydantic import ValidationError
 
 from nsdt.atomic import atomic_path, write_text
 from nsdt.errors import InputError
-from nsdt.records.record import FORMAT_VERSION, Record, migrate_format_1
+from nsdt.records.migration import migrate
+from nsdt.records.record import FORMAT_VERSION, Record, Setup
 
 RULES_SUFFIX = ".rules.json"
 PROBABILITIES_SUFFIX = ".probabilities.npz"
+NETWORK_SUFFIX = ".network.pt"
 
 Folder = str | os.PathLike[str]
 
@@ -71,7 +74,7 @@ def run_name(
     return f"{dataset}/{model}/{'-'.join(parts)}-{key}"
 
 
-def record_path(results_dir: Folder, record: Record) -> Path:
+def record_path(results_dir: Folder, record: Setup) -> Path:
     """Return the path of the record's own file."""
     name = run_name(
         dataset=record.dataset,
@@ -95,6 +98,11 @@ def probabilities_path(results_dir: Folder, record: Record) -> Path:
     return record_path(results_dir, record).with_suffix(PROBABILITIES_SUFFIX)
 
 
+def network_path(results_dir: Folder, record: Record) -> Path:
+    """Return the path of the network's `state_dict`, which a run with `save_network` writes."""
+    return record_path(results_dir, record).with_suffix(NETWORK_SUFFIX)
+
+
 def write_record(results_dir: Folder, record: Record) -> Path:
     """Write the record atomically, and return its path."""
     path = record_path(results_dir, record)
@@ -106,19 +114,18 @@ def read_record(path: Path) -> Record:
     """Read one record, of this format or an older one. A damaged file raises InputError."""
     try:
         content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is damaged ({error}); run its command again") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} has the newer format {version}; upgrade nsdt to read it")
-    if version == 1:
-        content = migrate_format_1(content)
-    try:
-        return Record.model_validate(content)
+        if (version := content["format_version"]) <= FORMAT_VERSION:
+            return Record.model_validate(migrate(content))
     except ValidationError as error:
         first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc'])) or 'content'}: {first['msg']}"
-        raise InputError(f"{path} is damaged ({cause}); run its command again") from None
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except ValueError as error:
+        cause = str(error)
+    except (KeyError, TypeError, AttributeError):
+        cause = "it lacks the fields of a record"
+    else:
+        raise InputError(f"{path} has the newer format {version}; upgrade nsdt to read it")
+    raise InputError(f"{path} is damaged ({cause}); delete it, and run its command again")
 
 
 def read_records(results_dir: Folder) -> tuple[list[Record], list[str]]:
@@ -198,11 +205,10 @@ def read_probabilities(results_dir: Folder, record: Record) -> Probabilities:
     path = probabilities_path(results_dir, record)
     if record.trial is not None:
         raise InputError(f"{record_path(results_dir, record)} is a tuning trial, with no test rows")
-    remedy = "run its command again with force=true"
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             return Probabilities(arrays["rows"], arrays["y_true"], arrays["y_proba"])
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist; {remedy}") from None
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is damaged ({error}); {remedy}") from None
+        raise InputError(f"{path} does not exist; run its command again with force=true") from None
+    except (ValueError, KeyError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged ({error}); run its command again") from None

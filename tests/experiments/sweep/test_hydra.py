@@ -3,13 +3,12 @@
 import re
 import subprocess
 import sys
-from types import ModuleType
 
 import pytest
-from hydra.core.plugins import Plugins
-from hydra.plugins.sweeper import Sweeper
+from omegaconf import OmegaConf
 
-from nsdt.experiments.sweep.launching import Dispatcher
+from nsdt.experiments.sweep.sweeper import Dispatcher
+from nsdt.models.training import devices
 
 
 def seeds(lab):
@@ -42,47 +41,27 @@ def test_the_basic_sweeper_runs_a_preset(lab):
     assert seeds(lab) == [0, 1]
 
 
-class SeedSeven(Sweeper):
-    """Stands for a search such as Optuna's, which chooses the jobs itself."""
-
-    __module__ = "hydra_plugins.test_sweeper"
-
-    def setup(self, *, hydra_context, task_function, config):
-        self.launcher = Plugins.instance().instantiate_launcher(
-            hydra_context, task_function, config
-        )
-
-    def sweep(self, arguments):
-        self.launcher.launch([[*arguments, "seed=7"]], initial_job_idx=0)
-
-
-def test_a_preset_can_choose_another_sweeper(lab, monkeypatch):
-    plugin = ModuleType(SeedSeven.__module__)
-    plugin.SeedSeven = SeedSeven
-    monkeypatch.setitem(sys.modules, plugin.__name__, plugin)
-    Plugins.instance().register(SeedSeven)
-    lab.write("hydra/sweeper/seven.yaml", "_target_: hydra_plugins.test_sweeper.SeedSeven\n")
+def test_optuna_maximizes_the_validation_score_also_of_finished_runs(lab):
+    pytest.importorskip("optuna")
     lab.write(
-        "experiment/own.yaml", "# @package _global_\ndefaults: [override /hydra/sweeper: seven]"
+        "experiment/own.yaml",
+        "# @package _global_\ndefaults: [override /hydra/sweeper: optuna]\n"
+        "hydra: {sweeper: {n_trials: 6, sampler: {seed: 0}}}",
     )
-    assert lab.run("-m experiment=own").status == 0
-    assert seeds(lab) == [7]
+    for _ in range(2):
+        outcome = lab.run("-m experiment=own model.cut=interval(-1,2)")
+        assert outcome.status == 0, outcome.err
+        found = OmegaConf.load("out/logs/optimization_results.yaml")
+        scores = {r.settings["cut"]: r.metrics.val.balanced_accuracy for r in lab.records()}
+        assert found.best_value == scores[found.best_params["model.cut"]] == max(scores.values())
+        assert len(lab.fits()) == len(scores) == 6
+    assert "chooses another sweeper" in lab.run("-m experiment=own,table2").err
 
 
 def test_a_users_callback_sees_each_event_once(lab):
     outcome = lab.run("-m seed=0,1 +hydra.callbacks.own._target_=own_code.Events")
     events = re.findall(r"event: (sweep starts|sweep ends|seed \d ends)", outcome.out)
     assert events == ["sweep starts", "seed 0 ends", "seed 1 ends", "sweep ends"]
-
-
-@pytest.mark.parametrize("sweeper", ["resuming", "basic"])
-def test_a_config_that_names_the_released_callback_still_resumes(lab, sweeper):
-    callback = "+hydra.callbacks.sweep._target_=nsdt.experiments.app.ResumingSweep"
-    lab.run("seed=0")
-    outcome = lab.run(f"-m seed=0,1 hydra/sweeper={sweeper} {callback}")
-    assert outcome.status == 0
-    assert outcome.out.startswith("2 runs: 1 done, 1 left")
-    assert len(lab.fits()) == 2
 
 
 def test_max_batch_size_limits_what_the_launcher_is_given(lab, monkeypatch):
@@ -96,3 +75,63 @@ def test_max_batch_size_limits_what_the_launcher_is_given(lab, monkeypatch):
     lab.run("-m seed=range(3) hydra.sweeper.max_batch_size=2")
     assert sizes == [2, 1]
     assert seeds(lab) == [0, 1, 2]
+
+
+@pytest.fixture
+def launches(lab, monkeypatch):
+    """Plan a sweep on 32 cores; return the models and joblib's n_jobs of each launch."""
+
+    def plan(line, *, gpu):
+        seen = []
+
+        def note(self, runs):
+            n_jobs = self.launcher.config.hydra.launcher.get("n_jobs")
+            seen.append((sorted(run.job.model_name for run in runs), n_jobs))
+
+        monkeypatch.setattr("joblib.cpu_count", lambda: 32)
+        monkeypatch.setattr(devices, "choose_device", lambda _: "cuda" if gpu else "cpu")
+        monkeypatch.setattr(Dispatcher, "launch", note)
+        assert lab.run(f"-m {line}").status == 0
+        return seen
+
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("more", "gpu", "expected"),
+    [
+        ("", True, [(["dtree"], 32), (["gnsdt"], 4)]),
+        ("", False, [(["dtree", "gnsdt"], 32)]),
+        ("threads=3", False, [(["dtree", "gnsdt"], 10)]),
+        ("threads=16", True, [(["dtree", "gnsdt"], 2)]),
+        ("accelerator=cpu", True, [(["dtree", "gnsdt"], 32)]),
+        ("hydra.launcher.n_jobs=12", True, [(["dtree", "gnsdt"], 12)]),
+    ],
+)
+def test_workers_fill_the_cores_but_few_share_a_gpu(launches, more, gpu, expected):
+    assert launches(f"hydra/launcher=joblib model=dtree,gnsdt {more}", gpu=gpu) == expected
+
+
+@pytest.mark.parametrize(
+    ("more", "sizes"),
+    [("", [5]), ("threads=16", [2, 2, 1]), ("hydra.launcher.gpus_per_node=1", [4, 1])],
+)
+def test_local_submitit_gets_only_as_many_runs_as_fit(launches, more, sizes):
+    seen = launches(f"hydra/launcher=submitit_local model=gnsdt seed=range(5) {more}", gpu=True)
+    assert [len(models) for models, _ in seen] == sizes
+
+
+def test_ramp_rules_are_cpu_jobs(launches):
+    seen = launches("hydra/launcher=joblib model=ramp_rules,gnsdt", gpu=True)
+    assert seen == [(["ramp_rules"], 32), (["gnsdt"], 4)]
+
+
+def test_each_preset_gets_the_launcher_that_it_names(lab, launches):
+    for name, n_jobs in [("one", 3), ("two", 5)]:
+        lab.write(
+            f"experiment/{name}.yaml",
+            f"# @package _global_\ndefaults: [override /hydra/launcher: joblib]\n"
+            f"hydra: {{launcher: {{n_jobs: {n_jobs}}}, sweeper: {{params: {{seed: {n_jobs}}}}}}}",
+        )
+    line = "experiment=one,two,table2 model=dtree"
+    assert [(len(runs), n) for runs, n in launches(line, gpu=False)] == [(1, 3), (1, 5), (4, None)]

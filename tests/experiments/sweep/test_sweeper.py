@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 
-from nsdt.records.source import source_hash
+from nsdt.records.environment import source_hash
 
 ROOT = Path(__file__).parents[3]
 

@@ -4,16 +4,17 @@ import gzip
 import json
 import os
 import struct
+import tempfile
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record as Entry
 
-from nsdt.experiments.wandb import log as wandb_log
-from nsdt.experiments.wandb import server as wandb_server
+from nsdt.experiments.wandb import tracking, writer
 from nsdt.records.record import Record
 from nsdt.records.store import rules_path, write_record
 from nsdt.rules.conditions import BinTable, LevelTable
@@ -67,6 +68,12 @@ def save_record(results_dir, **changes):
     record = Record.model_validate(fields | changes)
     write_record(results_dir, record)
     return record
+
+
+def log_fit(record, results_dir, logger):
+    """Log a fit that has no curves."""
+    with tempfile.TemporaryDirectory() as work_dir:
+        tracking.Tracker(results_dir, logger, Path(work_dir), is_refit=False).finish(record)
 
 
 def save_rules(results_dir, record):
@@ -136,6 +143,7 @@ class Project:
     fault: str | None = None  # "stall", "bad_key", "refuse_runs" or "refuse_listing"
     queries: list[str] = field(default_factory=list)
     runs: dict[str, dict] = field(default_factory=dict)
+    histories: dict[str, list[str]] = field(default_factory=dict)  # JSON rows, by run
     deleted: set[str] = field(default_factory=set)
     artifacts: list[tuple[str, str]] = field(default_factory=list)  # type and name
     n_finishes: int = 0
@@ -146,8 +154,11 @@ class Project:
             run = self.runs[path.split("/")[-2]]
             if summary := (body.get("files") or {}).get("wandb-summary.json"):
                 run["summaryMetrics"] = summary["content"][-1]
+            if history := (body.get("files") or {}).get("wandb-history.jsonl"):
+                rows = self.histories.setdefault(run["id"], [])
+                rows[history["offset"] :] = history["content"]
             if body.get("complete"):
-                run["state"] = "finished"
+                run["state"] = "failed" if body.get("exitcode") else "finished"
                 self.n_finishes += 1
             return 200, {}
         query, variables = body.get("query", ""), body.get("variables") or {}
@@ -169,7 +180,19 @@ class Project:
     def _data(self, query, variables):
         if "RunResumeStatus" in query:
             run = self.runs.get(variables["name"])
-            bucket = run and {"id": run["id"], "name": run["name"], "wandbConfig": '{"t": {}}'}
+            rows = self.histories.get(variables["name"], [])
+            bucket = run and {
+                "id": run["id"],
+                "name": run["name"],
+                "wandbConfig": '{"t": {}}',
+                "config": "{}",
+                "summaryMetrics": run.get("summaryMetrics", "{}"),
+                "historyTail": json.dumps(rows[-1:]),
+                "historyLineCount": len(rows),
+                "eventsTail": "[]",
+                "eventsLineCount": 0,
+                "logLineCount": 0,
+            }
             return {"model": {"id": "1", "name": "nsdt", "bucket": bucket}}
         if "upsertBucket" in query:
             name = variables.get("name") or variables["id"]
@@ -205,8 +228,8 @@ def notices(caplog):
 def new_process():
     """Forget what W&B and nsdt decide once a process."""
     wandb.teardown()
-    wandb_server.server.cache_clear()
-    wandb_log._say_once.cache_clear()
+    writer.server.cache_clear()
+    tracking._say_once.cache_clear()
 
 
 @pytest.fixture

@@ -1,26 +1,77 @@
-"""Running a sweep on SLURM: each run is submitted once, and followed until its job ends."""
+"""Running a sweep on SLURM: each run is submitted once, and followed until its job ends.
 
+It asks `squeue`, since `sacct` needs a database of accounts that many clusters lack.
+"""
+
+import re
+import shutil
+import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
+from hydra.core.singleton import Singleton
 from hydra.plugins.launcher import Launcher
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from nsdt.atomic import write_text
 from nsdt.experiments.plan import Run
 from nsdt.experiments.runner import RunError
 from nsdt.experiments.sweep.progress import POLL_SECONDS, Progress
-from nsdt.experiments.sweep.sbatch import log_folder, remedy, submit
-from nsdt.experiments.sweep.squeue import JobStatus, QueueError, array_ids, read_queue
 
 QUEUE_POLL_SECONDS = 10.0
 SHARED_DISK_SECONDS = 60.0  # a file that a node wrote may take this long to show here
 STOPPING_SECONDS = 60.0  # by default SLURM kills a cancelled job after 30 s
 # By default SLURM accepts a job that exceeds a limit, and leaves it pending for ever.
 NEVER_STARTS = {"PartitionTimeLimit", "PartitionConfig", "QOSMaxWallDurationPerJobLimit"}
+TIMEOUT_SECONDS = 120
+ENDED_STATES = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
+# What sbatch says of a refused job, or squeue of one that can never start, and what to do about
+# it. The first match counts.
+REMEDIES = {
+    r"unable to contact|socket timed out": "try again when SLURM answers",
+    r"MaxSubmit|job array": "submit fewer at a time, with hydra.sweeper.max_batch_size",
+    r"MaxWall|time limit is|PartitionTimeLimit": "lower hydra.launcher.timeout_min",
+    r"invalid account|AccountNotAllowed": "change hydra.launcher.account",
+    r"invalid qos|QOSNotAllowed": "change hydra.launcher.qos",
+    r"gres|gpu": "change hydra.launcher.gpus_per_node (null for no GPU)",
+    r"memory|MaxMem": "lower hydra.launcher.mem_gb",
+    r"cpu count|processors|MaxCpu": "lower threads or hydra.launcher.cpus_per_task",
+    r"invalid feature": "change hydra.launcher.constraint",
+    r"node configuration|PartitionConfig": (
+        "change hydra.launcher.partition, or lower threads or hydra.launcher.timeout_min, "
+        ".mem_gb or .gpus_per_node"
+    ),
+    r"partition": "change hydra.launcher.partition (sinfo lists them)",
+}
+
+
+class QueueError(Exception):
+    """squeue did not answer, so nothing is known about the jobs."""
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    state: str | None = None  # None if SLURM no longer lists the job
+    reason: str = ""  # why it is pending
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state is None or self.state in ENDED_STATES
 
 
 @dataclass
@@ -110,7 +161,7 @@ class SlurmDispatcher:
             return f"its job {job_id} was cancelled"
         if status.state is None:  # as for a task of an array that is cancelled before it starts
             return f"its job {job_id} was cancelled, or left the queue in another way"
-        logs = log_folder(self.settings, job_id)
+        logs = self.settings.submitit_folder.replace("%j", job_id)
         return f"its job {job_id} ended as {status.state} without a record; see {logs}"
 
     def _warn_once(self, message: str) -> None:
@@ -137,3 +188,91 @@ def _job_id_file(run: Run) -> Path:
 def _describe(jobs: dict[str, Run]) -> str:
     runs = "1 run" if len(jobs) == 1 else f"{len(jobs)} runs"
     return f"{runs}; to cancel, run `scancel {' '.join(array_ids(jobs))}`"
+
+
+def submit(
+    launcher: Launcher, settings: DictConfig, commands: list[list[str]], first_number: int
+) -> list[str]:
+    """Submit one job for each list of overrides, and return the jobs' ids.
+
+    `launcher.launch` would submit the same jobs, but it keeps their ids to itself and then waits
+    on `sacct`. So this gives the launcher to submitit directly.
+    """
+    import submitit
+    from submitit.core.utils import FailedJobError
+
+    if not shutil.which("srun"):
+        raise RunError("SLURM is not installed here; use a login node, or hydra/launcher=joblib")
+    options: Any = OmegaConf.to_container(settings, resolve=True)
+    del options["_target_"]
+    executor = submitit.AutoExecutor(
+        options.pop("submitit_folder"),
+        cluster="slurm",
+        slurm_max_num_timeout=options.pop("max_num_timeout"),
+    )
+    executor.update_parameters(**{_submitit_name(key): value for key, value in options.items()})
+    calls = [
+        (overrides, "hydra.sweep.dir", number, f"job_id_for_{number}", Singleton.get_state())
+        for number, overrides in enumerate(commands, start=first_number)
+    ]
+    run_one_job: Any = launcher
+    try:
+        jobs = executor.map_array(run_one_job, *zip(*calls, strict=True))
+    except FailedJobError as error:
+        cause = "; ".join(line.removeprefix("sbatch: error: ") for line in str(error).splitlines())
+        raise RunError(f"SLURM refused the jobs ({cause}); {remedy(cause)}") from None
+    return [job.job_id for job in jobs]
+
+
+def remedy(complaint: str) -> str:
+    """What to change, given SLURM's reason for not running a job.
+
+    >>> remedy("Batch job submission failed: Invalid account or account/partition combination")
+    'change hydra.launcher.account'
+    """
+    # A name that the user chose, as in "invalid partition specified: gpu", is not a reason.
+    complaint = re.sub(r"specified: \S+", "", complaint)
+    for pattern, advice in REMEDIES.items():
+        if re.search(pattern, complaint, re.IGNORECASE):
+            return advice
+    return "change the keys of hydra.launcher, which `--cfg hydra -p hydra.launcher` lists"
+
+
+def _submitit_name(key: str) -> str:
+    """submitit wants a prefix on the options that only SLURM has."""
+    from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+
+    return key if hasattr(BaseQueueConf, key) else f"slurm_{key}"
+
+
+def read_queue(job_ids: Iterable[str]) -> dict[str, JobStatus]:
+    """Return the status of each job. An id is like `12`, or `12_3` for a task of an array."""
+    statuses = dict.fromkeys(job_ids, JobStatus())
+    if not statuses:
+        return {}
+    command = ["squeue", "--noheader", "--array", "--states=all", "--format=%i|%T|%r"]
+    command.append(f"--jobs={','.join(array_ids(statuses))}")
+    try:
+        answer = subprocess.run(
+            command, capture_output=True, encoding="utf-8", timeout=TIMEOUT_SECONDS, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise QueueError(str(error)) from error
+    # Asked about a single job that it has forgotten, squeue fails instead of listing nothing.
+    if answer.returncode != 0 and "Invalid job id" not in answer.stderr:
+        raise QueueError(" ".join(answer.stderr.split()))
+    for line in answer.stdout.splitlines():
+        job_id, _, status = line.partition("|")
+        if job_id in statuses:
+            state, _, reason = status.partition("|")
+            statuses[job_id] = JobStatus(state, reason)
+    return statuses
+
+
+def array_ids(job_ids: Iterable[str]) -> list[str]:
+    """The ids that `scancel` takes for whole arrays.
+
+    >>> array_ids(["12_0", "12_1", "15"])
+    ['12', '15']
+    """
+    return sorted({job_id.partition("_")[0] for job_id in job_ids})

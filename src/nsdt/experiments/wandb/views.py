@@ -1,35 +1,36 @@
-"""What a W&B run shows of a fit, or of a folder's finished tables."""
+"""What a W&B run shows of a fit or of a folder's tables, and how the run is recognized.
+
+A record has an id, which comes from its key, and a revision, which changes when it is fitted
+again. Its first run takes that id. W&B refuses the id of a deleted run, and keeps the old curves
+if an id is used again, so any later run takes the id with a random suffix.
+"""
 
 import json
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from nsdt.datasets.catalog import LOADERS
 from nsdt.errors import InputError
-from nsdt.experiments.wandb.identity import digest, record_id, record_revision
-from nsdt.records.record import Record
-from nsdt.records.store import RULES_SUFFIX, read_record, rules_path
+from nsdt.records.key import digest
+from nsdt.records.migration import essential_settings
+from nsdt.records.record import Record, Setup
+from nsdt.records.store import RULES_SUFFIX, read_record, record_path, rules_path
 from nsdt.ruleset import RuleSet
 
 log = logging.getLogger(__name__)
 
-PUBLIC_DATASETS = {"higgs", "census", "credit", "insurance", "breast_cancer", "planted"}
+OWN_FILE = "your own data is sent only on request"
 MAX_TAG_LENGTH = 64
 MAX_NAME_LENGTH = 128  # of a run or a group
 MAX_LABEL_LENGTH = 110  # leaves room for what follows the label in a group's name
-NOT_SETTINGS = {
-    "format_version",
-    "fit_seconds",
-    "metrics",
-    "rules",
-    "test_hits",
-    "history",
-    "best_epoch",
-}
+LATE_CONFIG = {"resumed", "n_splits", "size", "environment", "finished_at"}
 
 
 @dataclass(frozen=True)
@@ -43,35 +44,45 @@ class View:
     """The content of one W&B run."""
 
     id: str  # the same wherever and however often it is logged
-    revision: str  # changes with the content, as after a refit
     name: str
     group: str
     job_type: str
     private: bool  # made from the user's own data
-    read_attachments: Callable[[], Attachments]  # slow, so not called for a run that is skipped
+    revision: str = ""  # changes with the content, as after a refit; empty until the fit ends
+    # Slow, so it is not called for a run that is skipped.
+    read_attachments: Callable[[], Attachments] = Attachments
     tags: list[str] = field(default_factory=list)
     config: dict[str, Any] = field(default_factory=dict)
     history: list[dict[str, float]] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
 
 
-def fit_view(record: Record, results_dir: Path) -> View:
-    overrides = [f"{key}={value}" for key, value in sorted(record.overrides.items())]
-    path = f"{record.dataset}/{record.model}/{record.variant}/{record.budget}"
+def setup_view(setup: Setup) -> View:
+    """The run of a fit that has not ended."""
+    overrides = [f"{key}={value}" for key, value in sorted(setup.overrides.items())]
+    path = f"{setup.dataset}/{setup.model}/{setup.variant}/{setup.budget}"
     label = " ".join([path, *overrides])[:MAX_LABEL_LENGTH]
-    seeds = _seeds(record)
-    split = "" if record.fold is None else " folds"
-    config = record.model_dump(mode="json", exclude=NOT_SETTINGS)
+    seeds = _seeds(setup)
+    split = "" if setup.fold is None else " folds"
+    config = setup.model_dump(mode="json", include=Setup.model_fields.keys() - {"format_version"})
     return View(
-        id=record_id(record),
-        revision=record_revision(record),
+        id=digest(record_path("", setup).as_posix().encode()),
         name=label[: MAX_NAME_LENGTH - len(seeds)] + seeds,
-        group=f"{label}{split} [{_experiment_digest(record)[:6]}]",
+        group=f"{label}{split} [{_experiment_digest(setup)[:6]}]",
         job_type="fit",
-        private=not _is_public(record),
-        read_attachments=lambda: _read_rules(rules_path(results_dir, record)),
-        tags=_tags(record),
+        private=not _is_public(setup),
+        tags=_tags(setup),
         config=config | {"overrides": overrides},  # as text, since W&B splits keys at dots
+    )
+
+
+def fit_view(record: Record, results_dir: Path) -> View:
+    view, ending = setup_view(record), f"{record.finished_at} {record.fit_seconds}"
+    return replace(
+        view,
+        revision=record.wandb_revision or digest(ending.encode()),
+        read_attachments=lambda: _read_rules(rules_path(results_dir, record)),
+        config=view.config | record.model_dump(mode="json", include=LATE_CONFIG),
         history=record.history,
         metrics=_final_metrics(record),
     )
@@ -84,8 +95,8 @@ def tables_view(results_dir: Path) -> View | None:
         return None
     name = f"tables/{results_dir.resolve().name}"[:MAX_LABEL_LENGTH]
     return View(
-        id=digest(name),
-        revision=digest(repr([(file.name, file.read_bytes()) for file in files])),
+        id=digest(name.encode()),
+        revision=digest(repr([(file.name, file.read_bytes()) for file in files]).encode()),
         name=name,
         group="tables",
         job_type="tables",
@@ -95,13 +106,13 @@ def tables_view(results_dir: Path) -> View | None:
     )
 
 
-def _is_public(record: Record) -> bool:
+def _is_public(record: Setup) -> bool:
     """A local copy of an OpenML table is a file of the user's, and may hold anything."""
-    return record.dataset in PUBLIC_DATASETS or (record.data.source or "").startswith("OpenML ")
+    return record.dataset in LOADERS or (record.data.source or "").startswith("OpenML ")
 
 
 def _holds_public_runs(dataset_dir: Path) -> bool:
-    if dataset_dir.name in PUBLIC_DATASETS:
+    if dataset_dir.name in LOADERS:
         return True
     paths = (path for path in dataset_dir.rglob("*.json") if not path.name.endswith(RULES_SUFFIX))
     try:
@@ -110,7 +121,7 @@ def _holds_public_runs(dataset_dir: Path) -> bool:
         return False
 
 
-def _seeds(record: Record) -> str:
+def _seeds(record: Setup) -> str:
     text = f" seed={record.seed}"
     if record.fold is not None:
         text += f" fold={record.fold}"
@@ -119,7 +130,7 @@ def _seeds(record: Record) -> str:
     return text
 
 
-def _tags(record: Record) -> list[str]:
+def _tags(record: Setup) -> list[str]:
     tags = [record.dataset, record.model, record.variant, record.budget]
     tags.append("custom" if record.overrides else "preset")
     if record.fold is not None:
@@ -131,7 +142,7 @@ def _tags(record: Record) -> list[str]:
     return [tag[:MAX_TAG_LENGTH] for tag in tags]
 
 
-def _experiment_digest(record: Record) -> str:
+def _experiment_digest(record: Setup) -> str:
     """Equal for runs that differ only in seed, fold and noise pattern, which can be averaged."""
     shares = None
     if record.noise is not None:
@@ -139,7 +150,8 @@ def _experiment_digest(record: Record) -> str:
     data = [record.data.fingerprint, record.data.split_seed, shares]
     if record.data.max_train_rows is not None:
         data.append(record.data.max_train_rows)
-    return digest(json.dumps([record.settings, record.overrides, data], sort_keys=True))
+    settings = essential_settings(record.settings)
+    return digest(json.dumps([settings, record.overrides, data], sort_keys=True).encode())
 
 
 def _final_metrics(record: Record) -> dict[str, float]:
@@ -172,3 +184,23 @@ def _read_table(path: Path) -> pd.DataFrame:
         return pd.read_csv(path, keep_default_na=False, na_values=[""])  # "None" may be a level
     except ValueError:
         raise InputError(f"{path} is not a table; run `nsdt tables` again") from None
+
+
+def without_error_reporting() -> AbstractContextManager[None]:
+    """Turn off W&B's reports on itself, which even offline runs send, unless the user set them."""
+    name = "WANDB_ERROR_REPORTING"
+    return environment_variable(name, os.environ.get(name, "false"))
+
+
+@contextmanager
+def environment_variable(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable inside the block, and restore it afterwards."""
+    previous = os.environ.get(name)
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        if previous is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = previous

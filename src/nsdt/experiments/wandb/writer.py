@@ -1,30 +1,44 @@
-"""Turning a view into a W&B run, online where that is allowed and possible, else offline."""
+"""Writing views as W&B runs: online where that is allowed and possible, else offline."""
 
+import functools
 import logging
+import os
 import re
+import secrets
+import shutil
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 import wandb
+from tqdm import tqdm
 
 from nsdt.atomic import write_text
 from nsdt.errors import InputError
-from nsdt.experiments.variables import environment_variable
-from nsdt.experiments.wandb.folder import RECEIPT, RunFolder
-from nsdt.experiments.wandb.identity import with_new_suffix
-from nsdt.experiments.wandb.server import server, user_mode
-from nsdt.experiments.wandb.views import Attachments, View
+from nsdt.experiments.wandb.views import (
+    OWN_FILE,
+    View,
+    environment_variable,
+    fit_view,
+    tables_view,
+    without_error_reporting,
+)
+from nsdt.records.key import digest
+from nsdt.records.store import read_records
 
 log = logging.getLogger(__name__)
 
 MODES = ("auto", "online", "offline")
-OWN_FILE = "your own data is sent only on request"
+RECEIPT = "nsdt-receipt.txt"  # in a run's local folder, once the run is complete
+PROBE_SECONDS = 4
+LISTING_SECONDS = 30
+MAX_FAILURES = 3
 
-# A run is written from a record, after the fit. What W&B would collect about this process would
-# not describe the fit, would cost time, and would publish paths and the host's name.
+# Collect nothing about this process: that would cost time, and publish paths and the host's name.
 SETTINGS: dict[str, Any] = {
     "console": "off",
     "disable_code": True,
@@ -47,6 +61,46 @@ SETTINGS: dict[str, Any] = {
 }
 
 
+class Server:
+    """What this process has learned of W&B's server."""
+
+    def __init__(self) -> None:
+        self.obstacle: str | None = None  # why runs stay offline
+        self.has_deleted_runs = False
+        self._n_failures = 0
+        try:
+            if wandb.login(prompt=False, verify=False):
+                wandb.Api(timeout=PROBE_SECONDS)  # asks the server whose key this is
+            else:
+                self.obstacle = "not logged in"
+        except wandb.Error as error:
+            self.obstacle = _first_line(error)
+
+    def note(self, *, success: bool) -> None:
+        """Give up on a server that keeps failing, rather than wait for it at every fit."""
+        self._n_failures = 0 if success else self._n_failures + 1
+        if self._n_failures >= MAX_FAILURES:
+            self.obstacle = f"{MAX_FAILURES} runs in a row failed online"
+
+    def revisions(self, project: str, entity: str | None) -> dict[str, str | None]:
+        """Map the id of each run of the project to its revision, or to None if it was cut short."""
+        path = f"{entity}/{project}" if entity else project
+        try:
+            runs = wandb.Api(timeout=LISTING_SECONDS).runs(path, per_page=200, lazy=False)
+            return {
+                run.id: run.summary_metrics.get("revision") if run.state == "finished" else None
+                for run in runs
+            }
+        except ValueError:  # no such project yet
+            return {}
+        except Exception as error:  # W&B's errors share no base class
+            self.obstacle = f"cannot list the runs of {path}: {_first_line(error)}"
+            return {}
+
+
+server = functools.cache(Server)
+
+
 class Writer:
     """Writes the runs of one results folder to the project that `logger` names."""
 
@@ -60,72 +114,84 @@ class Writer:
             wandb.Settings(project=self.project)
         except wandb.Error as error:
             raise InputError(f"{error}; choose another") from None
-        self.folder = RunFolder(results_dir)
-        self.disabled = user_mode() == "disabled"
+        self.folder = _local_folder(results_dir.resolve())
+        # W&B's own mode, from WANDB_MODE or from `wandb offline` and `wandb disabled`.
+        self.user_mode = wandb.setup(wandb.Settings(silent=True)).settings.mode
 
     def obstacle(self, view: View) -> str | None:
         """Why the view's run stays offline, or None if it goes online."""
         if self.mode == "offline":
             return "as asked"
-        if user_mode() in ("offline", "dryrun"):
+        if self.user_mode in ("offline", "dryrun"):
             return "set by WANDB_MODE or `wandb offline`; undo that to sync"
         if view.private and self.mode == "auto":
             return OWN_FILE
         return server().obstacle
 
     def has_written(self, view: View) -> bool:
-        return self._receipt(view) in self.folder.receipts(view.id)
+        return self._receipt(view) in self._receipts(view)
 
-    def write(self, view: View, *, id_is_used: bool | None) -> str | None:
-        """Write the run, and return why it is offline, or None if it was sent.
+    def new_id(self, view: View, *, is_used: bool) -> str:
+        """Return the view's id, with a suffix if the caller or a local run says that it is used."""
+        revisions = {receipt.split()[-1] for receipt in self._receipts(view)}
+        return _with_new_suffix(view.id) if is_used or revisions - {view.revision} else view.id
 
-        `id_is_used` says whether an earlier run has the view's id. If it is None, the server is
-        asked.
-        """
-        attachments = view.read_attachments()
-        revisions = {receipt.split()[-1] for receipt in self.folder.receipts(view.id)}
-        needs_new_id = id_is_used or bool(revisions - {view.revision})
-        run_id = with_new_suffix(view.id) if needs_new_id else view.id
-
-        obstacle = self.obstacle(view)
-        if obstacle is None:
+    def open(self, view: View, run_id: str, *, resume: bool) -> tuple[wandb.Run, str | None]:
+        """Start a run, or resume one. Return it, and why it is offline, or None if it is online."""
+        if (obstacle := self.obstacle(view)) is None:
             try:
-                self._send(view, attachments, run_id, check_id=id_is_used is None)
+                return self._open_online(view, run_id, resume), None
             except Exception as error:  # W&B's errors share no base class
-                log.warning("W&B: could not send %s: %s", view.name, error)
-                obstacle = "sending failed"
-            server().note(success=obstacle is None)
-        if obstacle is not None:
-            self._write(view, attachments, run_id, mode="offline")
+                obstacle = self._note_failure(view, error)
+        return self._init(view, run_id, "offline"), obstacle
+
+    def close(self, run: wandb.Run, view: View, obstacle: str | None, n_logged: int) -> str | None:
+        """Complete a run that has `n_logged` epochs, and return why it is offline, or None."""
+        run_id = run.id
+        try:
+            self._complete(run, view, n_logged)
+        except Exception as error:
+            if obstacle is not None:
+                raise
+            self._complete(self._init(view, run_id, "offline"), view, 0)
+            return self._note_failure(view, error)
+        if obstacle is None:
+            server().note(success=True)
         return obstacle
 
-    def _send(self, view: View, attachments: Attachments, run_id: str, *, check_id: bool) -> None:
-        """Write the run online, under a new id if W&B refuses this one."""
+    def write(self, view: View, run_id: str, *, resume: bool) -> str | None:
+        """Write a whole run, and return why it is offline, or None if it was sent."""
+        run, obstacle = self.open(view, run_id, resume=resume)
+        return self.close(run, view, obstacle, run.starting_step)
+
+    def _open_online(self, view: View, run_id: str, resume: bool) -> wandb.Run:
+        """Use a new id if W&B refuses this one."""
         # W&B takes its whole init_timeout to refuse a deleted id, and runs are deleted in bulk.
-        if server().has_deleted_runs:
-            run_id = with_new_suffix(run_id)
+        if server().has_deleted_runs and not resume:
+            run_id = _with_new_suffix(run_id)
         try:
-            self._write(view, attachments, run_id, "online", resume="never" if check_id else None)
+            return self._init(view, run_id, "online", "allow" if resume else "never")
         except wandb.Error as error:
             # Only the text tells these two from other errors.
             if re.search("previously created and deleted|HTTP 409", str(error)):
                 server().has_deleted_runs = True
             elif "already exists" not in str(error):
                 raise
-            self._write(view, attachments, with_new_suffix(run_id), "online")
+            return self._init(view, _with_new_suffix(run_id), "online")
 
-    def _write(
+    def _init(
         self,
         view: View,
-        attachments: Attachments,
         run_id: str,
         mode: Literal["online", "offline"],
-        resume: Literal["never"] | None = None,
-    ) -> None:
-        self.folder.clear(view.id)
-        with (
-            _restart_on_failure(),
-            wandb.init(
+        resume: Literal["allow", "never"] | None = None,
+    ) -> wandb.Run:
+        if not self.folder.exists():
+            write_text(self.folder / ".gitignore", "*\n")
+        for copy in self.folder.glob(f"*run-*-{view.id}*"):  # or `wandb sync` would send it too
+            shutil.rmtree(copy)
+        with _restart_on_failure():
+            run = wandb.init(
                 id=run_id,
                 name=view.name,
                 group=view.group,
@@ -136,33 +202,121 @@ class Writer:
                 entity=self.entity,
                 mode=mode,
                 resume=resume,
-                dir=self.folder.path.parent,
+                dir=self.folder.parent,
                 reinit="create_new",  # never into a run that the caller has open
                 settings=wandb.Settings(**SETTINGS),
-            ) as run,
-        ):
-            run_dir = Path(run.dir).parent
-            # W&B copies each table and artifact, by default to the home folder, and an offline
-            # run never removes the copies.
-            with environment_variable("WANDB_DATA_DIR", str(run_dir)):
-                _log_content(run, view, attachments)
+            )
+            for curves in ("train_*", "val_*", "penalty/*"):
+                run.define_metric(curves, step_metric="epoch")
+        return run
+
+    def _complete(self, run: wandb.Run, view: View, n_logged: int) -> None:
+        run_dir = Path(run.dir).parent
+        # W&B copies each table and artifact, by default to the home folder, and an offline run
+        # never removes the copies.
+        with _restart_on_failure(), environment_variable("WANDB_DATA_DIR", str(run_dir)), run:
+            attachments = view.read_attachments()
+            run.config.update(view.config, allow_val_change=True)
+            for epoch in view.history[n_logged:]:
+                run.log(dict(epoch))
+            run.log(view.metrics | {name: _table(f) for name, f in attachments.tables.items()})
+            if attachments.model_file is not None:
+                artifact = wandb.Artifact(f"model-{view.id}", type="model", description=view.name)
+                artifact.add_file(str(attachments.model_file), name="model.json", skip_cache=True)
+                run.log_artifact(artifact)
+            run.summary.update(view.metrics | {"revision": view.revision})
         write_text(run_dir / RECEIPT, self._receipt(view))
+
+    def _note_failure(self, view: View, error: Exception) -> str:
+        log.warning("W&B: could not send %s: %s", view.name, error)
+        server().note(success=False)
+        return "sending failed"
 
     def _receipt(self, view: View) -> str:
         return f"{self.entity or ''}/{self.project} {view.revision}\n"
 
+    def _receipts(self, view: View) -> list[str]:
+        files = self.folder.glob(f"*run-*-{view.id}*/{RECEIPT}")
+        return [file.read_text(encoding="utf-8") for file in files]
 
-def _log_content(run: wandb.Run, view: View, attachments: Attachments) -> None:
-    for curve in {name for epoch in view.history for name in epoch} - {"epoch"}:
-        run.define_metric(curve, step_metric="epoch")
-    for epoch in view.history:
-        run.log(dict(epoch))
-    run.log(view.metrics | {name: _table(frame) for name, frame in attachments.tables.items()})
-    if attachments.model_file is not None:
-        artifact = wandb.Artifact(f"model-{view.id}", type="model", description=view.name)
-        artifact.add_file(str(attachments.model_file), name="model.json", skip_cache=True)
-        run.log_artifact(artifact)
-    run.summary.update(view.metrics | {"revision": view.revision})
+
+@dataclass
+class Outcome:
+    folder: Path
+    problems: list[str]
+    n_sent: int = 0
+    n_present: int = 0  # on the server already
+    n_offline: int = 0
+    obstacles: set[str] = field(default_factory=set)  # why runs are offline
+
+
+def upload_results(results_dir: Path, logger: Mapping[str, Any]) -> Outcome | None:
+    """Send the records and tables that W&B lacks. Return None if W&B's own mode is `disabled`."""
+    records, problems = read_records(results_dir)
+    if not records and not problems:
+        raise InputError(f"no records in '{results_dir}'; give the results_dir of a sweep")
+    views = [fit_view(record, results_dir) for record in records]
+    if tables := tables_view(results_dir):
+        views.append(tables)
+    with without_error_reporting():
+        writer = Writer(results_dir, logger)
+        if writer.user_mode == "disabled":
+            return None
+        outcome = Outcome(writer.folder, problems)
+        _upload(writer, views, outcome)
+    return outcome
+
+
+def _upload(writer: Writer, views: list[View], outcome: Outcome) -> None:
+    on_server = {}
+    if any(writer.obstacle(view) is None for view in views):
+        on_server = server().revisions(writer.project, writer.entity)
+    ids = {(run_id.partition("-")[0], revision): run_id for run_id, revision in on_server.items()}
+
+    for view in tqdm(views, unit="run", leave=False, delay=1, disable=None):
+        if (view.id, view.revision) in ids:
+            outcome.n_present += 1
+            continue
+        obstacle = writer.obstacle(view)
+        if obstacle is not None and writer.mode == "online":
+            raise InputError(f"cannot upload ({obstacle}); check `wandb login` and WANDB_MODE")
+        if obstacle is None or not writer.has_written(view):
+            unfinished = ids.get((view.id, None))
+            run_id = unfinished or writer.new_id(view, is_used=view.id in on_server)
+            obstacle = writer.write(view, run_id, resume=unfinished is not None)
+        if obstacle is None:
+            outcome.n_sent += 1
+        else:
+            outcome.n_offline += 1
+            outcome.obstacles.add(obstacle)
+
+
+def _local_folder(results_dir: Path) -> Path:
+    """RESULTS_DIR/wandb, or a folder in the user's cache if the results are read-only or in git."""
+    folder = results_dir / "wandb"
+    if folder.exists():
+        is_usable = os.access(folder, os.W_OK)
+    else:
+        is_usable = os.access(results_dir, os.W_OK) and not _is_committed(results_dir)
+    if is_usable:
+        return folder
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "nsdt" / f"{results_dir.name}-{digest(bytes(results_dir))[:8]}" / "wandb"
+
+
+def _is_committed(results_dir: Path) -> bool:
+    if not shutil.which("git"):
+        return False
+    command = ["git", "ls-files", "runs", "tables"]
+    return bool(subprocess.run(command, cwd=results_dir, capture_output=True, check=False).stdout)
+
+
+def _with_new_suffix(run_id: str) -> str:
+    return f"{run_id.partition('-')[0]}-{secrets.token_hex(4)}"
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _table(frame: pd.DataFrame) -> wandb.Table:

@@ -1,14 +1,24 @@
 """When a run goes online. The server is always a stand-in on the loopback."""
 
 import json
+import os
+import signal
 import socket
+from pathlib import Path
 
 import pytest
+import wandb
 
-from nsdt.experiments.wandb import server as wandb_server
-from nsdt.experiments.wandb.log import log_fit
+from nsdt.experiments.wandb import tracking, writer
 from tests.experiments.wandb import fakes
-from tests.experiments.wandb.fakes import AUTO, notices, offline_runs, save_record, save_rules
+from tests.experiments.wandb.fakes import (
+    AUTO,
+    log_fit,
+    notices,
+    offline_runs,
+    save_record,
+    save_rules,
+)
 
 project, logged_out = fakes.project, fakes.logged_out
 
@@ -42,7 +52,7 @@ def test_without_a_key_it_stays_offline_and_says_once_how_to_sync(
 
 @pytest.mark.parametrize("fault", ["stall", "bad_key"])
 def test_a_server_that_does_not_let_us_in_is_asked_once(project, tmp_path, monkeypatch, fault):
-    monkeypatch.setattr(wandb_server, "PROBE_SECONDS", 1)
+    monkeypatch.setattr(writer, "PROBE_SECONDS", 1)
     project.fault = fault
     log_seeds(tmp_path)
     assert len(offline_runs(tmp_path)) == 2
@@ -50,7 +60,7 @@ def test_a_server_that_does_not_let_us_in_is_asked_once(project, tmp_path, monke
 
 
 def test_a_closed_port_means_offline(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(wandb_server, "PROBE_SECONDS", 1)
+    monkeypatch.setattr(writer, "PROBE_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
@@ -106,3 +116,80 @@ def test_either_mode_keeps_runs_at_home(
     log_seeds(tmp_path, logger=AUTO | {"mode": mode})
     assert len(offline_runs(tmp_path)) == n_offline
     assert project.queries == []
+
+
+NETWORK = "dataset=planted model=gnsdt budget=smoke model.max_epochs=4 logger=wandb"
+HOLD_IN_EPOCH_2 = """
+import time
+from nsdt.experiments.wandb import tracking, writer
+writer.SETTINGS["x_file_stream_transmit_interval"] = 0.1
+log_epoch = tracking.Tracker._log_epoch
+def hold(self, metrics):
+    log_epoch(self, metrics)
+    if metrics["epoch"] == 2:
+        time.sleep(600)
+tracking.Tracker._log_epoch = hold
+"""
+
+
+def sent_epochs(project):
+    rows = [json.loads(row) for rows in list(project.histories.values()) for row in rows]
+    return [row["epoch"] for row in rows if "train_loss" in row]
+
+
+def test_curves_arrive_during_the_fit_and_a_killed_fit_goes_on_in_its_run(lab, nsdt, project):
+    job = lab.start(NETWORK, before=HOLD_IN_EPOCH_2)
+    lab.wait_for(lambda: sent_epochs(project) == [0, 1, 2], job)
+    os.killpg(job.pid, signal.SIGKILL)
+    job.wait()
+    assert lab.records() == []
+
+    assert lab.run(NETWORK).status == 0
+    [record], [summary] = lab.records(), project.summaries().values()
+    assert record.resumed
+    assert sent_epochs(project) == [0, 1, 2, 3]
+    assert summary["test/auc"] == record.metrics.test.auc
+    assert "0 sent, 1 there already" in nsdt("upload", "out").out
+    assert len(project.runs) == 1
+
+
+def test_an_offline_run_of_a_resumed_fit_has_every_epoch_once(lab, project, monkeypatch):
+    log_epoch = tracking.Tracker._log_epoch
+
+    def stop(self, metrics):
+        log_epoch(self, metrics)
+        if metrics["epoch"] == 2:
+            raise RuntimeError("stopped")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tracking.Tracker, "_log_epoch", stop)
+        assert lab.run(f"{NETWORK} logger.mode=offline").status == 1
+    [first] = offline_runs(Path("out"))
+    assert lab.run(f"{NETWORK} logger.mode=offline").status == 0
+    [second] = offline_runs(Path("out"))
+    assert second.info.run_id == first.info.run_id
+    assert [row["epoch"] for row in second.history[:-1]] == [0, 1, 2, 3]
+
+
+def test_a_failure_during_the_fit_costs_no_fit_and_upload_completes_the_same_run(
+    lab, nsdt, project, monkeypatch
+):
+    log = wandb.Run.log
+
+    def fail_from_epoch_1(self, row):
+        if row.get("epoch") != 0:
+            raise OSError("the service is gone")
+        log(self, row)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(wandb.Run, "log", fail_from_epoch_1)
+        assert lab.run(NETWORK).status == 0
+    assert len(lab.records()[0].history) == 4
+    assert "1 sent" in nsdt("upload", "out").out
+    assert len(project.runs) == 1
+    assert sent_epochs(project) == [0, 1, 2, 3]
+
+
+def test_the_curves_of_a_fit_on_ones_own_data_stay_offline(lab, project):
+    assert lab.run("dataset=line model=gnsdt budget=smoke logger=wandb").status == 0
+    assert (len(offline_runs(Path("out"))), project.queries) == (1, [])

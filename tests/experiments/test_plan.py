@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from nsdt.datasets.dataset import Dataset
-from nsdt.experiments import plan
-from nsdt.records.store import read_probabilities
+from nsdt.experiments.plan import plan_runs
+from nsdt.records import migration
+from nsdt.records.store import read_probabilities, record_path, write_record
 from tests.experiments import own_code
+from tests.experiments.conftest import planned
 
 
 def test_swept_seeds_test_their_own_folds_and_start_over_at_five(lab):
@@ -28,7 +30,7 @@ def test_a_fold_is_another_run_than_the_single_split(lab):
 def test_a_dataset_with_a_given_test_set_has_no_folds(lab, monkeypatch):
     line = own_code.load()
     given = Dataset(line.X, line.y, is_test=np.arange(300) < 100)
-    monkeypatch.setattr(plan, "_load", lambda config: given)
+    monkeypatch.setattr("own_code.load", lambda: given)
     lab.run("")
     assert "already finished" in lab.run("fold=3").out
     [record] = lab.records()
@@ -65,3 +67,33 @@ def test_a_bad_fold_or_seed_is_refused(lab, line, message):
     assert outcome.status == 1
     assert message in outcome.err
     assert lab.records() == []
+
+
+def test_a_rules_file_enters_the_key_by_its_content(tmp_path):
+    def run(name, text):
+        (tmp_path / name).write_text(text)
+        return planned(f"model.start='{tmp_path / name}'")["default"]
+
+    first = run("mine.txt", "one")
+    assert first.key == run("copy.txt", "one").key != run("mine.txt", "two").key
+    assert first.overrides["model.start"].startswith("mine.txt#")
+
+
+def test_a_finished_run_stays_finished_when_its_class_moves_or_gains_an_argument(lab, monkeypatch):
+    line = "dataset=planted model=gnsdt budget=smoke"
+    lab.run(line)
+    [record] = lab.records()
+    record_path("out", record).unlink()
+    settings = record.settings | {"_target_": "nsdt.elsewhere.GNSDTClassifier"}
+    moved = record.model_copy(update={"settings": settings, "key": "0" * 16, "rules": None})
+    write_record("out", moved)
+    assert "already finished" in lab.run(line).out
+
+    monkeypatch.setitem(migration._LATER_ARGUMENTS, "novelty", 0)
+    for value, key in [(0, "0" * 16), (1, None)]:
+        job = planned("budget=smoke", "results_dir=out")["default"].job
+        model = job.model | {"novelty": value}
+        job = job.model_copy(update={"model": model, "preset": job.preset | {"model": model}})
+        [run] = plan_runs(job)
+        assert getattr(run.existing_record(), "key", None) == key
+    assert lab.records()[0].settings["novelty"] == 0

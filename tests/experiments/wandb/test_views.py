@@ -12,13 +12,13 @@ import pytest
 import wandb
 
 from nsdt.errors import InputError
-from nsdt.experiments.wandb.log import log_fit
-from nsdt.experiments.wandb.upload import upload_results
 from nsdt.experiments.wandb.views import fit_view
+from nsdt.experiments.wandb.writer import upload_results
 from nsdt.records.store import read_records, rules_path
 from tests.experiments.wandb import fakes
 from tests.experiments.wandb.fakes import (
     AUTO,
+    log_fit,
     notices,
     offline_runs,
     save_record,
@@ -47,10 +47,10 @@ def test_a_run_holds_the_config_the_curves_and_the_scores(tmp_path):
     assert run.config["settings"] == record.settings
     assert (run.config["dataset"], run.config["seed"]) == ("credit", 0)
     assert [{name: row[name] for name in history[0]} for row in run.history[:-1]] == history
-    assert {(metric.name, metric.step_metric) for metric in run.of_kind("metric")} == {
-        ("train_loss", "epoch"),
-        ("val_loss", "epoch"),
-        ("penalty/ranking", "epoch"),
+    assert {(metric.glob_name, metric.step_metric) for metric in run.of_kind("metric")} == {
+        ("train_*", "epoch"),
+        ("val_*", "epoch"),
+        ("penalty/*", "epoch"),
     }
     scores = {"val/balanced_accuracy": 0.75, "val/auc": 0.8, "fit_seconds": 1.5}
     scores |= {"test/balanced_accuracy": 0.7, "test/auc": 0.78}
@@ -170,9 +170,10 @@ def test_folds_and_noise_patterns_have_their_own_names_and_share_a_group(tmp_pat
     assert max(len(long.name), len(long.group)) <= 128
 
 
-def test_released_records_keep_the_id_revision_name_and_group_that_the_release_gave():
-    released = json.loads(Path(__file__).with_name("released_runs.json").read_bytes())
-    folder = Path(__file__).parents[2] / "golden/ea1474b/records"
+@pytest.mark.parametrize("release", ["ea1474b", "e069679"])
+def test_released_records_keep_the_id_revision_name_and_group_that_the_release_gave(release):
+    released = json.loads(Path(__file__).with_name("released_runs.json").read_bytes())[release]
+    folder = Path(__file__).parents[2] / "golden" / release / "records"
     views = {record.key: fit_view(record, folder) for record in read_records(folder)[0]}
     assert {key: [v.id, v.revision, v.name, v.group] for key, v in views.items()} == released
 
@@ -261,13 +262,14 @@ def test_wandb_is_imported_only_for_a_logger_and_changes_no_variable(tmp_path):
     save_record(tmp_path)
     script = """
 import os, sys
+from pathlib import Path
 del os.environ["WANDB_ERROR_REPORTING"]
 before = dict(os.environ)
-from nsdt.experiments.wandb.log import log_fit
+from nsdt.experiments.wandb.tracking import Tracker
 from nsdt.records.store import read_records
-log_fit(read_records(".")[0][0], ".", {})
+Tracker(Path(), {}, Path(), is_refit=False).finish(read_records(".")[0][0])
 assert "wandb" not in sys.modules
-import nsdt.experiments.wandb.upload
+import nsdt.experiments.wandb.writer
 assert os.environ == before
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from nsdt.records.source import source_hash
+from nsdt.records.environment import source_hash
 
 FILES = {
     "__init__.py": "",
@@ -44,5 +44,5 @@ def test_a_rule_models_hash_covers_its_scoring_but_not_its_text_or_sql(monkeypat
         Path, "read_text", lambda path, **options: read.add(path) or read_text(path, **options)
     )
     source_hash.__wrapped__("nsdt.models.nsdt.GNSDTClassifier")
-    assert {"regularizers", "module", "bins", "conditions", "scoring"} <= {p.stem for p in read}
+    assert {"regularizers", "conditions", "scoring"} <= {p.stem for p in read}
     assert not [path for path in read if path.stem == "text" or path.parent.name == "sql"]

@@ -1,1 +1,0 @@
-_target_: nsdt.models.baselines.autoint.AutoIntRegressor

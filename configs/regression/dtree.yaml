@@ -1,7 +1,0 @@
-_target_: nsdt.models.baselines.adapter.AdapterRegressor
-estimator:
-  _target_: sklearn.tree.DecisionTreeRegressor
-  criterion: squared_error
-by_loss:
-  poisson: {criterion: poisson}
-  gamma: {criterion: poisson}  # scikit-learn's trees lack gamma

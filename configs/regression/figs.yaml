@@ -1,3 +1,0 @@
-_target_: nsdt.models.baselines.adapter.AdapterRegressor
-estimator:
-  _target_: imodels.FIGSRegressor

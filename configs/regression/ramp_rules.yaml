@@ -1,1 +1,0 @@
-_target_: nsdt.models.ramp_rules.RampRulesRegressor

@@ -1,1 +1,0 @@
-"""Each protocol lists the fits that it needs."""

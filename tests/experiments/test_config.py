@@ -1,0 +1,123 @@
+"""Variants of a model, and datasets that are named after their files."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nsdt.experiments.choose_tuned import choose_tuned
+from nsdt.records.store import read_probabilities, record_path, write_record
+
+PROTOCOLS = "protocol=performance,ablation,noise,explainability"
+CODE = """
+from nsdt import GNSDTClassifier
+
+class Subclass(GNSDTClassifier):
+    pass
+
+def sparsity(operators):
+    return operators.weights.abs().sum()
+
+def recipe():
+    return GNSDTClassifier(regularizers={sparsity: 0.05}, n_bins=7)
+"""
+VARIANTS = {
+    "by_defaults": "defaults: [gnsdt, _self_]\nn_bins: 7\n",
+    "of_a_variant": "defaults: [by_defaults, _self_]\n",
+    "subclass": "_target_: own_variants.Subclass\nn_bins: 7\n",
+    "recipe": "_target_: own_variants.recipe\n",
+}
+
+
+@pytest.fixture
+def variants(lab, monkeypatch):
+    Path("own_variants.py").write_text(CODE)
+    monkeypatch.syspath_prepend(Path.cwd())
+    for name, text in VARIANTS.items():
+        lab.write(f"model/{name}.yaml", text)
+    lab.write("tuned/line/gnsdt.yaml", "# @package model\nn_bins: 5\nlearning_rate: 0.02\n")
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_variant_gets_every_protocol_and_the_tuned_values_that_it_does_not_set(
+    lab, variants, name
+):
+    outcome = lab.run(f"-m model={name} budget=smoke {PROTOCOLS},simplify")
+    assert outcome.status == 0, outcome.err
+    assert "skipped" not in outcome.out
+    records = {record.variant: record for record in lab.records()}
+    assert {"default", "noise", "no_regularizers", "simplified_72"} <= records.keys()
+    for record in records.values():
+        assert (record.model, record.overrides) == (name, {})
+        assert (record.settings["learning_rate"], record.settings["max_leaves"]) == (0.02, 8)
+        assert record.settings.get("n_bins", "its own") == ("its own" if name == "recipe" else 7)
+    assert ("penalty/sparsity" in records["default"].history[-1]) == (name == "recipe")
+
+
+def test_the_command_line_and_a_variants_own_tuned_values_beat_the_inherited_ones(lab, variants):
+    line = "model=by_defaults budget=smoke"
+    lab.run(f"{line} model.learning_rate=0.01")  # the untuned value
+    [record] = lab.records()
+    assert record.settings["learning_rate"] == record.overrides["model.learning_rate"] == 0.01
+
+    lab.run(f"{line} protocol=tune search.n_trials=1 results_dir=search")
+    [trial] = lab.records("search")
+    assert (trial.trial.values["learning_rate"], trial.trial.values["n_bins"]) == (0.01, 7)
+
+    lab.write("tuned/line/by_defaults.yaml", "# @package model\nn_bins: 9\n")
+    lab.run(f"{line} results_dir=own")
+    assert lab.records("own")[0].settings["n_bins"] == 9
+
+
+def write_table(name, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"a": rng.normal(size=300), "b": rng.choice(list("uvw"), 300)})
+    table["amount"] = 10 * table["a"] + rng.normal(size=300)
+    table["kind"] = np.array(["low", "mid", "high"])[np.digitize(table["a"], [-0.5, 0.5])]
+    table["y"] = (table["a"] + rng.normal(size=300) > 0).astype(int)
+    table.assign(w=rng.uniform(0.1, 3, 300)).to_csv(name, index=False)
+    return pd.read_csv(name)
+
+
+def test_each_file_has_its_own_name_and_tuned_values(lab):
+    line = "dataset=file dataset.target=y dataset.drop=[kind] model=dtree"
+    for seed, name in enumerate(["a.csv", "b.csv", "credit.csv"]):
+        write_table(name, seed)
+    lab.run(f"{line} dataset.path=a.csv protocol=tune only=trial_1 results_dir=search")
+    choose_tuned(Path("search"), Path("conf/tuned"), budget="cpu", metric=None)
+    assert lab.run(f"-m {line} dataset.path=a.csv,b.csv,credit.csv").status == 0
+    settings = {record.dataset: record.settings for record in lab.records()}
+    assert settings["a"] == lab.records("search")[0].settings != settings["b"]
+    assert settings["b"] == settings["credit.csv"]
+    assert [list(record.overrides) for record in lab.records()] == [["dataset.drop"]] * 3
+
+
+def test_a_run_that_was_recorded_under_the_name_file_stays_finished(lab):
+    write_table("a.csv")
+    line = "dataset=file dataset.path=a.csv dataset.target=y model=dtree"
+    lab.run(line)
+    [record] = lab.records()
+    record_path("out", record).unlink()
+    write_record("out", record.model_copy(update={"dataset": "file", "key": "0" * 16}))
+    assert "already finished" in lab.run(line).out
+
+
+@pytest.mark.parametrize(("target", "task"), [("kind", "multiclass"), ("amount", "regression")])
+def test_a_file_passes_every_protocol_whatever_its_target(lab, target, task):
+    write_table("a.csv")
+    line = f"dataset=file dataset.path=a.csv dataset.target={target} model=gnsdt,nsdt budget=smoke"
+    outcome = lab.run(f"-m {line} {PROTOCOLS},simplify")
+    assert outcome.status == 0, outcome.err
+    assert len(lab.records()) == 7 + 3
+    assert {(record.dataset, record.data.task) for record in lab.records()} == {("a", task)}
+
+
+def test_a_files_weights_count_in_the_scores(lab):
+    table = write_table("a.csv")
+    lab.run("dataset=file dataset.path=a.csv dataset.target=y dataset.sample_weight=w model=dtree")
+    [record] = lab.records()
+    test = read_probabilities("out", record)
+    is_right = test.y_proba.argmax(axis=1) == test.y_true
+    expected = np.average(is_right, weights=table["w"].iloc[test.rows])
+    assert record.metrics.test.accuracy == pytest.approx(expected)
