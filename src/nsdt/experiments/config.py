@@ -13,6 +13,7 @@ from typing import Any
 from hydra import compose
 from hydra.conf import HydraConf
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ValidationError
 
@@ -168,9 +169,11 @@ def _choose_layers(choices: Any, dataset: str, models: list[str]) -> list[str]:
             continue
         group = layer.partition("@")[0]
         options = [pattern.format(**names | {"dataset": dataset, "model": m}) for m in models]
-        found = [o for o in options if read_config_file(f"{group}/{o}") is not None]
-        if (chosen := [*found, options[0]][0]) != default:
-            overrides.append(f"{layer}='{chosen}'")
+        found = [o for o in [*options, default] if read_config_file(f"{group}/{o}") is not None]
+        if found and found[0] not in options:  # the file is for a dataset of another name
+            overrides.append(f"{layer}=null")
+        elif found and found[0] != default:
+            overrides.append(f"{layer}={QuotedString(found[0], Quote.single).with_quotes()}")
     return overrides
 
 

@@ -99,7 +99,7 @@ class Tracker:
         self._id = self._run.id
         self._save_state()
         # An offline run starts again, and a killed process may not have sent its last epochs.
-        for epoch in self._epochs[self._run.starting_step :]:
+        for epoch in self._epochs[self._run.step :]:
             self._run.log(dict(epoch))
 
     def _log_epoch(self, metrics: dict[str, float]) -> None:

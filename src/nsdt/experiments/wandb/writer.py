@@ -162,7 +162,7 @@ class Writer:
     def write(self, view: View, run_id: str, *, resume: bool) -> str | None:
         """Write a whole run, and return why it is offline, or None if it was sent."""
         run, obstacle = self.open(view, run_id, resume=resume)
-        return self.close(run, view, obstacle, run.starting_step)
+        return self.close(run, view, obstacle, run.step)
 
     def _open_online(self, view: View, run_id: str, resume: bool) -> wandb.Run:
         """Use a new id if W&B refuses this one."""

@@ -1,0 +1,2 @@
+# A job returns a validation score, and higher is better.
+direction: maximize
