@@ -38,7 +38,7 @@ sweep_and_render = @$(SWEEP) $1 & \
 
 .DEFAULT_GOAL := help
 .PHONY: help setup setup-dev data demo reproduce-tables noise-patterns tune sizes studies \
-	leaderboard publish verify benchmark docs lint test
+	leaderboard ingredients publish verify benchmark docs lint test
 
 help: ## List the targets and the variables
 	@echo "Targets:"
@@ -50,7 +50,7 @@ setup: ## Install nsdt, with LightGBM and EBM, at the versions of constraints.tx
 	@$(INSTALL) peers
 
 setup-dev:
-	@$(INSTALL) dev docs figs onnx peers $(EXTRAS)
+	@$(INSTALL) dev docs figs onnx optuna peers $(EXTRAS)
 
 data: setup ## Fetch and check the datasets
 	"$(BIN)/nsdt" data
@@ -93,6 +93,12 @@ studies: setup ## Run the side studies of docs/paper/findings.md
 leaderboard: RESULTS = results/leaderboard
 leaderboard: setup ## Rank untuned models on 30 tables from OpenML
 	$(call sweep_and_render,experiment=$(SUITE))
+
+ingredients: RESULTS = results/ingredients
+ingredients: setup ## Change one ingredient of G-NSDT at a time, on the 18 tables with two classes
+	$(SWEEP) experiment=ingredients
+	"$(BIN)/nsdt" compare "$(RESULTS)" --baseline gnsdt --verdicts --out "$(RESULTS)/ingredients.md" \
+		$(addprefix --metric ,auc accuracy valid_numeric valid_categorical n_conditions)
 
 publish: setup ## Copy your runs of the presets or the leaderboard to results/published, and render them
 	"$(BIN)/python" -m scripts.publish "$(RESULTS)"

@@ -10,13 +10,11 @@ protocol:
       bilinear_operator: {operator: bilinear}
       no_regularizers: {regularizer_weight: 0.0}
 
-defaults:
-  - override /protocol: leaderboard
-
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
+      protocol: leaderboard
       dataset: >-
         heloc, bank_marketing, online_shoppers, magic, spambase, phoneme, electricity,
         amazon_employee_access, polish_bankruptcy, bank_customer_churn, hr_analytics,
