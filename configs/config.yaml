@@ -2,7 +2,6 @@
 defaults:
   - _self_
   - hydra/default_sweeper
-  - optional hydra/sweeper_settings@hydra.sweeper: ${hydra/sweeper}
   - dataset: credit
   - model: gnsdt
   - optional tuned@model: ${dataset}/${model}

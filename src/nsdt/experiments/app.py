@@ -5,12 +5,14 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import hydra
 from hydra.conf import HydraConf
+from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
@@ -25,6 +27,7 @@ from nsdt.experiments.runner import RunError, execute
 
 def main() -> None:
     use_utf8_output()
+    _make_optuna_maximize()
     app = hydra.main("pkg://nsdt.configs", "config", version_base="1.3")(run_job)
     previous_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors instead of printing them
@@ -87,6 +90,16 @@ def _check_grid_was_swept(hydra_config: HydraConf) -> None:
     given = [override.partition("=")[0] for override in overrides]
     if any(key not in given for key in grid):
         raise InputError("this sweeper takes one preset at a time; use hydra/sweeper=resuming")
+
+
+def _make_optuna_maximize() -> None:
+    """Change the default of Hydra's Optuna sweeper, which would look for the lowest score."""
+    Plugins.instance()  # registers the sweeper's own config, if it is installed
+    with suppress(ImportError):
+        from hydra_plugins.hydra_optuna_sweeper.config import OptunaSweeperConf
+
+        config = OptunaSweeperConf(direction="maximize")
+        ConfigStore.instance().store("optuna", config, group="hydra/sweeper")
 
 
 @contextmanager

@@ -1,2 +1,0 @@
-# A job returns a validation score, and higher is better.
-direction: maximize
