@@ -1,26 +1,30 @@
-"""Copy a sweep's records to results/published, and render them: make publish."""
+"""Copy the records of the presets or the leaderboard to results/published, and render them."""
 
 import argparse
 import shutil
 import sys
+from collections.abc import Collection
 from itertools import product
 from pathlib import Path
 
+from omegaconf import OmegaConf
+
 from nsdt.errors import InputError
-from nsdt.records.record import Record
-from nsdt.records.store import rules_path
+from nsdt.records.record import Record, read_failures
+from nsdt.records.store import record_path, rules_path, write_record
+from nsdt.reports.leaderboard.board import load_board
 from nsdt.reports.paper.results import Grid, repeat_number, select
 from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
 from nsdt.reports.paper.values import PAPER_DATASETS
-from nsdt.reports.report import is_leaderboard
-from nsdt.reports.runs import require_records
-from scripts.publish_leaderboard import publish_leaderboard
-from scripts.published_folder import read_old_and_new, replace_and_render
+from nsdt.reports.report import is_leaderboard, write_report
+from nsdt.reports.runs import read_folder, require_records, split_of
+
+SUITE = Path(__file__).parents[1] / "configs/experiment/leaderboard.yaml"
 
 
 def publish(source: Path, published: Path) -> None:
     """Add the source's preset runs on the paper's datasets; each replaces the run of its cell."""
-    old, new = read_old_and_new(source, published)
+    old, new = _read_old_and_new(source, published)
     new, notices = select(list(filter(_is_publishable, new)), "cpu")
     if not new:
         raise InputError(f"{source} has no preset run on the folds of the paper's datasets")
@@ -32,7 +36,7 @@ def publish(source: Path, published: Path) -> None:
         )
 
     model_files = _copy_model_files(grid, new, source, published)
-    replace_and_render(published, old, grid.records, notices, model_files)
+    _replace_and_render(published, old, grid.records, notices, model_files)
 
 
 def _is_publishable(run: Record) -> bool:
@@ -55,6 +59,74 @@ def _copy_model_files(grid: Grid, new: list[Record], source: Path, published: Pa
 
 def _cell(run: Record) -> str:
     return f"{run.dataset} {run.model} {run.variant} {repeat_number(run)}"
+
+
+def publish_leaderboard(source: Path, published: Path) -> None:
+    """Replace the published leaderboard with the source's runs on the packaged suite."""
+    old, new = _read_old_and_new(source, published)
+    tables = OmegaConf.load(SUITE).hydra.sweeper.params.dataset.replace(",", " ").split()
+    new = [run for run in new if run.dataset in tables]
+    if not new:
+        raise InputError(f"{source} has no run on the tables of {SUITE.name}")
+    # A published run stays unless the source has run its model on its table.
+    rerun = {(run.dataset, run.model) for run in new}
+    staying = [run for run in old if (run.dataset, run.model) not in rerun]
+    _check_same_rows(staying, new)
+    if any(failure.dataset in tables for failure in read_failures(source)):
+        raise InputError(f"a fit failed, and would be missing; see {source / 'logs/failed'}")
+    board, left_out = load_board(source, staying + new, "cpu")
+    if lost := sorted(set(map(_cell, old)) - set(map(_cell, board.records))):
+        raise InputError(
+            f"{len(lost)} published runs, such as {lost[0]}, would be left without a successor; "
+            f"run those too, or delete them from {published}"
+        )
+
+    # The report reads no model file, and together they are twenty times the records' size.
+    _replace_and_render(published, old, board.records, left_out)
+
+
+def _check_same_rows(staying: list[Record], new: list[Record]) -> None:
+    newest = {(run.dataset, run.seed): (split_of(run), run.fold) for run in new}
+    for run in staying:
+        if newest.get((run.dataset, run.seed)) not in (None, (split_of(run), run.fold)):
+            raise InputError(
+                f"your runs on {run.dataset} used other data or folds than the published ones, "
+                "so the models cannot be ranked together; run every model"
+            )
+
+
+def _read_old_and_new(source: Path, published: Path) -> tuple[list[Record], list[Record]]:
+    """Return the published records and the source's. A damaged one in either is an error."""
+    if source.resolve() == published.resolve():
+        raise InputError(f"to render the published runs again, run `nsdt tables {published}`")
+    old, old_problems = read_folder(published)
+    new, problems = require_records(source)
+    if damaged := old_problems + problems:
+        raise InputError(damaged[0])
+    return old, new
+
+
+def _replace_and_render(
+    published: Path,
+    old: list[Record],
+    records: list[Record],
+    notices: list[str],
+    model_files: Collection[Path] = (),
+) -> None:
+    """Write `records`, delete the old runs' other files except `model_files`, and render."""
+    kept = set(model_files)
+    for record in records:
+        if record.rules:  # a copy of this folder must not train again for want of a model file
+            has_file = rules_path(published, record) in model_files
+            facts = record.rules.model_copy(update={"file_required": has_file})
+            record = record.model_copy(update={"rules": facts})
+        kept.add(write_record(published, record))
+    for record in old:
+        for path in {record_path(published, record), rules_path(published, record)} - kept:
+            path.unlink(missing_ok=True)
+    for notice in notices:
+        print(f"Left out: {notice}")
+    print(write_report(published).path)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from nsdt.errors import InputError
 from nsdt.records.store import read_records
 from nsdt.reports.leaderboard import document
 from nsdt.reports.leaderboard.board import load_board
-from scripts.publish_leaderboard import publish_leaderboard
+from scripts.publish import publish_leaderboard
 from tests.reports.made_up import save
 from tests.reports.test_leaderboard import fail, run
 

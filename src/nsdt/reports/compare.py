@@ -90,19 +90,20 @@ class Sweep:
         names = " or ".join(sorted({metric or main_metric(run) for run in self.records}))
         return f"test {names}" if metric is None or metric in SCORES else names
 
+    @cached_property
+    def _swept_keys(self) -> dict[tuple[str, str, str], set[str]]:
+        """The keys whose value differs between the runs of a dataset, model and variant."""
+        swept = {}
+        for cell, runs in group_by(self.records, _cell).items():
+            settings = [set(flat_settings(run).items()) for run in runs]
+            swept[cell] = {key for key, _ in set.union(*settings) - set.intersection(*settings)}
+        return swept
+
     def distinguishing(self, record: Record) -> dict[str, str]:
         """The config keys that tell a run from the preset, and from other runs on its dataset."""
         same_dataset = [runs[0] for runs in self.settings if runs[0].dataset == record.dataset]
-        same_variant = [
-            flat_settings(run)
-            for run in same_dataset
-            if (run.model, run.variant) == (record.model, record.variant)
-        ]
-        shown = {
-            key: value
-            for key, value in flat_settings(record).items()
-            if any(settings.get(key) != value for settings in same_variant)
-        }
+        swept = self._swept_keys[_cell(record)]
+        shown = {key: value for key, value in flat_settings(record).items() if key in swept}
         data_differs = len({run.data.fingerprint for run in same_dataset}) > 1
         for key, value in record.overrides.items():
             if data_differs or not key.startswith("dataset."):
@@ -125,6 +126,10 @@ class Sweep:
         ]
         metric = None if self.metric in FACTS else self.metric
         return max(plain or candidates, key=lambda each: self.merit(each, metric), default=None)
+
+
+def _cell(run: Record) -> tuple[str, str, str]:
+    return run.dataset, run.model, run.variant
 
 
 def _data_of(run: Record) -> Hashable:

@@ -122,4 +122,6 @@ def _places(axes: Axes, sweep: Sweep, found: list[Runs], x: str) -> dict[int, tu
     positions = [position for position, _ in places.values()]
     if 0 < LOG_RATIO * min(positions) <= max(positions):
         axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:,.9g}")  # the default is math text, which is off
+        axes.xaxis.set_minor_formatter("")
     return places
