@@ -4,6 +4,7 @@ import math
 import re
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -49,7 +50,7 @@ def plot(sweep: Sweep, x: str) -> Figure:
     names = {id(runs): _series(sweep, runs, x) for runs in shown}
     if len(set(names.values())) > MAX_SERIES:
         names = {id(runs): runs[0].model for runs in shown}
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         name: {"color": f"C{i % 10}", "marker": MARKERS[i % len(MARKERS)]}
         for i, name in enumerate(sorted(set(names.values())))
     }
