@@ -45,8 +45,8 @@ OTHER_FORMATS = {
 
 
 @pytest.mark.parametrize("kind", OTHER_FORMATS)
-def test_an_unsupported_format_is_named(write, kind):
-    with pytest.raises(InputError, match=f"this is .*{kind}.*; (unpack|save)"):
+def test_an_unsupported_format_is_refused_with_a_way_out(write, kind):
+    with pytest.raises(InputError, match="save the table as CSV"):
         read(write(OTHER_FORMATS[kind]), "y")
 
 

@@ -88,11 +88,12 @@ def test_skipped_lines_and_rows_without_a_target_are_noted(write):
     [
         (CSV.encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
         (CSV.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
+        (CSV.encode("gb18030"), "any name that Python knows", {"encoding": "gb18030"}),
         (TABLE.to_csv(index=False, sep="~"), "--separator", {"separator": "~"}),
         ("\n" * 150 + CSV, "--header-line", {"header_line": 151}),
         (excel(old=TABLE[:2], new=TABLE), "'old', 'new'; choose with --sheet", {"sheet": "New"}),
     ],
-    ids=["cp1252", "utf-16", "separator", "header", "sheet"],
+    ids=["cp1252", "utf-16", "gb18030", "separator", "header", "sheet"],
 )
 def test_the_option_that_a_message_names_settles_the_matter(write, content, message, options):
     with pytest.raises(InputError, match=message):

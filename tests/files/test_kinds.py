@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nsdt.errors import InputError
-from nsdt.files.reader import read_training
+from nsdt.files.reader import ReadOptions, read_training
 from nsdt.files.scoring import read_scoring
 from nsdt.table.schema import encode, learn_columns
 
@@ -16,7 +16,7 @@ SCATTERED = np.random.default_rng(0).permutation(90_000)[:60] + 10_000
 AWKWARD_CELLS = [
     "1", "1.0", "007", "01234", "1.234", "1,234", "2,5", "$5", "5%", "1e999", "", "NA", "None",
     "none", "-", "TRUE", "false", "a", "A", "13/01/70", "01/13/2024", "2024-02-31", "0001-01-01",
-    "9999-12-31 23:59:59.999999", "1234567890123456781",
+    "9999-12-31 23:59:59.999999", "1234567890123456781", "1.5M", "15/06/57",
 ]  # fmt: skip
 
 
@@ -36,6 +36,8 @@ AWKWARD_CELLS = [
         (["inf", "-Infinity", "1e-3", "+2", ".5"], [INF, -INF, 0.001, 2, 0.5]),
         (["1", "NA", "None", "-", "#N/A", " ", "?", "null"], [1, *[NAN] * 7]),
         (["01", "02", "12"], [1, 2, 12]),
+        (["8,25M", "3,10B", "950K", "12"], [8.25e6, 3.1e9, 950e3, 12]),
+        (["$1.5bn", "$20k"], [1.5e9, 20e3]),
         ([*range(50), "0,125"] * 2, [*range(50), 0.125] * 2),
     ],
 )
@@ -104,6 +106,7 @@ def test_the_order_of_day_and_month_must_be_settled(read_column):
         (["TRUE", "false", "NA"], ["False", "True"]),
         (["0", "1", "1.0", "2", "3+"] * 10, ["0", "1", "2", "3+"]),
         (["01234", "90210"], ["01234", "90210"]),
+        (["6M", "12M", "6M"], ["12M", "6M"]),
     ],
 )
 def test_levels(read_column, cells, levels):
@@ -141,7 +144,12 @@ def test_missing_codes_match_by_value(read_column):
     [
         ("x", range(1001, 1061), "left out"),
         ("CustomerId", SCATTERED, "left out"),
-        ("x", SCATTERED * 1000 + 500_000_000, "left out"),
+        ("order_no", SCATTERED, "left out"),
+        ("savings_account", SCATTERED, "number"),
+        ("revenue_per_customer", SCATTERED, "number"),
+        ("price index", SCATTERED, "number"),
+        ("x", [*range(1, 21), ">20", "<1"] * 3, "category"),
+        ("x", [*range(250, 290), "V57", "V45.1", "E909", "V10"] * 3, "category"),
         ("x", [f"C-{n}" for n in SCATTERED], "left out"),
         ("x", [f"a note about {n}" for n in SCATTERED], "left out"),
         ("x", [""] * 60, "left out"),
@@ -162,7 +170,7 @@ def test_ids_and_free_text_are_left_out_but_unique_measurements_stay(
 
 @pytest.mark.parametrize("form", ["{}", "{:07}"], ids=["an id", "codes"])
 def test_numeric_overrules_the_reader(read_column, form):
-    cells, name = [*map(form.format, SCATTERED), "-1"], "revenue per customer"
+    cells, name = [*map(form.format, SCATTERED), "-1"], "invoice number"
     assert read_column(cells[:-1], name).taken[0].kind == "left out"
     table = read_column(cells, name, numeric=(name,), missing={name: ("-1",)})
     np.testing.assert_array_equal(table.X[name], [*SCATTERED, NAN])
@@ -174,20 +182,6 @@ def test_numeric_refuses_what_is_no_number(read_column):
     with pytest.raises(InputError, match="choose one"):
         read_column(["1", "2"], numeric=("x",), categorical=("X",))
     assert read_column(["", "NA"], numeric=("x",)).taken[0].detail == "empty"
-
-
-@pytest.mark.parametrize(
-    ("labels", "expected"),
-    [
-        (["1.0", " 2", "1"], [1, 2, 1]),
-        (["yes ", "no", "yes", "Yes", "-"], ["yes", "no", "yes", "yes"]),
-        (["None", "Fraud", ""], ["None", "Fraud"]),
-        (["a", "b", "c"], ["a", "b", "c"]),
-    ],
-)
-def test_labels(write, labels, expected):
-    path = write("x,y\n" + "".join(f"1,{label}\n" for label in labels))
-    assert read_training(path, "y").y.tolist() == expected
 
 
 def test_many_levels_and_many_columns(write):
@@ -206,15 +200,51 @@ def test_the_comma_of_a_price_groups_thousands(read_column, cells, expected):
     assert (table.X["x"].tolist(), table.cell_formats["x"].decimal) == (expected, ".")
 
 
-@pytest.mark.parametrize("other", ["none of them", "1,2,3", "3"])
+@pytest.mark.parametrize("other", ["none of them", "1,2,3"])
 def test_a_level_with_a_comma_does_not_settle_the_decimal_mark(write, other):
     rows = f'"1,2",1.234,0\n"{other}",2.000,1\n"2,3",7,1\n' * 4
     table = read_training(write("boxes,x,y\n" + rows), "y")
     assert table.X["x"][0] == 1.234
-    is_noted = (
-        "'x' is read with a decimal point and 'boxes' with a decimal comma" in table.notices[0]
-    )
-    assert is_noted == (other == "3")  # which leaves `boxes` looking like numbers
+
+
+def test_numbers_that_may_be_ticked_boxes_raise_a_question(write):
+    path = write("boxes,x,y\n" + '"1,2",1.234,0\n3,2.000,1\n"2,3",7,1\n' * 4)
+    with pytest.raises(InputError, match=r"'1\.234' on line 2.*--decimal"):
+        read_training(path, "y")
+    path = write("boxes,x,y\n" + '"1,2",1.5,0\n3,2,1\n"2,3",7,1\n' * 4)
+    with pytest.raises(InputError, match=r"'1,2' on line 2.*--numeric or to --categorical"):
+        read_training(path, "y")
+    assert read_training(path, "y", ReadOptions(numeric=("boxes",))).X["boxes"][0] == 1.2
+
+
+@pytest.mark.parametrize("drop", [(), ("change",)])
+def test_dropping_a_column_does_not_change_how_another_is_read(write, drop):
+    path = write("price,change,y\n" + '131.500,"0,25%",0\n98.250,"-1,10%",1\n' * 4)
+    assert read_training(path, "y", ReadOptions(drop=drop)).X["price"][0] == 131_500
+
+
+def test_long_numbers_that_never_repeat_raise_a_question(read_column):
+    cells = SCATTERED * 1000 + 500_000_000
+    with pytest.raises(InputError, match="an id or an amount; give it to --drop or to --numeric"):
+        read_column(cells)
+    assert read_column(cells, numeric=("x",)).X["x"].tolist() == cells.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("contact", "p{}@mail.org"), ("customer_id", "{}"), ("PatientNo", "P{}")]
+)
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_a_person_is_no_feature_however_often_repeated(write, name, form, dtype):
+    cells = pd.Series([form.format(n) for n in range(30)] * 12, dtype=dtype)
+    path = write(pd.DataFrame({name: cells, "x": 0.5, "y": [0, 1] * 180}).to_parquet())
+    table = read_training(path, "y")
+    assert (list(table.X), table.ids[name].tolist()) == (["x"], cells.tolist())
+    kept = read_training(path, "y", ReadOptions(categorical=(name,)))
+    assert len(learn_columns(kept.X)[0].levels) == 30
+
+
+def test_a_number_with_a_unit_of_its_own_is_named(read_column):
+    assert "its numbers end in 'kg'" in read_column([f"{n} kg" for n in SCATTERED]).notices[0]
 
 
 def test_codes_too_long_for_a_float_are_levels(read_column):
@@ -222,12 +252,21 @@ def test_codes_too_long_for_a_float_are_levels(read_column):
     assert read_column(codes * 10).X["x"].cat.categories.tolist() == codes
 
 
-def test_two_digit_years_in_the_future_get_a_warning(read_column):
-    table = read_column(["15JAN70", "15/01/70", "15JAN68"])
-    assert table.X["x"].dt.year.tolist() == [1970, 1970, 2068]
-    (notice,) = table.notices
-    assert "'15JAN68' on line 4, which is read as 2068-01-15, in the future" in notice
-    assert not read_column(["15JAN70", "15JAN2068"]).notices
+@pytest.mark.parametrize(
+    "years", [[1957, 1970, 1941, 2003], [1957, 1931, 1948], [1999, 2024], [2019, 2031, 2045]]
+)
+def test_two_digit_years_take_the_century_that_keeps_them_together(read_column, years):
+    table = read_column([f"15/06/{year % 100:02}" for year in years])
+    assert table.X["x"].dt.year.tolist() == years
+    column = replace(learn_columns(table.X)[0], cell_format=table.cell_formats["x"])
+    for year in (*years, min(years) - 10, max(years) + 10):  # each alone, as at prediction
+        (seconds,) = column.read(pd.Series([f"15/06/{year % 100:02}"]))
+        assert column.format(seconds) == f"{year}-06-15"
+
+
+def test_two_digit_years_that_fill_a_century_are_refused(read_column):
+    with pytest.raises(InputError, match="write them with four digits"):
+        read_column([f"15/06/{year:02}" for year in range(100)])
 
 
 @pytest.mark.parametrize(

@@ -211,3 +211,34 @@ def test_two_cells_set_apart_are_a_note_under_a_wide_table_only(save):
 def test_an_unquoted_separator_is_still_an_error(write):
     with pytest.raises(InputError, match="line 3 has 5 cells"):
         read(write(f"{HEADER}\n{ROWS[0]}\nbob,45,1,900,basic\n{ROWS[1]}\n"), "age")
+
+
+WEATHER = ["25/01/24,1,2,3,4,5,6", "26/01/24,2,3,4,5,6,7"]
+
+
+@pytest.mark.parametrize(
+    ("header", "target", "names"),
+    [
+        (
+            [",Hi,Low,Wind,Wind,Hi,Total", "Date,Temp,Temp,Speed,Dir,Speed,Rain"],
+            "Rain",
+            ["Date", "Hi Temp", "Low Temp", "Wind Speed", "Wind Dir", "Hi Speed", "Rain"],
+        ),
+        (
+            ["day,temp,temp,wind,wind,sun,rain", "utc,min,max,min,max,sum,sum"],
+            "rain sum",
+            ["day utc", "temp min", "temp max", "wind min", "wind max", "sun sum", "rain sum"],
+        ),
+        (
+            [",in,,,,out,", ",air,,soil,,air,", "day,lo,hi,lo,hi,lo,hi"],
+            "out air hi",
+            ["day", "in air lo", "in air hi", "in soil lo", "in soil hi", "out air lo",
+             "out air hi"],
+        ),
+    ],
+)  # fmt: skip
+def test_stacked_rows_whose_names_repeat_are_joined(save, header, target, names):
+    path = save(*header, *WEATHER)
+    for wanted in ([target], names, names[1:2] + names[-1:]):
+        table = read(path, *wanted)
+        assert (table.names, table.lines) == (names, [len(header) + 1, len(header) + 2])

@@ -39,7 +39,11 @@ def test_adult_test_keeps_its_other_labels(real_tables_dir):
     columns = learn_columns(read_training(real_tables_dir / "adult.data", "income").X)
     path = real_tables_dir / "adult.test"
     (chunk,) = read_scoring(path, columns, target=Target("income", ["<=50K", ">50K"]))
-    assert (len(chunk.X), set(chunk.y), chunk.unreadable) == (16281, {"<=50K.", ">50K."}, {})
+    assert (
+        len(chunk.X),
+        set(chunk.y),
+    ) == (16281, {"<=50K.", ">50K."})
+    assert not chunk.reading.unreadable
 
 
 def test_the_broken_row_of_the_forest_fires_is_named(real_tables_dir):

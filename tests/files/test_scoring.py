@@ -28,7 +28,9 @@ def test_cells_are_read_with_the_stored_types(write):
     (chunk,) = read_scoring(path, [AGE, SINCE], options, keep=["id"])
     np.testing.assert_array_equal(chunk.X["age"], [30, np.nan, np.nan])
     assert chunk.X["since"].tolist() == [pd.Timestamp("2024-01-02"), pd.NaT, pd.NaT]
-    assert chunk.unreadable == {"age": 1, "since": 1}
+    np.testing.assert_array_equal(chunk.reading.values["age"], chunk.X["age"])
+    for name in ("age", "since"):
+        assert chunk.reading.unreadable[name].tolist() == [False, True, False]
     assert chunk.kept["id"].tolist() == ["007", "1e3", "NA"]
     assert chunk.y is None
 
@@ -90,19 +92,34 @@ def test_chunks_keep_the_order_and_add_up_to_the_training_fingerprint(write, sma
     assert chunks[-1].fingerprint == table.fingerprint != chunks[-2].fingerprint
 
 
-def test_a_version_1_model_follows_what_earlier_chunks_showed_and_says_so(write, small_chunks):
+def test_a_version_1_model_follows_what_earlier_chunks_showed(write, small_chunks):
     path = write("age;since\n" + "1,5;25/01/2024\n" * 6 + "1.234;01/02/2024\n")
     older = [replace(c, cell_format=CellFormat(is_recorded=False)) for c in (AGE, SINCE)]
     _, last = read_scoring(path, older)
     assert last.X.iloc[0].tolist() == [1234, pd.Timestamp("2024-02-01")]
-    assert "give --decimal , to be sure" in last.notices[0]
 
 
-@pytest.mark.parametrize(("column", "flag"), [(AGE, "--decimal"), (SINCE, "--day-first")])
-def test_other_rows_never_settle_an_ambiguous_cell(write, small_chunks, column, flag):
-    path = write("age\tsince\n" + "1,5\t25/01/2024\n" * 6 + "1.234\t01/02/2024\n")
-    with pytest.raises(InputError, match=f"on line 8.*{flag}"):
-        list(read_scoring(path, [column]))
+def test_other_rows_never_turn_decimals_into_thousands(write, small_chunks):
+    for rows in ("1,5\t0\n" * 6 + "1.234\t0\n", "1\t0\n" * 6 + "1.234\t0,25%\n"):
+        with pytest.raises(InputError, match=r"on line 8.*--decimal"):
+            list(read_scoring(write("age\tunused\n" + rows), [AGE]))
+
+
+def test_a_model_of_iso_dates_takes_the_order_that_a_column_shows(write, small_chunks):
+    _, last = read_scoring(write("since,x\n" + "30/10/2022,0\n" * 6 + "12/01/2021,0\n"), [SINCE])
+    assert last.X["since"].tolist() == [pd.Timestamp("2021-01-12")]
+    assert SINCE.format(SINCE.read(pd.Series(["30/10/2022", "12/01/2021"]))[1]) == "2021-01-12"
+    with pytest.raises(InputError, match="--day-first or --month-first"):
+        list(read_scoring(write("since,x\n12/01/2021,0\n"), [SINCE]))
+
+
+def test_a_plain_12_is_refused_where_training_had_percentages(write):
+    rate = NumericColumn("rate", (), 0.01, 0.3, cell_format=CellFormat(unit="%"))
+    (chunk,) = read_scoring(write("rate,x\n12%,0\n0.12,0\n512.5%,0\n"), [rate])
+    assert chunk.reading.values["rate"].tolist() == [0.12, 0.12, 5.125]
+    np.testing.assert_allclose(rate.read(chunk.X["rate"]), [0.12, 0.12, 5.125])
+    with pytest.raises(InputError, match="'12' on line 2, but training had percentages"):
+        list(read_scoring(write("rate,x\n12,0\n"), [rate]))
 
 
 def test_a_chunk_arrives_before_the_rest_is_read(write, small_chunks):

@@ -10,7 +10,6 @@ from openpyxl.utils.datetime import MAC_EPOCH
 
 from nsdt import limits
 from nsdt.errors import InputError
-from nsdt.files import xlsx
 from tests.files.sources import read, unzipped, workbook, zipped
 
 ROWS = [["a", "b", "y"], [1, 2, "no"], [3, 4, "yes"]]
@@ -51,8 +50,8 @@ def test_dates_however_they_are_stored(write, setting):
     [
         ('<c r="B3"><f>A3+1</f><v>4.5</v></c>', 4.5),
         ('<c r="B3" t="str"><f>""</f><v></v></c>', None),
-        ('<c r="B3" t="e"><f>1/0</f><v>#DIV/0!</v></c>', "#DIV/0!"),
-        ('<c t="inlineStr"><is><r><t>a </t></r><r><t>b</t></r><rPh><t>c</t></rPh></is></c>', "a b"),
+        ('<c r="B3" t="e"><f>1/0</f><v>#DIV/0!</v></c>', None),
+        ('<c t="inlineStr"><is><r><t>a</t></r><r><t>b</t></r><rPh><t>c</t></rPh></is></c>', "ab"),
     ],
 )
 def test_stored_values(write, cell, value):
@@ -106,16 +105,15 @@ def test_formatted_empty_cells_take_no_memory(write):
     assert peak < 10_000_000  # padded to XFD, the rows take 65 MB
 
 
-def test_formatted_empty_rows_are_not_parsed(write, monkeypatch):
-    empty = "".join(f'<row r="{n}" ht="9"><c r="A{n}" s="0"/></row>' for n in range(4, 50_000))
-    last = '<row r="50000"><c><v>5</v></c><c><v>6</v></c></row>'
-    tags, start = [], xlsx._SheetReader.start
-    monkeypatch.setattr(
-        xlsx._SheetReader, "start", lambda *arguments: tags.append(start(*arguments))
-    )
-    table = read(write(with_xml("</sheetData>", empty + last + "</sheetData>")), "y")
-    assert table.lines == [2, 3, 50_000]
-    assert len(tags) < 25_000  # of 200,000 in the two passes
+def test_a_table_keeps_its_lines_wherever_it_lies(write):
+    cells = {"C3": "a", "D3": "y", "C4": 1, "D4": "no", "C9": 2, "D9": "yes"}
+    table = read(write(workbook([], **cells)), "y")
+    assert (table.lines, [row[2:] for row in table.rows]) == ([4, 9], [[1, "no"], [2, "yes"]])
+
+
+def test_a_last_row_of_formulas_without_values_is_not_lost(write):
+    with pytest.raises(InputError, match="cell A4"):
+        read(write(workbook([*ROWS, ["=A3", "=B3", "=C3"]])), "y")
 
 
 def test_strict_open_xml_and_prefixed_tags(write):
@@ -135,10 +133,7 @@ def test_strict_open_xml_and_prefixed_tags(write):
 
 def test_shared_strings(write):
     files = unzipped(with_b3('<c r="B3" t="s"><v>1</v></c>'))
-    link = '<Relationship Id="s" Type="x/sharedStrings" Target="words.xml"/></Relationships>'
-    links = "xl/_rels/workbook.xml.rels"
-    files[links] = files[links].replace("</Relationships>", link)
-    files["xl/words.xml"] = (
+    files["xl/sharedStrings.xml"] = (
         "<sst><si><t/></si><si><r><t>R&amp;</t></r><r><t>D</t></r><rPh><t>c</t></rPh></si></sst>"
     )
     assert read(write(zipped(files)), "y").rows[1] == [3, "R&D", "yes"]
@@ -147,9 +142,7 @@ def test_shared_strings(write):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"mimetype": "", "content.xml": ""}, r"OpenDocument file \(.ods\); save"),
-        ({"_rels/.rels": "", "xl/workbook.bin": ""}, r"binary Excel workbook \(.xlsb\); save"),
-        ({"_rels/.rels": "", "word/document.xml": ""}, "a Word document"),
+        ({"mimetype": "", "content.xml": ""}, "'content.xml'; unpack it, or save the table"),
         ({"churn.csv": "a,y\n1,2\n"}, "a zip archive of 'churn.csv'; unpack it"),
         ({}, "a zip archive of nothing"),
     ],
@@ -162,13 +155,10 @@ def test_other_archives_are_named(write, files, message):
 @pytest.mark.parametrize(
     ("pattern", "replacement", "message"),
     [
-        ("<v>4</v>", f"<v>{'4' * 11_000_000}</v>", "bytes in one cell is past the limit"),
-        ("</row>", "<c/>" * 20_000 + "</row>", "past the limit of column XFD"),
-        ('<row r="3"', '<row r="2000000000"', "past the limit of 1,048,576"),
-        ("<sheetData>", "<a>" * 100_000, "nested XML elements is past the limit"),
-        ("<worksheet", '<!DOCTYPE a [<!ENTITY b "c">]><worksheet', "DOCTYPE"),
+        ("<v>4</v>", f"<v>{'4' * 12_000_000}</v>", "bytes in one row is past the limit"),
+        ('r="C3"', 'r="XFD1000000"', "empty cells is past the limit.*far outside the table"),
     ],
-    ids=["cell", "row", "sheet", "depth", "entities"],
+    ids=["cell", "rectangle"],
 )
 def test_a_sheet_past_a_limit_is_refused(write, pattern, replacement, message):
     with pytest.raises(InputError, match=message):

@@ -74,18 +74,48 @@ def test_numbers_among_objects_or_blanks_are_numbers(cells):
 
 
 @pytest.mark.parametrize(
-    ("form", "extra", "kind"),
+    ("form", "cell", "printed"),
     [
-        ("{}.5", [], "numbers"),
-        ("{}.5", ["refused"], "numbers"),
-        ("{},5", [""], "numbers"),
-        ("2024-01-{:02}", [], "dates"),
+        ("{}.5", "3.5", "3.5"),
+        ("{},5", "1.200", "1200"),
+        ("{}.5M", "2K", "2000"),
+        ("2024-01-{:02}", "2024-03-01", "2024-03-01"),
+        ("{:02}/01/57", "01/02/58", "1958-02-01"),
     ],
 )
-def test_numbers_or_dates_that_stay_text_get_a_warning(form, extra, kind):
-    with pytest.warns(UserWarning, match=f"column 'x' holds {kind} as text"):
-        column, _ = trained([*map(form.format, range(1, 21)), *extra])
-    assert column.type == "categorical"
+def test_numbers_and_dates_as_text_are_read_as_in_a_file(form, cell, printed):
+    column, _ = trained([*map(form.format, range(1, 21))])
+    assert column.format(column.read(pd.Series([cell]))[0]) == printed
+
+
+@pytest.mark.parametrize(
+    ("form", "extra", "message"),
+    [
+        ("{}.5", ["refused"], "'refused' at index 12, which is not a number"),
+        ("{},500", [], "decimals or thousands"),
+        ("{:02}/01/2024", [], "nothing shows which is the day"),
+        ("{}", [], "may be amounts or codes"),
+    ],
+)
+def test_text_that_reads_in_two_ways_must_be_converted(form, extra, message):
+    cells = [*map(form.format, range(1, 13)), *extra]
+    with pytest.raises(InputError, match=f"{message}.*convert the column with pd.to_"):
+        trained(cells)
+    assert trained(cells, "category")[0].type == "categorical"
+
+
+@pytest.mark.parametrize("cells", [["12"], [12], [12.0]])
+def test_a_plain_12_is_refused_after_training_on_percentages(cells):
+    column, _ = trained(["5%", "12%", "30%"])
+    assert column.read(pd.Series(["12%", 0.12])).tolist() == [0.12, 0.12]
+    with pytest.raises(InputError, match="but training had percentages"):
+        column.read(pd.Series(cells))
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_an_email_is_never_a_level(dtype):
+    column, _ = trained(["ann@mail.org", "Bob <bob@mail.co.uk>", "withheld"] * 50, dtype)
+    assert (column.levels, column.usual) == (("withheld",), "withheld")
 
 
 @pytest.mark.parametrize(

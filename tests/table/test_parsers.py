@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from nsdt.errors import InputError
@@ -100,12 +100,16 @@ def test_any_text_gives_values_that_can_be_stored_and_printed(text, cell_format,
     assert with_missing_codes(cell_format, [text], is_date).missing_codes
 
 
+@pytest.mark.filterwarnings("ignore:.*scored as missing")
 @settings(max_examples=60)
 @given(st.lists(texts, min_size=1, max_size=5), cell_formats, st.booleans())
 def test_any_column_is_read_as_its_cells_are_alone_or_is_refused(cells, cell_format, is_date):
     column = NumericColumn("x", (), 0, 1, is_date=is_date, cell_format=cell_format)
     # Text is converted in bulk where it is plain, and objects never are.
-    alone = [column.parse(pd.Series([cell], dtype=object)).values[0] for cell in cells]
+    parsed = [column.parse(pd.Series([cell], dtype=object)) for cell in cells]
+    # Only the order of day and month, where the format has none, may come from other cells.
+    assume(cell_format.day_first is not None or all("day_first" not in p.conflicts for p in parsed))
+    alone = [read.values[0] for read in parsed]
     np.testing.assert_array_equal(column.parse(pd.Series(cells, dtype="str")).values, alone)
     with suppress(InputError):
         np.testing.assert_array_equal(column.read(pd.Series(cells, dtype="str")), alone)

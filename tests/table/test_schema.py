@@ -76,9 +76,11 @@ def test_rare_levels_are_pooled_and_many_levels_are_capped():
 
 
 @pytest.mark.parametrize("cells", [["1", "two"], pd.to_datetime(["2020-01-01"])])
-def test_a_numeric_column_refuses_what_is_not_a_number(cells):
-    with pytest.raises(InputError, match="'x' must hold numbers"):
-        learn([1.0, 2.0])[0].read(pd.Series(cells, name="x"))
+def test_a_cell_that_is_not_a_number_is_missing_with_a_warning(cells):
+    with pytest.warns(UserWarning, match="column 'x' has .* not a number; such cells are scored"):
+        values, is_unreadable = learn([1.0, 2.0])[0].read_with_faults(pd.Series(cells, name="x"))
+    assert np.isnan(values[-1])
+    assert is_unreadable.tolist() == np.isnan(values).tolist()
 
 
 def test_too_many_columns_are_refused():

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nsdt.errors import InputError
-from nsdt.files.source import Source, arrow_batch, n_batch_rows
+from nsdt.files.layout import Source, arrow_batch, n_batch_rows
 from nsdt.files.text import split_lines
 from nsdt.limits import MAX_COLUMNS, MAX_SKIPPED_LINES, check_limit
 

@@ -10,9 +10,8 @@ import pyarrow as pa
 
 from nsdt.errors import InputError
 from nsdt.files.header import N_HEAD_ROWS, Header, Row, find_header, no_header_error
-from nsdt.files.layout import check_row_length, table_rows
+from nsdt.files.layout import Skipped, Source, check_row_length, n_batch_rows, table_rows
 from nsdt.files.options import ReadOptions
-from nsdt.files.source import Skipped, Source, n_batch_rows
 from nsdt.files.text import split_lines
 from nsdt.limits import MAX_ROW_CELLS, MAX_ROW_CHARACTERS
 
@@ -30,7 +29,8 @@ def open_delimited(
         if "\0" in text:
             raise InputError(
                 f"line {line} has a NUL byte, so the file is binary or damaged; "
-                "if it is UTF-16 text, give --encoding utf-16-le"
+                "if it is UTF-16 text, give --encoding utf-16-le; if not, unpack it or save the "
+                "table as CSV"
             )
     headers = {}
     for separator in options.separator or _SEPARATORS:

@@ -15,44 +15,22 @@ import pyarrow as pa
 from nsdt.errors import InputError
 from nsdt.files.arff import is_arff, open_arff
 from nsdt.files.delimited import open_delimited
+from nsdt.files.layout import Source
 from nsdt.files.options import ReadOptions
 from nsdt.files.parquet import is_parquet, open_parquet, open_parquet_folder
-from nsdt.files.source import Source
 from nsdt.files.text import read_blocks
+from nsdt.files.workbook import open_workbook
 from nsdt.limits import MAX_COLUMNS, check_limit
 
 N_BATCH_CELLS = 4_000_000
 
 _N_SIGNATURE_BYTES = 512
-_UNPACK = "unpack it first"
-_CONVERT = "save the table as CSV or Parquet"
+_CONVERT = "save the table as CSV, .xlsx or Parquet"
 
-# How the file starts, what it is, and what to do with it.
+# Formats that would be mistaken for a text table or a damaged one: how each starts, what it is,
+# and what to do with it. Other binary formats fail as text, with a message that covers them all.
 _UNSUPPORTED = [
     (rb"\xd0\xcf\x11\xe0", "an .xls or password-protected Excel file", "save it as .xlsx or CSV"),
-    (rb"PK\x03\x04", "a zip archive or workbook inside gzip", _UNPACK),
-    (rb"PAR1\x15", "Parquet inside gzip", _UNPACK),
-    (rb"\x1f\x8b", "gzip inside gzip", _UNPACK),
-    (rb"BZh\d1AY&SY", "compressed with bzip2", _UNPACK),
-    (rb"\xfd7zXZ", "compressed with xz", _UNPACK),
-    (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
-    (rb"\x04\x22\x4d\x18", "compressed with LZ4", _UNPACK),
-    (rb"7z\xbc\xaf", "a 7z archive", _UNPACK),
-    (rb"Rar!\x1a", "a RAR archive", _UNPACK),
-    (rb".{257}ustar(\x00|  \x00)", "a tar archive", _UNPACK),
-    (rb"ARROW1\x00|FEA1\x00", "an Arrow or Feather file", _CONVERT),
-    (rb"ORC[\x00-\x08\x0b\x11]|ORC\n.{0,9}\x00", "an ORC file", _CONVERT),
-    (rb"Obj\x01", "an Avro file", _CONVERT),
-    (rb"SQLite format 3\x00", "an SQLite database", _CONVERT),
-    (rb".{8}DUCK.\x00", "a DuckDB database", _CONVERT),
-    (rb"\x89HDF", "an HDF5 file", _CONVERT),
-    (rb"\x93NUMPY", "a NumPy array", _CONVERT),
-    (rb"\x80[\x02-\x05]", "a Python pickle", _CONVERT),
-    (rb"RD[XA]\d\n|X\n\x00\x00", "an R data file", _CONVERT),
-    (rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", "a SAS file", _CONVERT),
-    (rb"\$FL[23]@", "an SPSS file", _CONVERT),
-    (rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\x00", "a Stata file", _CONVERT),
-    (rb"%PDF-", "a PDF document", _CONVERT),
     (rb"(?i)\s*<(\?xml|!doctype|html|table)[\s>]", "HTML or XML", _CONVERT),
     (rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:', "JSON", _CONVERT),
     (rb"version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
@@ -109,14 +87,12 @@ def _open_by_content(
     if is_parquet(start):
         return open_parquet(file, N_BATCH_CELLS)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        from nsdt.files.workbook import open_workbook  # openpyxl is slow to import
-
         return open_workbook(file, wanted, options, only_wanted, N_BATCH_CELLS)
 
     unpacked: Any = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
     start = _peek(unpacked).removeprefix(b"\xef\xbb\xbf")
     for signature, kind, way_out in _UNSUPPORTED:
-        if re.match(signature, start, re.DOTALL):
+        if re.match(signature, start):
             raise InputError(f"this is {kind}; {way_out}")
     blocks = read_blocks(unpacked, file, options.encoding)
     first = next(blocks, "")
@@ -141,8 +117,10 @@ def _errors_naming(path: Path) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
     except UnicodeError:
         raise InputError(
-            f"{name} is not text in UTF-8 or the encoding given; if it is a table, name its "
-            "encoding, such as --encoding cp1252 or --encoding utf-16"
+            f"{name} is not text in UTF-8 or the encoding given. If it is text, give --encoding "
+            "with any name that Python knows, such as cp1252, cp932 (Shift-JIS), cp949 (Korean), "
+            "gb18030 or utf-16; a text editor shows a file's encoding, and `chardetect` guesses "
+            f"it. If not, unpack it or {_CONVERT}"
         ) from None
     except PermissionError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None

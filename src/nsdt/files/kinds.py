@@ -1,4 +1,4 @@
-"""Recognising a column that names its rows, and so has nothing to learn from."""
+"""Deciding whether a column of a training file is numbers, dates or levels, or is left out."""
 
 import re
 from collections import Counter
@@ -12,144 +12,35 @@ from numpy.typing import NDArray
 
 from nsdt.errors import InputError, count_of, quote_all
 from nsdt.files.options import ReadOptions
-from nsdt.table.cells import (
-    MISSING_WORDS,
-    CellFormat,
-    DecimalMark,
-    cell_text,
-    describe_cell,
-    is_text,
-)
+from nsdt.table.cells import CellFormat, DecimalMark, cell_text, describe_cell
 from nsdt.table.column_types import (
-    LEADING_ZERO_CODE,
+    FEW_LEVELS,
+    Candidate,
     Kind,
     are_long_codes,
-    kind_of,
+    has_email,
+    is_named_like_an_id,
+    names_a_person,
+    only_unit,
     to_categories,
     typed_cells,
 )
 from nsdt.table.levels import level_key, loose_key, matched_codes
-from nsdt.table.parsing import AMBIGUOUS, is_price_in_thousands, parse_number
+from nsdt.table.parsing import AMBIGUOUS, is_price_in_thousands
 from nsdt.table.quantities import (
+    N_VOTES,
     Quantities,
     ambiguous_number_message,
     find_ambiguous_number,
-    read_quantities,
+    shown_decimal,
     text_of,
-    with_missing_codes,
 )
-
-_ID_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|uid|key|index|row|no|nr|num|number|code|ref|customer|client|account"
-    r"|patient|user|member|phone)\W*$|^id[^a-z]|^(customer|client|user|cust|row)(id|no|number)$"
-    r"|^unnamed: 0$|^column 1$|^__index_level_)|[a-z](Id|ID|Key|No|Number)$"
-)
-_TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
-
-
-def is_named_like_an_id(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
-
-
-def is_id_or_free_text(name: str, n_distinct: int, n_present: int, n_rows: int) -> bool:
-    is_unique = n_distinct == n_rows and (n_distinct >= 5 or is_named_like_an_id(name))
-    return is_unique or n_distinct > max(n_present / 2, 20)
-
-
-def is_numeric_id(values: pd.Series) -> bool:
-    """Whole numbers that hardly repeat, and are named like an id, count rows or look like codes."""
-    numbers = values.to_numpy()
-    if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
-        return False
-    low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
-    if is_named_like_an_id(str(values.name)):
-        return bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
-    if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
-        return False
-    lowest, highest = f"{low:.0f}", f"{high:.0f}"
-    is_unix_time = len(highest) in (10, 13, 16, 19) and highest < "3"  # in seconds or finer
-    is_compact_date = len(highest) in (8, 12, 14) and lowest >= "19" and highest < "21"  # 20240131
-    is_code = len(highest) >= 9 and len(lowest) == len(highest)
-    counts_rows = bool(high - low < 1.2 * len(numbers))
-    return not (is_unix_time or is_compact_date) and (is_code or counts_rows)
-
 
 _N_TOP_ROWS = 1000
-_N_VOTES = 50
-_FEW_LEVELS = 10
-_PAST_TWELVE = r"(?:1[3-9]|[23]\d)"
-
-
-class DecimalMarks:
-    """The decimal marks that the numeric columns of one file have shown."""
-
-    def __init__(self, separator: str | None) -> None:
-        self._separator = separator
-        self._shown: dict[str, DecimalMark] = {}  # by column
-
-    def survey(self, columns: Iterable[pd.Series]) -> None:
-        """Look at the top of every numeric column, since one can settle the mark of another."""
-        for cells in columns:
-            if mark := self._shown.get(cells.name) or _shown_decimal(cells.iloc[:_N_TOP_ROWS]):
-                self._shown[cells.name] = mark
-
-    def survey_candidate(self, candidate: "Candidate") -> None:
-        """Survey a training column if it is plainly numbers: the level "1,2" is no decimal."""
-        is_number = candidate.kind == "number" and candidate.is_uniform
-        if is_number and not self.may_be_levels(candidate.present):
-            self.survey([candidate.present])
-
-    def may_be_levels(self, cells: pd.Series) -> bool:
-        """Whether a few repeated values such as "1,2" may be the ticked boxes of a form."""
-        top = cells.iloc[:_N_TOP_ROWS]
-        has_few = top.nunique() <= min(_FEW_LEVELS, len(top) / 2)
-        return has_few and self._separator != ";" and _shown_decimal(top) == ","
-
-    def of(self, cells: pd.Series) -> DecimalMark | None:
-        """Return a numeric column's mark, or None if the file has no number that has one."""
-        if own := self._shown.get(cells.name) or _shown_decimal(cells):
-            return own
-        elsewhere = set(self._shown.values())
-        if len(elsewhere) == 1:
-            return elsewhere.pop()
-        position = find_ambiguous_number(cells)
-        if position is None:
-            return None
-        if not elsewhere and self._separator != ";":
-            # Without semicolons or any decimal comma, nobody means a thousand by 1.234.
-            text = text_of(cells)
-            with_comma = text[text.str.fullmatch(AMBIGUOUS) & text.str.contains(",", regex=False)]
-            if all(map(is_price_in_thousands, with_comma.iloc[:_N_VOTES].tolist())):
-                return "."
-        raise InputError(ambiguous_number_message(cells, position))
-
-
-def _shown_decimal(cells: pd.Series) -> DecimalMark | None:
-    """Return the mark of most of the numbers that can have only one, such as 2,5."""
-    if cells.dtype.kind != "O":
-        return None
-    text = text_of(cells)
-    marked = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
-    clear = marked[~marked.str.fullmatch(AMBIGUOUS) & marked.str.contains(r"\d")]
-    votes = Counter("".join(parse_number(cell).by_decimal) for cell in clear[:_N_VOTES])
-    if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
-        return "." if votes["."] >= votes[","] else ","
-    return None
-
-
-def shown_day_first(cells: pd.Series) -> bool | None:
-    """Return whether days past 12 stand first or second in a column of dates, or None."""
-    if cells.dtype.kind != "O":
-        return None
-    text = text_of(cells).drop_duplicates()
-    n_first = text.str.contains(rf"^\D*{_PAST_TWELVE}[-/.]\d\d?[-/.]\d\d").sum()
-    n_second = text.str.contains(rf"^\D*\d\d?[-/.]{_PAST_TWELVE}[-/.]\d\d").sum()
-    return None if n_first == n_second else bool(n_first > n_second)
-
-
-_N_SAMPLED_ROWS = 1000
-_N_SAMPLED_VALUES = 40
+_MANY_VALUES = 20  # with fewer, a column is never free text or a person's id
+_TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
 _DATE_NAME = re.compile(r"(?i)date|birth|dob\b")
+_NUMBER_WITH_WORD = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]+)")
 # As a spreadsheet counts days: the years 2000 to 2034, and 1920 to 2068.
 _RECENT_SERIALS, _ANY_SERIALS = (36_526, 49_310), (7_306, 61_729)
 
@@ -171,42 +62,55 @@ class FileColumn:
     is_id: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A column's cells, and what a sample of them looks like."""
+class DecimalMarks:
+    """The decimal marks that the numeric columns of one file have shown."""
 
-    cells: pd.Series
-    codes: Collection[str]  # for missing
-    is_present: NDArray[np.bool_]  # not a usual spelling of missing
-    kind: Kind | None  # of most of the sample; None for text
-    is_uniform: bool  # whether nearly all of the sample is of that kind
+    def __init__(self, separator: str | None) -> None:
+        self._separator = separator
+        self._shown: dict[str, DecimalMark] = {}  # by column
+        self._lists: set[str] = set()  # columns whose 1,2 may be the ticked boxes of a form
 
-    @property
-    def present(self) -> pd.Series:
-        """Not stored, since a second copy of every column's text would double a large file."""
-        return self.cells if self.is_present.all() else self.cells[self.is_present]
+    def survey(self, candidates: Iterable[Candidate]) -> None:
+        """Look at the top of each numeric column, since one can settle the mark of another."""
+        for candidate in candidates:
+            if candidate.kind != "number" or not candidate.is_uniform:
+                continue
+            top = candidate.present.iloc[:_N_TOP_ROWS]
+            mark = shown_decimal(top)
+            if mark == "," and self._separator != ";" and _may_be_lists(top):
+                self._lists.add(top.name)
+            elif mark:
+                self._shown.setdefault(top.name, mark)
 
-    @classmethod
-    def of(cls, cells: pd.Series, codes: Collection[str]) -> "Candidate":
-        present = cells.notna().to_numpy()
-        if cells.dtype.kind in "iufmM":
-            return cls(cells, codes, present, "date" if cells.dtype.kind == "M" else "number", True)
-        if cells.dtype.kind == "O":
-            words = [*MISSING_WORDS, *(code.lower() for code in codes)]
-            text = cells if is_text(cells) else cells.map(cell_text).astype("str")
-            present = present & ~text.str.lower().isin(words).to_numpy()
-        spread = cells.iloc[
-            np.flatnonzero(present)[:: present.sum() // _N_SAMPLED_ROWS + 1]
-        ].tolist()
-        sample = list(dict.fromkeys(spread))[:_N_SAMPLED_VALUES]
-        is_digits = all(cell_text(value).isdigit() for value in sample)
-        if is_digits and any(LEADING_ZERO_CODE.fullmatch(cell_text(value)) for value in spread):
-            return cls(cells, codes, present, None, False)
-        kinds = list(map(kind_of, sample))
-        for kind in ("date", "number"):
-            if sample and kinds.count(kind) >= len(sample) / 2:
-                return cls(cells, codes, present, kind, kinds.count(kind) >= 0.9 * len(sample))
-        return cls(cells, codes, present, None, False)
+    def of(self, cells: pd.Series) -> DecimalMark | None:
+        """Return a numeric column's mark, or None if the file has no number that has one."""
+        if own := self._shown.get(cells.name) or shown_decimal(cells):
+            return own
+        elsewhere = set(self._shown.values())
+        if len(elsewhere) == 1:
+            return elsewhere.pop()
+        position = find_ambiguous_number(cells)
+        if position is None:
+            return None
+        if not elsewhere and not self._lists and self._separator != ";":
+            # In a file with no semicolon and no decimal comma, 1.234 has a decimal point.
+            text = text_of(cells)
+            with_comma = text[text.str.fullmatch(AMBIGUOUS) & text.str.contains(",", regex=False)]
+            if all(map(is_price_in_thousands, with_comma.iloc[:N_VOTES].tolist())):
+                return "."
+        raise InputError(ambiguous_number_message(cells, position))
+
+    def check_not_lists(self, cells: pd.Series) -> None:
+        if cells.name in self._lists and "." in self._shown.values():
+            raise InputError(
+                f"{describe_cell(cells[text_of(cells).str.contains(',')])}, but other columns have "
+                "a decimal point; give this one to --numeric or to --categorical"
+            )
+
+
+def _may_be_lists(cells: pd.Series) -> bool:
+    has_few = cells.nunique() <= min(FEW_LEVELS, len(cells) / 2)
+    return has_few and bool(text_of(cells).str.fullmatch(r"[1-9]\d*(?:,[1-9]\d*)*").all())
 
 
 def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
@@ -214,31 +118,48 @@ def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> F
     cells, kind = candidate.cells, candidate.kind
     if not candidate.is_present.any():
         return FileColumn(cells.name, "left out", "empty")
+    if personal := as_personal(candidate):
+        return personal
     if kind is None:
         return _text(candidate)
     cell_format, read = read_as(candidate, kind, marks, options)
     if read.is_unreadable.any():
         strays = cells[read.is_unreadable]
-        n_values, n_present = pd.Series(read.values).nunique(), len(candidate.present)
-        # A scale such as 0, 1, 2, 3+ has few values; a measurement with stray words has many.
-        is_measurement = n_values > min(10, n_present / 3)
-        if is_measurement and (strays.nunique() <= 3 or len(strays) <= 0.1 * n_present):
+        if candidate.has_strays(read):
             raise InputError(_stray_message(strays, candidate.present, kind))
         notice = f"{describe_cell(strays)}, so it is taken as text, not as {kind}s"
         column = _text(candidate)
         return replace(column, notices=[notice, *column.notices])
-    if kind == "number" and are_long_codes(cells, read.values):
+    if kind == "date":
+        return _quantities(cells, kind, cell_format, read)
+    if options.decimal is None:
+        marks.check_not_lists(cells)
+    if are_long_codes(cells, read.values):
         return as_levels(cells, candidate.codes)
     column = _quantities(cells, kind, cell_format, read)
-    if column.kind == "number" and is_numeric_id(pd.Series(read.values, name=cells.name).dropna()):
+    if column.kind != "number" or read.units or candidate.has_suffixes:
+        return column
+    if _is_numeric_id(pd.Series(read.values, cells.index, name=cells.name).dropna()):
         return FileColumn(cells.name, "left out", "an id", is_id=True)
-    if column.kind == "number" and not read.units and _may_be_serials(cells.name, read.values):
+    if _may_be_serials(cells.name, read.values):  # the fit is the same, but prints no dates
         notice = (
             f"column {cells.name!r} may hold dates as a spreadsheet's serial numbers; it is taken "
             "as numbers, so save it as dates if they are, or give --numeric if they are not"
         )
-        return replace(column, notices=[*column.notices, notice])
+        return replace(column, notices=[notice])
     return column
+
+
+def as_personal(candidate: Candidate) -> FileColumn | None:
+    """Leave out a column that identifies people, however often its values repeat."""
+    name, present = candidate.cells.name, candidate.present
+    if names_a_person(name) and present.nunique() > _MANY_VALUES:
+        return FileColumn(name, "left out", "an id", is_id=True)
+    if candidate.kind is None:
+        values = text_of(present).drop_duplicates().iloc[:_N_TOP_ROWS].tolist()
+        if sum(map(has_email, values)) > len(values) / 2:
+            return FileColumn(name, "left out", "email addresses")
+    return None
 
 
 def as_numbers(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
@@ -269,14 +190,9 @@ def read_as(
     candidate: Candidate, kind: Kind, marks: DecimalMarks, options: ReadOptions
 ) -> tuple[CellFormat, Quantities]:
     """Settle how a column of numbers or dates is written, and read it."""
-    cells, is_date = candidate.cells, kind == "date"
-    if is_date:
-        shown = shown_day_first(candidate.present)
-        settled = CellFormat(day_first=shown if options.day_first is None else options.day_first)
-    else:
-        settled = CellFormat(decimal=options.decimal or marks.of(candidate.present))
-    cell_format = with_missing_codes(settled, candidate.codes, is_date)
-    read = read_quantities(cells, cell_format, is_date=is_date)
+    decimal = None if kind == "date" else options.decimal or marks.of(candidate.present)
+    given = CellFormat(decimal=decimal, day_first=options.day_first)
+    cell_format, read = candidate.read(kind, given)
     if cell_format.day_first is None and "day_first" in read.conflicts:
         raise InputError(read.conflicts["day_first"])
     return cell_format, read
@@ -288,29 +204,67 @@ def _quantities(
     values = typed_cells(cells, read.values, is_date=kind == "date")
     if values.isna().all():
         return FileColumn(cells.name, "left out", "empty")
-    cell_format = replace(cell_format, unit=_only_unit(cells, read))
-    orders = {None: "", True: "day first", False: "month first"}
-    how = orders[cell_format.day_first] if kind == "date" else _example_number(cells, values)
-    detail = ", ".join(filter(None, [how, _missing_note(cells, values)]))
-    return FileColumn(
-        cells.name, kind, detail, values, cell_format, read.matched_codes, read.warnings
-    )
+    cell_format = replace(cell_format, unit=only_unit(cells, read))
+    details = [{None: "", True: "day first", False: "month first"}[cell_format.day_first]]
+    if read.has_short_year is not None and read.has_short_year.any():
+        details.append(f"years {values.min().year} to {values.max().year}")
+    details += [_example_number(cells, values) if kind == "number" else ""]
+    detail = ", ".join(filter(None, [*details, _missing_note(cells, values)]))
+    return FileColumn(cells.name, kind, detail, values, cell_format, read.matched_codes)
 
 
 def _text(candidate: Candidate) -> FileColumn:
-    cells, n_present = candidate.cells, len(candidate.present)
-    n_distinct = candidate.present.nunique()
-    if is_id_or_free_text(cells.name, n_distinct, n_present, len(cells)):
-        detail = f"an id or free text ({n_distinct:,} different values in {n_present:,} cells)"
-        return FileColumn(cells.name, "left out", detail, is_id=is_named_like_an_id(cells.name))
+    cells, present = candidate.cells, candidate.present
+    n_distinct, is_named = present.nunique(), is_named_like_an_id(cells.name)
+    notices = _suffix_notices(present) if n_distinct > _MANY_VALUES else []
+    is_unique = n_distinct == len(cells) and (n_distinct >= 5 or is_named)
+    if is_unique or n_distinct > max(len(present) / 2, _MANY_VALUES):
+        detail = f"an id or free text ({n_distinct:,} different values in {len(present):,} cells)"
+        return FileColumn(cells.name, "left out", detail, notices=notices, is_id=is_named)
     column = as_levels(cells, candidate.codes)
     assert column.values is not None
     by_key: dict[str, str] = {}
     for level in column.values.cat.categories.tolist():
         if (other := by_key.setdefault(loose_key(level), level)) != level:
             notice = f"column {cells.name!r} has both {other!r} and {level!r}, as different levels"
-            return replace(column, notices=[notice])
-    return column
+            return replace(column, notices=[*notices, notice])
+    return replace(column, notices=notices)
+
+
+def _suffix_notices(present: pd.Series) -> list[str]:
+    """Name the word that keeps cells such as "12 kg" from being numbers."""
+    top = text_of(present.iloc[:_N_TOP_ROWS]).tolist()
+    words = Counter(found[1] for found in map(_NUMBER_WITH_WORD.fullmatch, top) if found)
+    return [
+        f"column {present.name!r} is taken as text, as its numbers end in {word!r}; "
+        "remove that to use them as numbers"
+        for word, count in words.most_common(1)
+        if count > len(top) / 2
+    ]
+
+
+def _is_numeric_id(values: pd.Series) -> bool:
+    """Whether whole numbers hardly repeat, and are named like an id or count the rows."""
+    numbers = values.to_numpy()
+    if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
+        return False
+    low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
+    if is_named_like_an_id(values.name):
+        return bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
+    if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
+        return False
+    lowest, highest = f"{low:.0f}", f"{high:.0f}"
+    is_unix_time = len(highest) in (10, 13, 16, 19) and highest < "3"  # in seconds or finer
+    is_compact_date = len(highest) in (8, 12, 14) and lowest >= "19" and highest < "21"  # 20240131
+    if is_unix_time or is_compact_date:
+        return False
+    counts_rows = bool(high - low < 1.2 * len(numbers))
+    if not counts_rows and len(lowest) == len(highest) >= 9:
+        raise InputError(
+            f"column {values.name!r} has a different number of {len(highest)} digits in each row, "
+            "which may be an id or an amount; give it to --drop or to --numeric"
+        )
+    return counts_rows
 
 
 def _may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
@@ -318,30 +272,12 @@ def _may_be_serials(name: str, values: NDArray[np.float64]) -> bool:
     return bool(low <= np.nanmin(values) < np.nanmax(values) < high)
 
 
-def _only_unit(cells: pd.Series, read: Quantities) -> str | None:
-    """Return the column's currency or percent sign. A mix of units is refused."""
-    way_out = "use one unit throughout, or leave the column out with --drop"
-    if "%" in read.units:
-        amounts = cells[np.nan_to_num(read.values) != 0]
-        is_percent = text_of(amounts).str.contains("[%\uff05]")
-        if not is_percent.all():
-            odd = amounts[is_percent != (is_percent.mean() > 0.5)]
-            raise InputError(
-                f"{describe_cell(odd)}, but only some cells are percentages; {way_out}"
-            )
-    if len(read.units) > 1:
-        (unit, _), (_, position), *_ = read.units.items()
-        other = describe_cell(cells, position)
-        raise InputError(f"{other}, but other cells are in {unit}; {way_out}")
-    return next(iter(read.units), None)
-
-
 def _example_number(cells: pd.Series, values: pd.Series) -> str:
     """Show how one cell was read, if a reader could have expected another value."""
     for cell, value in zip(text_of(cells.iloc[:100]).tolist(), values.iloc[:100], strict=True):
         is_plain = level_key(cell) == level_key(cell_text(value))
         has_thousands = "." in cell and abs(value) >= 1000 and not is_plain and "e" not in cell
-        if not np.isnan(value) and ("," in cell or "%" in cell or has_thousands):
+        if not np.isnan(value) and (re.search("[,%kKMB]|bn", cell) or has_thousands):
             return f"{cell!r} is {value:.10g}"
     return ""
 

@@ -1,12 +1,14 @@
 """What a user says about a file, to settle what is ambiguous or to overrule the reader."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from nsdt.errors import InputError
-from nsdt.table.cells import DecimalMark
+from nsdt.table.cells import CellFormat, DecimalMark
+from nsdt.table.quantities import with_missing_codes
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -83,3 +85,26 @@ class ReadOptions:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
             raise InputError(f"invalid reading option {place!r}: {fault['msg']}") from None
+
+
+def unmatched_code_warnings(
+    name: str,
+    given: Iterable[str],
+    matched: Collection[str],
+    cell_format: CellFormat | None = None,
+    *,
+    is_date: bool = False,
+) -> list[str]:
+    """Warn of each --missing code that no cell has, which is usually a typing mistake.
+
+    `matched` has the codes as they are stored: for numbers and dates, by their `cell_format`.
+    """
+    warnings = []
+    for code in given:
+        spellings = {code}
+        if cell_format is not None:
+            bare = replace(cell_format, missing_codes=())
+            spellings.update(with_missing_codes(bare, [code], is_date).missing_codes)
+        if spellings.isdisjoint(matched):
+            warnings.append(f"the --missing code {code!r} matches no cell of column {name!r}")
+    return warnings

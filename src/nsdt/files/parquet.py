@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from nsdt.errors import InputError, quote_all
-from nsdt.files.source import Skipped, Source, arrow_batch, n_batch_rows
+from nsdt.files.layout import Skipped, Source, arrow_batch, n_batch_rows
 
 # These keep old versions of their rows in the folder, so reading every part would be wrong.
 _VERSIONED = {

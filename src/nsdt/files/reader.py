@@ -1,5 +1,6 @@
 """Reading a user's training file whole, and deciding from its cells what each column is."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,21 +14,26 @@ from nsdt.errors import InputError, count_of
 from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
 from nsdt.files.kinds import (
-    Candidate,
     DecimalMarks,
     FileColumn,
     as_levels,
     as_numbers,
+    as_personal,
     decide,
     read_as,
 )
-from nsdt.files.missing import unmatched_code_warnings
 from nsdt.files.names import Roles
-from nsdt.files.options import ReadOptions
-from nsdt.files.targets import BlankTargets, holds_amounts, present_amounts, read_labels
-from nsdt.table.cells import CellFormat, DecimalMark, cell_text, describe_cell, from_arrow, is_text
-from nsdt.table.column_types import to_categories, typed_cells
-from nsdt.table.levels import level_key, matched_codes
+from nsdt.files.options import ReadOptions, unmatched_code_warnings
+from nsdt.files.targets import (
+    BlankTargets,
+    check_none_is_no_class,
+    holds_amounts,
+    present_amounts,
+    read_labels,
+)
+from nsdt.table.cells import CellFormat, DecimalMark, describe_cell, from_arrow, is_text
+from nsdt.table.column_types import Candidate, SourceFormats, to_categories, typed_cells
+from nsdt.table.levels import matched_codes
 from nsdt.table.objectives import Task
 
 __all__ = ["ReadOptions", "TrainingTable", "read_training"]
@@ -99,14 +105,21 @@ def read_training(
         y = Candidate.of(_trimmed(given), codes).present
     else:
         y = read_labels(given, codes, has_many=task == "multiclass")
+        if task == "infer" and options.blank_target is None:
+            check_none_is_no_class(given, y, codes)
     _require_rows(y, path)
 
     taken: dict[int, FileColumn] = {}
     candidates: dict[int, Candidate] = {}
+    declared: set[int] = set()  # as categories, by the file's own types
     special: dict[str, pd.Series] = {}  # by role
+    matched: dict[int, set[str]] = defaultdict(set)  # the codes in rows without a target
     marks = DecimalMarks(source.separator)
     for index, name in enumerate(source.names):
-        cells = raw.pop(index) if len(y) == len(given) else raw.pop(index).loc[y.index]
+        cells = raw.pop(index)
+        if len(y) < len(given):
+            matched[index] = matched_codes(cells.drop(y.index), roles.codes[index])
+            cells = cells.loc[y.index]
         role, is_nested = roles.special.get(index), pa.types.is_nested(_arrow_type(cells))
         if role == "target" and not has_amounts:
             taken[index] = _of_levels(given, role, codes)
@@ -117,12 +130,15 @@ def read_training(
             why = "by --drop" if index in roles.dropped else "lists or records"
             taken[index] = FileColumn(name, "left out", why)
             if is_string_dtype(cells.dtype):  # it still shows how numbers are written
-                marks.survey_candidate(Candidate.of(_trimmed(cells), roles.codes[index]))
-        elif not role and _is_declared_levels(cells, index, roles):
+                marks.survey([Candidate.of(_trimmed(cells), roles.codes[index])])
+        elif not role and index in roles.categorical:
             taken[index] = as_levels(_trimmed(cells), roles.codes[index])
         else:
             candidates[index] = Candidate.of(_trimmed(cells), roles.codes[index])
-            marks.survey_candidate(candidates[index])
+            if not role and _is_declared_levels(cells, index, roles):
+                declared.add(index)
+            else:
+                marks.survey([candidates[index]])
         pa.default_memory_pool().release_unused()
 
     ids = {}
@@ -130,11 +146,13 @@ def read_training(
         candidate = candidates.pop(index)
         if role := roles.special.get(index):
             taken[index], special[role] = _of_quantities(candidate, role, marks, options)
+        elif index in declared:
+            taken[index] = as_personal(candidate) or as_levels(candidate.cells, candidate.codes)
         else:
             read = as_numbers if index in roles.numeric else decide
             taken[index] = read(candidate, marks, options)
-            if taken[index].kind == "left out" and not candidate.present.is_unique:
-                ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
+        if taken[index].kind == "left out" and not candidate.present.is_unique:
+            ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
         pa.default_memory_pool().release_unused()
 
     columns = [taken[index] for index in sorted(taken)]
@@ -142,12 +160,12 @@ def read_training(
     if has_amounts and (y := special["target"]).hasnans:  # such as the code -9, written as -9.0
         X, y = X[y.notna().to_numpy()].reset_index(drop=True), y.dropna()
         _require_rows(y, path)
+    SourceFormats({source.names[i]: taken[i].cell_format for i in roles.categorical}).attach(X)
     blanks.add(y)
     blanks.check(given.name)
     notices += _unlabelled_notices(given, y)
     for index, column in enumerate(columns):
-        notices += [*column.notices, *_unmatched(column, roles.codes[index])]
-    notices += _mixed_decimal_marks(columns)
+        notices += [*column.notices, *_unmatched(column, roles.codes[index], matched[index])]
     lines, y = y.index, y.reset_index(drop=True)
     by_role = [special[role].loc[lines] if role in special else None for role in named]
     ids = {name: cells.loc[lines] for name, cells in ids.items()}
@@ -200,14 +218,10 @@ def _unlabelled_notices(given: pd.Series, y: pd.Series) -> list[str]:
     if len(y) == len(given):
         return []
     lines = given.index.difference(y.index)
-    notice = (
+    return [
         f"left out {count_of(len(lines), 'row')} with no {y.name!r} "
         f"(the first on {given.index.name} {lines[0]})"
-    )
-    words = {level_key(cell_text(cell)) for cell in given.loc[lines].dropna().unique()}
-    if "none" in words and y.dtype.kind != "f":
-        notice += "; if 'none' is a class, give --task multiclass"
-    return [notice]
+    ]
 
 
 def _trimmed(raw: pd.Series) -> pd.Series:
@@ -225,23 +239,17 @@ def _of_levels(cells: pd.Series, role: Any, codes: list[str]) -> FileColumn:
     return FileColumn(cells.name, role, cell_format=CellFormat(tuple(codes)), matched_codes=matched)
 
 
-def _unmatched(column: FileColumn, codes: Iterable[str]) -> list[str]:
+def _unmatched(column: FileColumn, codes: Iterable[str], matched: set[str]) -> list[str]:
     if column.kind == "left out":
         return []
     cell_format = column.cell_format if column.kind in ("number", "date") else None
     return unmatched_code_warnings(
-        column.name, codes, column.matched_codes, cell_format, is_date=column.kind == "date"
+        column.name,
+        codes,
+        {*matched, *column.matched_codes},
+        cell_format,
+        is_date=column.kind == "date",
     )
-
-
-def _mixed_decimal_marks(columns: list[FileColumn]) -> list[str]:
-    name_with = {column.cell_format.decimal: column.name for column in reversed(columns)}
-    if "." not in name_with or "," not in name_with:
-        return []
-    return [
-        f"column {name_with['.']!r} is read with a decimal point and {name_with[',']!r} with a "
-        "decimal comma; if that is wrong, give --decimal or --categorical"
-    ]
 
 
 def _features(columns: list[FileColumn], path: Path) -> pd.DataFrame:

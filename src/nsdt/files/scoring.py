@@ -14,21 +14,23 @@ from numpy.typing import NDArray
 from nsdt.errors import InputError
 from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
-from nsdt.files.kinds import DecimalMarks, shown_day_first
-from nsdt.files.missing import unmatched_code_warnings
+from nsdt.files.kinds import DecimalMarks
 from nsdt.files.names import Names
-from nsdt.files.options import ReadOptions
+from nsdt.files.options import ReadOptions, unmatched_code_warnings
 from nsdt.files.targets import BlankTargets, present_amounts, read_labels
-from nsdt.table.cells import cell_text, describe_cell, from_arrow
-from nsdt.table.column_types import match_levels, typed_cells
+from nsdt.table.cells import cell_text, describe_cell, from_arrow, is_text
+from nsdt.table.column_types import Candidate, match_levels, typed_cells
 from nsdt.table.columns import CategoricalColumn, Column, NumericColumn, Reading
 from nsdt.table.levels import loose_key, matched_codes
 from nsdt.table.quantities import (
-    Quantities,
     ambiguous_number_message,
     find_ambiguous_number,
+    read_quantities,
+    shown_day_first,
     with_missing_codes,
 )
+
+_N_SURVEYED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +91,17 @@ def read_scoring(
             rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
             n_rows, y = n_rows + len(raw), None
             if target:
-                read_target = reader.amounts if target.amounts else reader.labels
-                y = read_target(blanks.fill(raw[target_index].rename(target.name)), target)
+                given = blanks.fill(raw[target_index].rename(target.name))
+                y = (
+                    reader.amounts(given, target, raw)
+                    if target.amounts
+                    else reader.labels(given, target)
+                )
                 blanks.add(y)
-                raw = raw.loc[y.index]
+                unlabelled, raw = raw.drop(y.index), raw.loc[y.index]
+                reader.match_codes({name: unlabelled[i] for name, i in indices.items()})
             index = pd.Index(rows[raw.index].to_numpy())
-            read = reader.read({name: raw[i].rename(name) for name, i in indices.items()}, needed)
+            read = reader.read(raw, indices, needed)
             X = pd.DataFrame({name: c.array for name, c in read.cells.items()}, index=index)
             kept = {name: _of_one_type(raw[i]).array for name, i in kept_indices.items()}
             features = X.drop(columns=list(target.not_features)) if target else X
@@ -168,26 +175,33 @@ class _CellReader:
 
     def labels(self, cells: pd.Series, target: Target) -> pd.Series:
         given = self._options.missing.get(target.name, ())
-        self._matched[target.name] |= matched_codes(cells, given)
+        self.match_codes({target.name: cells})
         known = [cell_text(label) for label in target.labels]
         return read_labels(cells, [*target.missing_codes, *given], known)
 
-    def amounts(self, cells: pd.Series, target: Target) -> pd.Series:
+    def amounts(self, cells: pd.Series, target: Target, raw: pd.DataFrame) -> pd.Series:
         assert target.amounts is not None
-        column = self._columns.setdefault(target.name, with_options(target.amounts, self._options))
-        assert column.type == "numeric"
-        parsed = self._parse(column, from_arrow(cells))
+        self._columns.setdefault(target.name, with_options(target.amounts, self._options))
+        self._settle_format(target.name, cells, raw)
+        column = self._columns[target.name]
+        parsed = read_quantities(
+            cells, replace(column.cell_format, has_suffixes=True), is_date=False
+        )
         self._matched[target.name] |= parsed.matched_codes
         return present_amounts(cells, parsed)
 
-    def read(self, raw: dict[str, pd.Series], needed: Collection[str]) -> _Read:
-        numbers = [cells for name, cells in raw.items() if _is_number(self._columns[name])]
-        if any(self._columns[cells.name].cell_format.decimal is None for cells in numbers):
-            self._marks.survey(numbers)
-        read = _Read()
+    def match_codes(self, raw: dict[str, pd.Series]) -> None:
+        """Note which of the --missing codes these cells have."""
         for name, cells in raw.items():
+            self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
+
+    def read(self, raw: pd.DataFrame, indices: dict[str, int], needed: Collection[str]) -> _Read:
+        read = _Read()
+        for name, index in indices.items():
             try:
-                self._read_column(self._columns[name], from_arrow(cells), read)
+                cells = from_arrow(raw[index].rename(name))
+                self._settle_format(name, cells, raw)
+                self._read_column(self._columns[name], cells, read)
             except InputError:
                 if name in needed:
                     raise
@@ -210,62 +224,57 @@ class _CellReader:
     def _read_column(self, column: Column, cells: pd.Series, read: _Read) -> None:
         name = column.name
         if column.type == "categorical":
-            self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
+            self.match_codes({name: cells})
             read.cells[name] = match_levels(cells, column.matcher)
             read.values[name] = column.read(read.cells[name])
-            self._warn_once(name, _misspelling_warnings(column, read.cells[name]), read)
+            if name not in self._warned and (found := _misspellings(column, read.cells[name])):
+                self._warned.add(name)
+                read.notices += found
             return
-        parsed = self._parse(column, cells)
+        parsed = column.parse(cells)
         for setting, message in parsed.conflicts.items():
             # Against a setting that the user gave, a cell is merely unreadable.
             if getattr(self._options, setting, None) is None:
                 raise InputError(message)
         self._matched[name] |= parsed.matched_codes
-        read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
+        read.cells[name] = _typed(column, cells, parsed.values)
         read.values[name] = parsed.values
         if parsed.is_unreadable.any():
             read.unreadable[name] = parsed.is_unreadable
-        self._warn_once(name, parsed.warnings + _percent_warnings(column, cells, parsed), read)
 
-    def _warn_once(self, name: str, warnings: list[str], read: _Read) -> None:
-        if warnings and name not in self._warned:
-            self._warned.add(name)
-            read.notices += warnings
-
-    def _parse(self, column: NumericColumn, cells: pd.Series) -> Quantities:
-        parsed, cell_format = column.parse(cells), column.cell_format
-        if column.is_date and cell_format.day_first is None and not cell_format.is_recorded:
-            day_first = shown_day_first(cells)
-            if day_first is not None:
-                flag = "--day-first" if day_first else "--month-first"
-                return self._adopt(column, cells, parsed, ReadOptions(day_first=day_first), flag)
-        if not column.is_date and cell_format.decimal is None:
-            # Alone, 1.234 has a decimal point. Where the file suggests otherwise, that is a guess.
-            ambiguous = find_ambiguous_number(cells)
-            decimal = None if ambiguous is None else self._marks.of(cells)
-            if decimal and not cell_format.is_recorded:
-                flag = f"--decimal {decimal}"
-                return self._adopt(column, cells, parsed, ReadOptions(decimal=decimal), flag)
-            if ambiguous is not None and decimal == ",":
-                raise InputError(ambiguous_number_message(cells, ambiguous))
-        return parsed
-
-    def _adopt(
-        self, column: Column, cells: pd.Series, before: Quantities, shown: ReadOptions, flag: str
-    ) -> Quantities:
-        """A version 1 model has no convention, so it takes the file's, as it always has."""
-        column = self._columns[column.name] = with_options(column, shown)
-        assert column.type == "numeric"
-        parsed = column.parse(cells)
-        if not pd.Series(parsed.values).equals(pd.Series(before.values)):
-            parsed.warnings.append(
-                f"this older model does not say how {column.name!r} was written, so it is read as "
-                f"the file suggests; give {flag} to be sure, or fit the model again"
+    def _settle_format(self, name: str, cells: pd.Series, raw: pd.DataFrame) -> None:
+        """Where training showed no convention, take what the file shows, for later chunks too."""
+        column = self._columns[name]
+        if column.type == "categorical":
+            return
+        if column.is_date and column.cell_format.day_first is None:
+            self._columns[name] = with_options(
+                column, ReadOptions(day_first=shown_day_first(cells))
             )
-        return parsed
+        if column.is_date or column.cell_format.decimal is not None:
+            return
+        if (ambiguous := find_ambiguous_number(cells)) is None:
+            self._marks.survey([Candidate.of(cells.iloc[:_N_SURVEYED_ROWS], ())])
+            return
+        top = raw.iloc[:_N_SURVEYED_ROWS]
+        self._marks.survey(Candidate.of(other, ()) for _, other in top.items() if is_text(other))
+        decimal = self._marks.of(cells)
+        if not column.cell_format.is_recorded:
+            self._columns[name] = with_options(column, ReadOptions(decimal=decimal))
+        elif decimal == ",":  # alone, or in Python, this cell would have a decimal point
+            raise InputError(ambiguous_number_message(cells, ambiguous))
 
 
-def _misspelling_warnings(column: CategoricalColumn, levels: pd.Series) -> list[str]:
+def _typed(column: NumericColumn, cells: pd.Series, values: NDArray[np.float64]) -> pd.Series:
+    """Return cells that the model reads as these values: a large percentage keeps its sign."""
+    typed = typed_cells(cells, values, is_date=column.is_date)
+    if column.plain_limit < np.inf and (is_large := column.is_past_plain_limit(values)).any():
+        typed = typed.astype(object)  # whole digits and an exponent suit either decimal mark
+        typed[is_large] = [f"{value * 1e14:.0f}e-12%" for value in values[is_large]]
+    return typed
+
+
+def _misspellings(column: CategoricalColumn, levels: pd.Series) -> list[str]:
     """Name the first unseen level that is nearly a known one, such as "Boston." for "Boston"."""
     known = {loose_key(level): level for level in column.levels}
     for text in levels.cat.categories.tolist():
@@ -273,20 +282,3 @@ def _misspelling_warnings(column: CategoricalColumn, levels: pd.Series) -> list[
             cell = describe_cell(levels, int((levels == text).argmax()))
             return [f"{cell}, which counts as an unseen level; write {level!r} if that is meant"]
     return []
-
-
-def _percent_warnings(column: NumericColumn, cells: pd.Series, parsed: Quantities) -> list[str]:
-    """Training had 12%, which is 0.12, and this file seems to have 12 for it."""
-    if column.cell_format.unit != "%" or "%" in parsed.units:
-        return []
-    is_large = np.abs(parsed.values) > max(1, 2 * abs(column.low), 2 * abs(column.high))
-    if not is_large.any():
-        return []
-    return [
-        f"{describe_cell(cells, int(is_large.argmax()))}, but training had percentages of at most "
-        f"{column.high:.0%}; write 12% as 12% or 0.12, not as 12"
-    ]
-
-
-def _is_number(column: Column) -> bool:
-    return column.type == "numeric" and not column.is_date

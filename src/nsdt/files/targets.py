@@ -12,18 +12,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.files.kinds import Candidate
 from nsdt.limits import MAX_CLASSES
 from nsdt.table.cells import MISSING_WORDS, describe_cell, distinct_values, from_arrow, is_text
-from nsdt.table.column_types import WHOLE_NUMBER, kind_of, match_levels, to_categories
+from nsdt.table.column_types import WHOLE_NUMBER, Candidate, kind_of, match_levels, to_categories
 from nsdt.table.columns import Floats
 from nsdt.table.levels import LevelMatcher, level_key
 from nsdt.table.objectives import Objective
-from nsdt.table.quantities import Quantities
+from nsdt.table.quantities import Quantities, text_of
 
 # Shares of blank targets past which they may be zeros, if no row has a zero. A count that starts
 # at 1 is expected to have zeros; any other target may simply be unknown in some rows.
-_ORDINARY_BLANKS_IN_A_COUNT, _ORDINARY_BLANKS = 0.01, 0.25
+_FEW_BLANKS, _ORDINARY_BLANKS = 0.01, 0.25
 _N_ORDINARY_BLANKS = 2
 
 
@@ -66,7 +65,7 @@ class BlankTargets:
 
     def check(self, name: str) -> None:
         is_count = self._are_whole and self._lowest == 1
-        share = _ORDINARY_BLANKS_IN_A_COUNT if is_count else _ORDINARY_BLANKS
+        share = _FEW_BLANKS if is_count else _ORDINARY_BLANKS
         n_rows = self._n_blank + self._n_given
         are_many = self._n_blank > max(share * n_rows, _N_ORDINARY_BLANKS)
         if self._meaning is None and are_many and 0 < self._lowest < np.inf:
@@ -106,6 +105,18 @@ def _merge_spellings(levels: pd.Series, has_many: bool) -> pd.Series:
     return match_levels(levels, LevelMatcher(real if len(real) > 1 else list(commonest.values())))
 
 
+def check_none_is_no_class(cells: pd.Series, y: pd.Series, codes: Collection[str]) -> None:
+    """Beside two text labels, more than a few "None" may be a third class or no label."""
+    if not is_text(y) or "none" in map(level_key, codes):
+        return
+    n_none = int((text_of(cells.drop(y.index)).str.strip().str.lower() == "none").sum())
+    if n_none > max(_FEW_BLANKS * len(cells), _N_ORDINARY_BLANKS):
+        raise InputError(
+            f"the target {y.name!r} is 'None' in {n_none:,} of {len(cells):,} rows; give --task "
+            "multiclass if that is a class, or --blank-target skip to leave those rows out"
+        )
+
+
 def _is_integer(label: str) -> bool:
     found = WHOLE_NUMBER.fullmatch(label)
     return found is not None and found[1] == label
@@ -125,7 +136,10 @@ def ordered_labels(y: pd.Series, task: str, positive: str | None) -> tuple[Any, 
     """Return a training target's labels in order. Of two, `positive` comes second."""
     labels = y.unique().tolist()
     if len(labels) == 1:
-        raise InputError(f"the target {y.name!r} has only one class, {labels[0]!r}; two are needed")
+        raise InputError(
+            f"the target {y.name!r} has only one class, {labels[0]!r}; two are needed "
+            "(if blank cells are the other, give --blank-target zero)"
+        )
     has = f"the target {y.name!r} has {len(labels):,} classes ({label_counts_text(y)})"
     if len(labels) > 2 and task == "binary":
         raise InputError(

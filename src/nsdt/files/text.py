@@ -1,4 +1,4 @@
-"""Text files and spreadsheet cells."""
+"""Reading text files with a size limit, and writing text that a spreadsheet leaves as text."""
 
 import codecs
 import io
@@ -19,7 +19,7 @@ def read_blocks(unpacked: IO[bytes], packed: IO[bytes], encoding: str | None) ->
     try:
         text = io.TextIOWrapper(unpacked, encoding or "utf-8-sig", newline="")
     except LookupError:
-        raise InputError(f"--encoding {encoding!r} is unknown; try cp1252") from None
+        raise InputError(f"--encoding {encoding!r} is unknown; try cp1252 or cp932") from None
     while block := text.read(_N_BLOCK_CHARACTERS):
         rest_of_line = text.readline(MAX_ROW_CHARACTERS)
         if len(rest_of_line) == MAX_ROW_CHARACTERS:

@@ -22,8 +22,10 @@ NEVER_LEVELS = frozenset(
     ["", "?", "n/a", "nan", "nat", "null", "(null)", "<na>", "\\n", "#n/a", "#div/0!", "#value!",
      "#ref!", "#num!", "#name?", "#null!"]
 )  # fmt: skip
-# The others are missing among numbers and dates, but can be real levels.
+# These are missing among numbers and dates, but can be real levels.
 MISSING_WORDS = NEVER_LEVELS | {"na", "n.a.", "none", "nil", "missing", "-", "--", "–", "—", "."}
+
+POSIX_FIRST_YEAR = 1969  # of two-digit years, where training did not set one
 
 DecimalMark = Literal[".", ","]
 
@@ -46,6 +48,10 @@ class CellFormat:
     is_recorded : bool
         False for a model from a version 1 file, which did not record what its training table
         showed. None then means unknown.
+    first_year : int
+        Two-digit years run from this year to 99 years later.
+    has_suffixes : bool
+        Whether K, M and B after a number mean thousands, millions and billions.
     """
 
     missing_codes: tuple[str, ...] = ()
@@ -53,6 +59,8 @@ class CellFormat:
     day_first: bool | None = None
     unit: str | None = None
     is_recorded: bool = True
+    first_year: int = POSIX_FIRST_YEAR
+    has_suffixes: bool = False
 
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}

@@ -1,16 +1,17 @@
-"""Giving each column of a training table its final type: numbers, dates or categories.
+"""Deciding what a training column is (numbers, dates or levels) and how its cells are written.
 
-This is done once, on all rows, so that the training and validation rows cannot disagree.
+The file reader and the estimators share these decisions. They are made once, on all rows, so
+that the training and validation rows cannot disagree.
 """
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -23,23 +24,178 @@ from nsdt.table.cells import (
     NEVER_LEVELS,
     CellFormat,
     cell_text,
+    describe_cell,
     distinct_values,
     from_arrow,
+    is_text,
 )
 from nsdt.table.frames import as_frame
 from nsdt.table.levels import LevelMatcher, level_key
-from nsdt.table.parsing import is_written_like_a_date, parse_number
-from nsdt.table.quantities import read_quantities
+from nsdt.table.parsing import SUFFIX, is_written_like_a_date, parse_number
+from nsdt.table.quantities import (
+    Quantities,
+    has_percent_sign,
+    learn_first_year,
+    read_quantities,
+    shown_day_first,
+    shown_decimal,
+    text_of,
+    with_missing_codes,
+)
 
 WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2}|\.0{4,})?", re.ASCII)
-LEADING_ZERO_CODE = re.compile(r"0\d{3,}")  # a postcode, say
+LEADING_ZERO_CODE = re.compile(r"0\d{3,}")  # such as a postcode
+FEW_LEVELS = 10  # so few values fit about as well as levels as they do as numbers
 
 _SHORT_CODE = re.compile(r"[A-Z]{2,5}")
 _BOOLEANS = {"true": "True", "false": "False"}
+_EMAIL = re.compile(r"[^\s@]@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2}")
+_END_OF_SCALE = r"[<>]=? ?\d+|\d+ ?\+"
+_LONGEST_SCALE = 25
 _LARGEST_EXACT_INTEGER = 2**53
-_FEW_LEVELS = 10
+_N_SAMPLED_ROWS = 1000
+_N_SAMPLED_VALUES = 40
+
+_PERSON = "customer|cust|client|account|acct|patient|user|member|person|employee|student|subject"
+_PERSON_ID_NAME = re.compile(rf"(\w+ )*({_PERSON}) ?(id|uid|key|no|nr|number)|id|phone( number)?")
+_ID_NAME = re.compile(
+    rf"(\w+ )*(id|uid|key|no|nr|num|number|code|ref)|id .*|{_PERSON}|row ?(id|no|number)?"
+    r"|(row )?index|unnamed 0|column 1|index level \d+"
+)
 
 Kind = Literal["number", "date"]
+
+
+def is_named_like_an_id(name: str) -> bool:
+    """
+    >>> [is_named_like_an_id(n) for n in ("OrderNo", "customer", "savings_account", "price index")]
+    [True, True, False, False]
+    """
+    return names_a_person(name) or bool(_ID_NAME.fullmatch(_words(name)))
+
+
+def names_a_person(name: str) -> bool:
+    """Whether a column's name says that it identifies a customer, a patient or the like."""
+    return bool(_PERSON_ID_NAME.fullmatch(_words(name)))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def has_email(text: str) -> bool:
+    return "@" in text and bool(_EMAIL.search(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A column's cells, and what a sample of them looks like."""
+
+    cells: pd.Series
+    codes: Collection[str]  # for missing
+    is_present: NDArray[np.bool_]  # not a usual spelling of missing
+    kind: Kind | None  # of most of the sample; None for text
+    is_uniform: bool  # whether nearly all of the sample is of that kind
+    has_suffixes: bool = False  # as in 8.25M
+
+    @property
+    def present(self) -> pd.Series:
+        """Not stored, since a second copy of every column's text would double a large file."""
+        return self.cells if self.is_present.all() else self.cells[self.is_present]
+
+    @classmethod
+    def of(cls, cells: pd.Series, codes: Collection[str]) -> Self:
+        present = cells.notna().to_numpy()
+        if cells.dtype.kind in "iufmM":
+            return cls(cells, codes, present, "date" if cells.dtype.kind == "M" else "number", True)
+        if cells.dtype.kind == "O":
+            words = [*MISSING_WORDS, *(code.lower() for code in codes)]
+            text = cells if is_text(cells) else cells.map(cell_text).astype("str")
+            present = present & ~text.str.strip().str.lower().isin(words).to_numpy()
+        positions = np.flatnonzero(present)[:: present.sum() // _N_SAMPLED_ROWS + 1]
+        spread = distinct_values(cells.iloc[positions])[1]
+        texts, sample = list(map(cell_text, spread)), spread[:_N_SAMPLED_VALUES]
+        is_digits = all(map(str.isdigit, texts[:_N_SAMPLED_VALUES]))
+        if is_digits and any(map(LEADING_ZERO_CODE.fullmatch, texts)):
+            return cls(cells, codes, present, None, False)
+        has_suffixes = _has_suffixes(texts)
+        kinds = [kind_of(value, has_suffixes) for value in sample]
+        for kind in ("date", "number"):
+            if sample and (share := kinds.count(kind) / len(sample)) >= 0.5:
+                return cls(cells, codes, present, kind, share >= 0.9, has_suffixes)
+        return cls(cells, codes, present, None, False)
+
+    def read(self, kind: Kind, given: CellFormat) -> tuple[CellFormat, Quantities]:
+        """Complete the format from the cells, and read them as numbers or as dates."""
+        is_date = kind == "date"
+
+        def read_in(settled: CellFormat) -> tuple[CellFormat, Quantities]:
+            cell_format = with_missing_codes(settled, self.codes, is_date)
+            return cell_format, read_quantities(self.cells, cell_format, is_date=is_date)
+
+        if not is_date:
+            return read_in(CellFormat(decimal=given.decimal, has_suffixes=self.has_suffixes))
+        day_first = shown_day_first(self.present) if given.day_first is None else given.day_first
+        cell_format, read = read_in(CellFormat(day_first=day_first))
+        first_year = learn_first_year(self.cells, read)
+        if read.has_short_year is not None and read.has_short_year.any():
+            return read_in(CellFormat(day_first=day_first, first_year=first_year))
+        return replace(cell_format, first_year=first_year), read
+
+    def has_strays(self, read: Quantities) -> bool:
+        """Whether unreadable cells are faults in a measurement, and not signs of a text column.
+
+        Text columns include a scale (0, 1, 2, 3+), diagnosis codes (250.1, V57, E909) and ticket
+        numbers, which have many kinds of text.
+        """
+        strays, n_present = self.cells[read.is_unreadable], self.is_present.sum()
+        words, n_values = text_of(strays).drop_duplicates(), pd.Series(read.values).nunique()
+        is_scale = n_values <= _LONGEST_SCALE and words.str.fullmatch(_END_OF_SCALE).all()
+        are_codes = len(words) > 3 and words.str.fullmatch(r"[A-Z]\d[\d.]*").all()
+        if n_values <= min(FEW_LEVELS, n_present / 3) or is_scale or are_codes:
+            return False
+        return bool(len(words) <= 3 or len(strays) <= 0.1 * n_present or read.conflicts)
+
+
+def _has_suffixes(texts: list[str]) -> bool:
+    """8.25M is an amount. 12B may be a flat and 6M a term, unless many values are like them."""
+    suffixed = [text for text in texts if SUFFIX.search(text) and kind_of(text, True) == "number"]
+    are_many = len(suffixed) > max(FEW_LEVELS, len(texts) / 2)
+    return are_many or not all(text.replace(" ", "").isalnum() for text in suffixed)
+
+
+def only_unit(cells: pd.Series, read: Quantities) -> str | None:
+    """Return the column's currency or percent sign. A mix of units is refused."""
+    way_out = "use one unit throughout, or leave the column out (--drop in a command)"
+    if "%" in read.units:
+        amounts = cells[np.nan_to_num(read.values) != 0]
+        is_percent = has_percent_sign(amounts)
+        if not is_percent.all():
+            odd = amounts[is_percent != (is_percent.mean() > 0.5)]
+            raise InputError(
+                f"{describe_cell(odd)}, but only some cells are percentages; {way_out}"
+            )
+    if len(read.units) > 1:
+        (unit, _), (_, position), *_ = read.units.items()
+        other = describe_cell(cells, position)
+        raise InputError(f"{other}, but other cells are in {unit}; {way_out}")
+    return next(iter(read.units), None)
+
+
+class SourceFormats(dict[str, CellFormat]):
+    """How the columns of a typed frame were written, by name. It travels in `frame.attrs`."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> Self:
+        return cls(frame.attrs.get(cls.__name__, {}))
+
+    def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self:
+            frame.attrs[type(self).__name__] = self
+        return frame
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # pandas copies `attrs` for each column that is taken from a frame
 
 
 def training_frame(X: Any) -> pd.DataFrame:
@@ -54,16 +210,18 @@ def training_frame(X: Any) -> pd.DataFrame:
     check_limit(frame.shape[1], MAX_COLUMNS, "columns", "select the useful ones first")
     if all(dtype.name in ("float64", "float32", "category") for dtype in frame.dtypes):
         return frame
-    typed = {name: _with_final_type(cells).array for name, cells in frame.items()}
-    return pd.DataFrame(typed, index=frame.index, copy=False)
+    formats = SourceFormats.of(frame)
+    typed = {name: _with_final_type(cells, formats).array for name, cells in frame.items()}
+    return formats.attach(pd.DataFrame(typed, index=frame.index, copy=False))
 
 
-def kind_of(value: Any) -> Kind | None:
+def kind_of(value: Any, has_suffixes: bool = False) -> Kind | None:
     """Return what a cell could be, whichever decimal mark or order of day and month it has."""
     if isinstance(value, str):
         if is_written_like_a_date(value):
             return "date"
-        return "number" if parse_number(value).by_decimal else None
+        by_decimal, _, has_suffix = parse_number(value)
+        return "number" if by_decimal and (has_suffixes or not has_suffix) else None
     if isinstance(value, date | np.datetime64):
         return "date"
     is_number = isinstance(value, Real | Decimal | timedelta) and not isinstance(value, bool)
@@ -98,7 +256,7 @@ def are_long_codes(cells: pd.Series, values: NDArray[np.float64]) -> bool:
         return False
     known = ~np.isnan(values)
     n_codes = len({level_key(cell_text(value)) for value in distinct_values(cells[known])[1]})
-    return len(np.unique(values[known])) < n_codes <= max(known.sum() / 2, _FEW_LEVELS)
+    return len(np.unique(values[known])) < n_codes <= max(known.sum() / 2, FEW_LEVELS)
 
 
 def typed_cells(cells: pd.Series, values: NDArray[np.float64], *, is_date: bool) -> pd.Series:
@@ -115,7 +273,7 @@ def _datetimes(seconds: NDArray[np.float64]) -> NDArray[np.datetime64]:
     return np.where(np.isnan(seconds), np.datetime64("NaT"), microseconds.view("datetime64[us]"))
 
 
-def _with_final_type(cells: pd.Series) -> pd.Series:
+def _with_final_type(cells: pd.Series, formats: SourceFormats) -> pd.Series:
     cells = from_arrow(cells)
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: split column {cells.name!r} into two")
@@ -126,46 +284,43 @@ def _with_final_type(cells: pd.Series) -> pd.Series:
         return cells
     if pd.api.types.infer_dtype(cells) in ("floating", "mixed-integer-float"):
         return pd.to_numeric(cells).astype(np.float64)  # as in an array of mixed columns
-
-    _, distinct = distinct_values(cells)
-    present = [value for value in distinct if level_key(cell_text(value)) not in MISSING_WORDS]
-    kind = kind_of(present[0]) if present else None
-    if kind is None or any(kind_of(value) != kind for value in present):
-        _warn_of_stray_words(cells, present)
+    candidate = Candidate.of(cells, ())
+    if (kind := candidate.kind) is None or _are_codes(candidate):
         return to_categories(cells)
-    texts = [value for value in present if isinstance(value, str)]
-    if any(map(LEADING_ZERO_CODE.fullmatch, texts)):
+    cell_format, read = candidate.read(kind, CellFormat(decimal=shown_decimal(cells)))
+    if read.conflicts and candidate.present.nunique() > FEW_LEVELS:
+        fault = next(iter(read.conflicts.values())).partition("; ")[0]
+        raise _conversion_error(fault, kind)
+    if read.is_unreadable.any() and candidate.has_strays(read):
+        fault = f"{describe_cell(cells[read.is_unreadable])}, which is not a {kind} like the rest"
+        raise _conversion_error(fault, kind)
+    if read.is_unreadable.any() or are_long_codes(cells, read.values):
         return to_categories(cells)
-    # Digits that are all text may be codes. But pandas also leaves numbers as text for one blank.
-    is_meant_as_text = len(texts) == len(distinct) or (
-        kind == "date" and len(texts) == len(present)
-    )
-    read = read_quantities(cells, CellFormat(), is_date=kind == "date")
-    # Only a fit of a file records a decimal comma. Without it, a later 1.200 would be misread.
-    needs_format = read.conflicts or read.has_decimal_comma or len(read.units) > 1
-    if is_meant_as_text or needs_format or read.is_unreadable.any():
-        if len(present) > _FEW_LEVELS:
-            _warn_of_text(cells, kind)
-        return to_categories(cells)
-    if are_long_codes(cells, read.values):
-        return to_categories(cells)
+    formats[cells.name] = replace(cell_format, unit=only_unit(cells, read))
     return typed_cells(cells, read.values, is_date=kind == "date")
 
 
-def _warn_of_stray_words(cells: pd.Series, present: list[Any]) -> None:
-    sample = present[:: len(present) // 100 + 1]
-    for kind in ("number", "date"):
-        n_alike = sum(kind_of(value) == kind for value in sample)
-        if n_alike > _FEW_LEVELS and n_alike >= 0.75 * len(sample):
-            _warn_of_text(cells, kind)
+def _are_codes(candidate: Candidate) -> bool:
+    """Whether digits were made text on purpose. pandas itself does that only beside a word."""
+    cells = candidate.cells
+    values = distinct_values(cells)[1]
+    if not all(isinstance(value, str) and re.fullmatch(r"[-\d.,]*\d", value) for value in values):
+        return False
+    if candidate.kind == "date" or len(values) <= FEW_LEVELS:
+        return candidate.kind == "number"
+    if not all(map(str.isdigit, values)):
+        return False
+    is_code = is_named_like_an_id(cells.name) or re.search("(?i)zip|post(al|code)", cells.name)
+    if not is_code and max(map(len, values)) < len(str(_LARGEST_EXACT_INTEGER)):
+        fault = f"column {cells.name!r} has whole numbers as text, which may be amounts or codes"
+        raise _conversion_error(fault, "number")
+    return True
 
 
-def _warn_of_text(cells: pd.Series, kind: str) -> None:
+def _conversion_error(fault: str, kind: Kind) -> InputError:
     convert = "pd.to_numeric" if kind == "number" else "pd.to_datetime"
-    warnings.warn(
-        f"column {cells.name!r} holds {kind}s as text, so they are taken as unordered levels; "
-        f"convert it with {convert}, or to 'category' if that is meant",
-        stacklevel=2,
+    return InputError(
+        f"{fault}; convert the column with {convert}, or with .astype('category') for levels"
     )
 
 

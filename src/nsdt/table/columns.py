@@ -29,7 +29,7 @@ from nsdt.table.cells import (
 )
 from nsdt.table.levels import LevelMatcher
 from nsdt.table.parsing import format_date
-from nsdt.table.quantities import Quantities, read_quantities
+from nsdt.table.quantities import Quantities, has_percent_sign, read_quantities
 
 Codes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
@@ -97,8 +97,6 @@ class NumericColumn:
         if read.conflicts:
             message = next(iter(read.conflicts.values()))
             raise InputError(f"{message} (in Python, convert the column first)")
-        for message in read.warnings:
-            warnings.warn(message, stacklevel=2)
         if not read.is_unreadable.any():
             return read.values, None
         warnings.warn(
@@ -116,11 +114,41 @@ class NumericColumn:
             is_narrow = from_arrow(cells).dtype.name.lower() == "float32"
             others = [as_float32(code)] if is_narrow else float_widths(code)[1:]
             read.values = np.where(np.isin(read.values, others), code, read.values)
+        if self.cell_format.unit == "%":
+            self._refuse_plain_percentages(from_arrow(cells), read)
         return read
 
     @property
+    def plain_limit(self) -> float:
+        """In a column of percentages, the largest number that is read without a % sign.
+
+        So 0.12 is 12%, and 12 is refused. Any other column has no limit.
+        """
+        if self.cell_format.unit != "%":
+            return np.inf
+        largest = max(abs(self.low), abs(self.high)) or 1
+        return min(max(1, 2 * largest), 10 * largest)
+
+    def is_past_plain_limit(self, values: Floats) -> NDArray[np.bool_]:
+        is_amount = np.isfinite(values) & ~np.isin(values, self.special)
+        return is_amount & (np.abs(values) > self.plain_limit)
+
+    def _refuse_plain_percentages(self, cells: pd.Series, read: Quantities) -> None:
+        is_refused = self.is_past_plain_limit(read.values)
+        if is_refused.any():
+            is_refused[is_refused] = ~has_percent_sign(cells[is_refused])
+        if is_refused.any():
+            read.values = np.where(is_refused, np.nan, read.values)
+            read.is_unreadable |= is_refused
+            read.conflicts["unit"] = (
+                f"{describe_cell(cells[is_refused])}, but training had percentages; "
+                "write 12% as 12% or as 0.12, not as 12"
+            )
+
+    @property
     def reads_floats_unchanged(self) -> bool:
-        return not (self.is_date or self.cell_format.missing_codes or self.special)
+        has_codes = self.cell_format.missing_codes or self.special
+        return not (self.is_date or has_codes or self.cell_format.unit == "%")
 
     def is_unseen(self, values: Floats) -> NDArray[np.bool_]:
         """Mark the missing values, if training had none."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from nsdt.table.cells import ascii_digits
+from nsdt.table.cells import POSIX_FIRST_YEAR, ascii_digits
 
 _SPACE = "[ '’\u00a0\u202f\u2009]"  # and the apostrophes that also group digits
 _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
@@ -15,6 +15,8 @@ _UNIT = re.compile(
 _NEGATIVE = re.compile(r"^\((.+)\)$|^(.*\d)-$")  # as accountants write it
 _SYMBOLS = str.maketrans({"−": "-", "–": "-", "∞": "inf", "￥": "¥", "￡": "£", "\u066b": "."})
 _OTHER_MARK = {".": ",", ",": "."}
+_EXPONENTS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
+SUFFIX = re.compile(rf"(?<=\d) ?({'|'.join(_EXPONENTS)})$")
 
 # With one decimal mark such a number is a thousand times what it is with the other.
 AMBIGUOUS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
@@ -23,6 +25,7 @@ AMBIGUOUS = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
 class WrittenNumber(NamedTuple):
     by_decimal: dict[str, float]  # its value with each decimal mark that makes it a number
     unit: str | None
+    has_suffix: bool
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:
@@ -44,18 +47,23 @@ def parse_number(text: str) -> WrittenNumber:
     >>> [parse_number(text).by_decimal for text in ("1.5", "(1,5 €)", "1,500", "many")]
     [{'.': 1.5}, {',': -1.5}, {'.': 1500.0, ',': 1.5}, {}]
     >>> parse_number("12%")
-    WrittenNumber(by_decimal={'.': 0.12, ',': 0.12}, unit='%')
+    WrittenNumber(by_decimal={'.': 0.12, ',': 0.12}, unit='%', has_suffix=False)
+    >>> parse_number("8,25M").by_decimal
+    {',': 8250000.0}
     """
     text, unit = ascii_digits(text).strip().translate(_SYMBOLS), None
     if found := _UNIT.search(text):
         text, unit = text[: found.start()] + text[found.end() :], found["before"] or found["after"]
     text = _NEGATIVE.sub(r"-\1\2", text)
+    exponent = -2 if unit == "%" else 0
+    if suffix := SUFFIX.search(text):
+        text, exponent = text[: suffix.start()], exponent + _EXPONENTS[suffix[1]]
     by_decimal = {}
     for decimal, pattern in _NUMBER_PATTERNS.items():
         if pattern.fullmatch(text):
             digits = _GROUPING[decimal].sub("", text).replace(",", ".")
-            by_decimal[decimal] = _from_percent(digits) if unit == "%" else float(digits)
-    return WrittenNumber(by_decimal, unit)
+            by_decimal[decimal] = _scaled(digits, exponent)
+    return WrittenNumber(by_decimal, unit, bool(suffix))
 
 
 def is_price_in_thousands(text: str) -> bool:
@@ -68,14 +76,13 @@ def is_price_in_thousands(text: str) -> bool:
     return bool(found and "," in text and found["before"] not in (None, "R$", "₺", "₽"))
 
 
-def _from_percent(digits: str) -> float:
+def _scaled(digits: str, exponent: int) -> float:
     try:
-        return float(f"{digits}e-2")  # rounds once, so 12.3% equals 0.123
+        return float(f"{digits}e{exponent}")  # rounds once, so 12.3% equals 0.123
     except ValueError:  # it has an exponent already, or is infinite
-        return float(digits) / 100
+        return float(digits) * 10.0**exponent
 
 
-FIRST_SHORT_YEAR = 1969  # two-digit years run from here to 2068, as in POSIX
 EPOCH = datetime(1970, 1, 1)
 
 _MAX_CHARACTERS = 120
@@ -113,8 +120,8 @@ class WrittenDate(NamedTuple):
     has_short_year: bool
 
 
-def parse_date(text: str) -> WrittenDate:
-    """Return every moment that the text could mean.
+def parse_date(text: str, first_year: int = POSIX_FIRST_YEAR) -> WrittenDate:
+    """Return every moment that the text could mean. Two-digit years start at `first_year`.
 
     >>> [parse_date(text).by_day_first for text in ("1970-01-02", "13/1/70", "1970-02-31")]
     [{True: 86400.0, False: 86400.0}, {True: 1036800.0}, {}]
@@ -127,7 +134,8 @@ def parse_date(text: str) -> WrittenDate:
     by_day_first = {}
     for day_first in (True, False):
         with suppress(ValueError, OverflowError):  # there is no such day or time
-            by_day_first[day_first] = (_moment(parts, day_first) - EPOCH).total_seconds()
+            moment = _moment(parts, day_first, first_year)
+            by_day_first[day_first] = (moment - EPOCH).total_seconds()
     return WrittenDate(by_day_first, len(parts["year"]) == 2)
 
 
@@ -158,13 +166,13 @@ def _date_parts(text: str) -> dict[str, str] | None:
     return None
 
 
-def _moment(parts: dict[str, str], day_first: bool) -> datetime:
+def _moment(parts: dict[str, str], day_first: bool, first_year: int) -> datetime:
     def number(name: str, default: int = 0) -> int:
         return int(parts.get(name, default))
 
     year, month, day = number("year"), number("month", 1), number("day", 1)
     if len(parts["year"]) == 2:
-        year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
+        year = first_year + (year - first_year) % 100
     if "name" in parts:
         month = _month_number(parts["name"]) or 0
     if "first" in parts:

@@ -1,12 +1,12 @@
-"""Reading a column of numbers or dates. A value depends only on its cell and the column format.
+"""Reading a column of numbers or dates in its format, and finding the format that cells show.
 
 Cells that have a type, and text in the plainest form, are converted in bulk. Any other distinct
-value goes through `cell_values.read_quantity`, which defines what a cell means.
+value goes through `read_quantity`, which defines what a cell means.
 """
 
 import math
 import re
-import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,9 +21,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from nsdt.errors import InputError
 from nsdt.table.cells import (
     MISSING_WORDS,
+    POSIX_FIRST_YEAR,
     CellFormat,
+    DecimalMark,
     as_float32,
     cell_text,
     describe_cell,
@@ -35,13 +38,13 @@ from nsdt.table.cells import (
 from nsdt.table.levels import level_key
 from nsdt.table.parsing import (
     AMBIGUOUS,
-    FIRST_SHORT_YEAR,
     format_date,
     is_price_in_thousands,
     parse_date,
     parse_number,
 )
 
+_NO_FORMAT = CellFormat()
 _FLAGS = {"true": 1.0, "false": 0.0}
 _SMALLEST_SERIAL = 1000  # a smaller number among dates is a stray, not a count of days or seconds
 
@@ -84,12 +87,12 @@ def read_quantity(value: Any, cell_format: CellFormat, is_date: bool, usual: flo
         if isinstance(value, timedelta | np.timedelta64):
             return Cell(None if is_date else pd.Timedelta(value) / pd.Timedelta(1, "s"))
         if isinstance(value, date | np.datetime64):
-            return _read_date(pd.Timestamp(value).isoformat(), None) if is_date else Cell(None)
+            return _read_date(pd.Timestamp(value).isoformat()) if is_date else Cell(None)
         if isinstance(value, Real | Decimal | np.bool_):
             if not is_date:
                 return Cell(float(value))
             # Of typed numbers, only 20240131 is a date. A year alone is one only as text.
-            return _read_date(cell_text(value), None) if float(value) > 9999 else _serial(value)
+            return _read_date(cell_text(value)) if float(value) > 9999 else _serial(value)
     return Cell(None)
 
 
@@ -100,7 +103,7 @@ def code_values(code: str, is_date: bool) -> tuple[float, ...]:
     >>> code_values("-999", False), code_values("-9.9", False), code_values("refused", False)
     ((-999.0,), (-9.9, -9.899999618530273), ())
     """
-    value = _read_text(code, CellFormat(), is_date, usual=0.0).value
+    value = _read_text(code, _NO_FORMAT, is_date, usual=0.0).value
     if not isinstance(value, float):
         return ()
     return (value,) if is_date else float_widths(value)
@@ -123,9 +126,9 @@ def with_missing_codes(cell_format: CellFormat, codes: Iterable[str], is_date: b
 
 def _read_text(text: str, cell_format: CellFormat, is_date: bool, usual: float) -> Cell:
     if is_date:
-        return _read_date(text, cell_format.day_first)
-    by_decimal, unit = parse_number(text)
-    if not by_decimal:
+        return _read_date(text, cell_format)
+    by_decimal, unit, has_suffix = parse_number(text)
+    if not by_decimal or (has_suffix and not cell_format.has_suffixes):
         return Cell(_FLAGS.get(level_key(text)))
     value = _choose_number(text, by_decimal, cell_format.decimal)
     if isinstance(value, float) and unit and unit != cell_format.unit and value != 0:
@@ -155,12 +158,12 @@ def _choose_number(
     return AMBIGUOUS_NUMBER
 
 
-def _read_date(text: str, day_first: bool | None) -> Cell:
-    by_day_first, has_short_year = parse_date(text)
+def _read_date(text: str, cell_format: CellFormat = _NO_FORMAT) -> Cell:
+    by_day_first, has_short_year = parse_date(text, cell_format.first_year)
     if not by_day_first:
-        numbers = list(parse_number(text).by_decimal.values())
-        return _serial(numbers[0]) if numbers else Cell(None)
-    shown, seconds = next(iter(by_day_first.items()))
+        by_decimal, _, has_suffix = parse_number(text)
+        return _serial(min(by_decimal.values())) if by_decimal and not has_suffix else Cell(None)
+    (shown, seconds), day_first = next(iter(by_day_first.items())), cell_format.day_first
     if day_first is None:
         if len(set(by_day_first.values())) > 1:
             return Cell(AMBIGUOUS_DATE)
@@ -169,7 +172,7 @@ def _read_date(text: str, day_first: bool | None) -> Cell:
     else:
         ours, theirs = ("month", "day") if shown else ("day", "month")
         reason = (
-            f"but the model's dates have the {ours} first; for a file that has the {theirs} "
+            f"but the column has the {ours} first; for a file that has the {theirs} "
             f"first, give --{theirs}-first"
         )
         return Cell(Conflict("day_first", reason))
@@ -190,6 +193,9 @@ _PLAIN_NUMBER = r"-?[0-9]+(?:[{decimal}][0-9]+)?(?:e[-+]?[0-9]{{1,2}})?"
 _PLAIN_DATE = (
     r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}(?::[0-5][0-9]){2}(?:\.[0-9]{1,6})?Z?)?"
 )
+_PAST_TWELVE = r"(?:1[3-9]|[23]\d)"
+_YEARS_AHEAD = 15  # how far in the future the middle of a column of two-digit years may lie
+N_VOTES = 50  # cells that are parsed to find a decimal mark
 _C_NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.ASCII)  # as C prints it, and Arrow reads it in bulk
 
 
@@ -203,18 +209,24 @@ class Quantities:
     units: dict[str, int] = field(default_factory=dict)  # the position of the first of each
     has_decimal_comma: bool = False
     matched_codes: set[str] = field(default_factory=set)
-    warnings: list[str] = field(default_factory=list)
+    has_short_year: NDArray[np.bool_] | None = None  # None if all cells were converted in bulk
 
 
 def read_quantities(
     cells: pd.Series, cell_format: CellFormat, *, is_date: bool, usual: float = 0.0
 ) -> Quantities:
-    """Read numbers or dates. `usual` is the column's median in training, if it is known."""
+    """Read numbers or dates. `usual` is the column's median in training, if it is known.
+
+    If the format has no order of day and month, an order that the cells show is used.
+    """
     cells = from_arrow(cells)
     values, is_left = _convert_in_bulk(cells, cell_format, is_date)
     result = Quantities(values, np.zeros(len(cells), dtype=bool))
     if is_left is not None and is_left.any():
         _read_the_rest(result, cells, np.flatnonzero(is_left), cell_format, is_date, usual)
+    is_open = "day_first" in result.conflicts and cell_format.day_first is None
+    if is_open and (day_first := shown_day_first(cells)) is not None:
+        return read_quantities(cells, replace(cell_format, day_first=day_first), is_date=True)
     for code in cell_format.missing_codes:
         coded = code_values(code, is_date)
         if cells.dtype.name.lower() == "float32":  # where 99999999 is stored as 100000000
@@ -223,6 +235,57 @@ def read_quantities(
             result.values = np.where(is_code, np.nan, result.values)
             result.matched_codes.add(code)
     return result
+
+
+def shown_decimal(cells: pd.Series) -> DecimalMark | None:
+    """Return the mark of most of the numbers that can have only one, such as 2,5."""
+    if cells.dtype.kind != "O":
+        return None
+    text = text_of(cells)
+    marked = text[text.str.contains(".", regex=False) | text.str.contains(",", regex=False)]
+    clear = marked[~marked.str.fullmatch(AMBIGUOUS) & marked.str.contains(r"\d")]
+    votes = Counter("".join(parse_number(cell).by_decimal) for cell in clear[:N_VOTES])
+    if (votes["."] or votes[","]) and votes[""] < votes.total() / 2:
+        return "." if votes["."] >= votes[","] else ","
+    return None
+
+
+def shown_day_first(cells: pd.Series) -> bool | None:
+    """Return whether days past 12 stand first or second in a column of dates, or None."""
+    if cells.dtype.kind != "O":
+        return None
+    text = text_of(cells).drop_duplicates()
+    n_first = text.str.contains(rf"^\D*{_PAST_TWELVE}[-/.]\d\d?[-/.]\d\d").sum()
+    n_second = text.str.contains(rf"^\D*\d\d?[-/.]{_PAST_TWELVE}[-/.]\d\d").sum()
+    return None if n_first == n_second else bool(n_first > n_second)
+
+
+def centred_first_year(seconds: NDArray[np.float64]) -> int:
+    """Return the start of the hundred years that have these moments in their middle."""
+    years = _years(seconds)
+    middle = (years.min() + years.max()) // 2 if np.ptp(years) < 100 else np.median(years)
+    return int(np.clip(middle - 49, 1, 9900))
+
+
+def learn_first_year(cells: pd.Series, read: Quantities) -> int:
+    """Return the `first_year` that keeps a column of dates together, given a first reading."""
+    is_known = np.isfinite(read.values)
+    if read.has_short_year is None or not (is_short := read.has_short_year & is_known).any():
+        return centred_first_year(read.values[is_known]) if is_known.any() else POSIX_FIRST_YEAR
+    short = np.unique(_years(read.values[is_short]) % 100)
+    if len(short) == 100:
+        raise InputError(
+            f"{describe_cell(cells[is_short])}, and its two-digit years fill a whole century; "
+            "write them with four digits"
+        )
+    gaps = np.diff(short, append=short[0] + 100)
+    middle = short[(gaps.argmax() + 1) % len(short)] + (100 - gaps.max()) // 2
+    latest = date.today().year + _YEARS_AHEAD
+    return int(latest - (latest - middle) % 100 - 49)
+
+
+def _years(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
+    return seconds.astype("datetime64[s]").astype("datetime64[Y]").astype(np.int64) + 1970
 
 
 def find_ambiguous_number(cells: pd.Series) -> int | None:
@@ -238,6 +301,10 @@ def find_ambiguous_number(cells: pd.Series) -> int | None:
 
 def ambiguous_number_message(cells: pd.Series, position: int) -> str:
     return f"{describe_cell(cells, position)}, {AMBIGUOUS_NUMBER.reason}"
+
+
+def has_percent_sign(cells: pd.Series) -> NDArray[np.bool_]:
+    return text_of(cells).str.contains("[%\uff05]").to_numpy(dtype=bool)
 
 
 def text_of(cells: pd.Series) -> pd.Series:
@@ -287,8 +354,8 @@ def _read_the_rest(
     indices, distinct = distinct_values(rest)
     used, firsts, indices = np.unique(indices, return_index=True, return_inverse=True)
     code_of_key = {level_key(code): code for code in cell_format.missing_codes}
-    values, is_unreadable = np.full(len(used), np.nan), np.zeros(len(used), dtype=bool)
-    now = time.time()
+    values = np.full(len(used), np.nan)
+    is_unreadable, has_short_year = np.zeros((2, len(used)), dtype=bool)
     for number in firsts.argsort().tolist():  # in the order of the rows, so messages name the first
         value, position = distinct[used[number]], int(positions[firsts[number]])
         key = level_key(cell_text(value))
@@ -300,12 +367,10 @@ def _read_the_rest(
             continue
         cell = read_quantity(value, cell_format, is_date, usual)
         if isinstance(cell.value, float):
-            values[number] = cell.value
+            values[number], has_short_year[number] = cell.value, cell.has_short_year
             result.has_decimal_comma |= cell.decimal == ","
             if cell.unit and cell.value != 0:
                 result.units.setdefault(cell.unit, position)
-            if cell.has_short_year and cell.value > now and not result.warnings:
-                result.warnings.append(_future_date_warning(cells, position, cell.value))
         elif key in code_of_key:
             result.matched_codes.add(code_of_key[key])
         else:
@@ -315,19 +380,13 @@ def _read_the_rest(
                 result.conflicts[cell.value.setting] = message
     result.values[positions] = values[indices]
     result.is_unreadable[positions] = is_unreadable[indices]
+    result.has_short_year = np.zeros(len(cells), dtype=bool)
+    result.has_short_year[positions] = has_short_year[indices]
     # Alone, 1.234 is read with a decimal point. Beside 2,5 that would be a guess, so it is refused.
     if result.has_decimal_comma and cell_format.decimal is None:
         ambiguous = find_ambiguous_number(cells)
         if ambiguous is not None:
             result.conflicts.setdefault("decimal", ambiguous_number_message(cells, ambiguous))
-
-
-def _future_date_warning(cells: pd.Series, position: int, seconds: float) -> str:
-    return (
-        f"{describe_cell(cells, position)}, which is read as {format_date(seconds)[:10]}, in the "
-        f"future: two-digit years run from {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}. If that "
-        "is wrong, write the years with four digits"
-    )
 
 
 def _seconds(cells: pd.Series) -> NDArray[np.float64]:

@@ -3,15 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.limits import MAX_LEVELS
-from nsdt.table.cells import MISSING_WORDS, cell_text, distinct_values
+from nsdt.table.cells import MISSING_WORDS, CellFormat, cell_text, distinct_values
+from nsdt.table.column_types import SourceFormats, has_email
 from nsdt.table.columns import CategoricalColumn, Codes, Column, Floats, NumericColumn
 from nsdt.table.levels import level_key
+from nsdt.table.quantities import centred_first_year
 
 
 def quantile_gaps(values: Floats, n_bins: int) -> list[tuple[float, float]]:
@@ -94,13 +97,19 @@ def learn_columns(
     """Learn from columns that have their final types, as `training_frame` gives them.
 
     Numbers, dates and durations are numeric; text, booleans and categories are categorical.
-    A numeric column's `special` values are left out of its bins and its range.
+    A numeric column's `special` values are left out of its bins and its range. An email address
+    is never a level, unless the file reader kept its column for --categorical.
     """
-    codes = special or {}
-    return tuple(
-        _learn_column(cells, n_bins, binning, codes.get(str(name), ()), min_level_rows)
-        for name, cells in frame.items()
-    )
+    codes, formats = special or {}, SourceFormats.of(frame)
+    columns: list[Column] = []
+    for name, cells in frame.items():
+        # An empty column has no type yet, and only a categorical one takes whatever comes later.
+        if cells.dtype.kind in "iufmM" and cells.notna().any():
+            column = _numeric_column(cells, n_bins, binning, tuple(codes.get(str(name), ())))
+            columns.append(replace(column, cell_format=formats.get(name, column.cell_format)))
+        else:
+            columns.append(_categorical_column(cells, min_level_rows, keeps_emails=name in formats))
+    return tuple(columns)
 
 
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Codes:
@@ -116,21 +125,11 @@ def rows_to_learn_from(n_rows: int) -> int:
     return min(10, math.ceil(n_rows / 50))
 
 
-def _learn_column(
-    cells: pd.Series, n_bins: int, binning: str, special: Sequence[float], min_level_rows: int
-) -> Column:
-    # An empty column has no type yet, and only a categorical one takes whatever comes later.
-    if cells.dtype.kind in "iufmM" and cells.notna().any():
-        return _numeric_column(cells, cells.dtype.kind == "M", n_bins, binning, special)
-    return _categorical_column(cells, min_level_rows)
-
-
 def _numeric_column(
-    cells: pd.Series, is_date: bool, n_bins: int, binning: str, special: Sequence[float]
+    cells: pd.Series, n_bins: int, binning: str, special: tuple[float, ...]
 ) -> NumericColumn:
-    values = NumericColumn(str(cells.name), (), 0, 0, is_date=is_date, special=tuple(special)).read(
-        cells
-    )
+    is_date = cells.dtype.kind == "M"
+    values = NumericColumn(str(cells.name), (), 0, 0, is_date=is_date, special=special).read(cells)
     finite = np.sort(values[np.isfinite(values) & ~np.isin(values, special)])
     finite = finite if finite.size else np.zeros(1)
     gaps = BINNINGS[binning](finite, n_bins) if n_bins > 1 else []
@@ -144,11 +143,14 @@ def _numeric_column(
         usual=below if is_date else round_edge(below, above),
         missing_share=float(np.isnan(values).mean()),
         is_date=is_date,
-        special=tuple(special),
+        cell_format=CellFormat(first_year=centred_first_year(finite)) if is_date else CellFormat(),
+        special=special,
     )
 
 
-def _categorical_column(cells: pd.Series, min_level_rows: int) -> CategoricalColumn:
+def _categorical_column(
+    cells: pd.Series, min_level_rows: int, *, keeps_emails: bool
+) -> CategoricalColumn:
     indices, values = distinct_values(cells)
     n_missing, *per_value = np.bincount(indices.astype(np.intp) + 1, minlength=len(values) + 1)
     counts: Counter[str] = Counter()
@@ -156,6 +158,7 @@ def _categorical_column(cells: pd.Series, min_level_rows: int) -> CategoricalCol
         counts[cell_text(value)] += int(count)  # 1 and "1" are one level
     fewest = max(rows_to_learn_from(len(cells)), min_level_rows)
     common = sorted((-count, name) for name, count in counts.items() if count >= fewest)
+    common = [level for level in common if keeps_emails or not has_email(level[1])]
     levels = sorted(name for _, name in common[:MAX_LEVELS])
     return CategoricalColumn(
         name=str(cells.name),
