@@ -72,7 +72,7 @@ def test_another_unit_than_in_training(nsdt):
     write_cells("25%", "0.25")
     assert (nsdt(*PREDICT).err, log_odds()) == ("", [0.5, 0.5])
     write_cells("25")
-    assert "'25' on line 2, but training had percentages of at most 50%" in nsdt(*PREDICT).err
+    assert "'25' on line 2, but training had percentages" in nsdt(*PREDICT).err
     write_cells("$25")
     assert "but training had %" in nsdt(*PREDICT).err
 

@@ -100,3 +100,11 @@ def test_weights_count_in_later_commands_as_repeated_rows_do(nsdt, table):
             re.search(r"<dt>AUC</dt><dd>[\d.]+", Path("report.html").read_text("utf-8"))[0]
         )
     assert pages[0] == pages[1]
+
+
+def test_predict_compares_weighted_rows_with_weighted_training(nsdt, table):
+    table.assign(weight=np.where(table["age"] < 30, 50, 1)).to_csv("rows.csv", index=False)
+    nsdt("refit", *FILES, "--sample-weight", "weight")
+    assert nsdt("predict", "new.json", "rows.csv", "--out", "p.csv").err == ""
+    table.drop(columns="weight").to_csv("rows.csv", index=False)
+    assert "'age' has moved" in nsdt("predict", "new.json", "rows.csv", "--out", "p.csv").err

@@ -104,14 +104,6 @@ def test_predict_warns_of_changed_columns_that_the_rules_use(nsdt):
     assert len(result.err.splitlines()) == 3
 
 
-def test_predict_warns_of_a_column_that_has_moved(nsdt):
-    ages = pd.read_csv("rows.csv").sample(300, replace=True, random_state=0).assign(age=range(300))
-    column = replace(churn.AGE, shares=(1.0, *[0.0] * (churn.AGE.n_codes - 1)))
-    churn.model().with_columns([column]).save("model.json")
-    ages.to_csv("rows.csv", index=False)
-    assert "'age' has moved" in nsdt(*PREDICT, "out.csv").err
-
-
 def test_predict_names_the_values_that_the_model_never_saw(nsdt, monkeypatch):
     monkeypatch.setattr(formats, "N_BATCH_CELLS", 6)  # the first chunk has none
     Path("rows.csv").write_text(HEADER + ROWS + "1,gold,30,high,abc,no\n")

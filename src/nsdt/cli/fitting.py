@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nsdt.cli import options
+import nsdt
 from nsdt.cli.options import (
     ModelFile,
     NewModelFile,
@@ -15,8 +15,10 @@ from nsdt.cli.options import (
     TableFile,
     Unweighted,
     check_out,
+    option,
     reads_a_table,
     row_weights,
+    values_by_column,
 )
 from nsdt.cli.printing import say, warn
 from nsdt.errors import InputError
@@ -28,85 +30,69 @@ if TYPE_CHECKING:
 
 
 def _columns(help: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=f"{help} Repeatable.")
+    return option("COLUMN", f"{help} Repeatable.")
 
 
 @reads_a_table
 def fit(
     file: TableFile,
-    target: Annotated[
-        str, typer.Option(metavar="COLUMN", help="The column of classes, amounts or counts.")
-    ],
+    target: Annotated[str, option("COLUMN", "The column of classes, amounts or counts.")],
     out: NewModelFile,
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="ramp_rules, gnsdt or nsdt.")
-    ] = "ramp_rules",
+    model: Annotated[str, option("NAME", "ramp_rules, gnsdt or nsdt.")] = "ramp_rules",
     task: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="binary, multiclass or regression.", show_default="inferred"
-        ),
+        str | None, option("NAME", "binary, multiclass or regression.", "inferred")
     ] = None,
     loss: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME",
-            help="For amounts: squared_error, poisson or gamma.",
-            show_default="squared_error, or poisson with --exposure",
+        option(
+            "NAME",
+            "For amounts: squared_error, poisson or gamma.",
+            "squared_error, or poisson with --exposure",
         ),
     ] = None,
     exposure: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The time or volume over which each amount arose."),
+        str | None, option("COLUMN", "The time or volume over which each amount arose.")
     ] = None,
-    sample_weight: options.SampleWeight = None,
+    sample_weight: Annotated[str | None, option("COLUMN", "The column of row weights.")] = None,
     group: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Hold out whole groups of rows, such as customers."),
+        str | None, option("COLUMN", "Hold out whole groups of rows, such as customers.")
     ] = None,
     time: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Hold out the latest rows, by this date or period."),
+        str | None, option("COLUMN", "Hold out the latest rows, by this date or period.")
     ] = None,
     positive: Annotated[
         str | None,
-        typer.Option(
-            metavar="LABEL",
-            help="Of two labels, the one that rules speak of.",
-            show_default="the one that sorts last",
-        ),
+        option("LABEL", "Of two labels, the one that rules speak of.", "the one that sorts last"),
     ] = None,
     test: Annotated[
         Path | None, typer.Option(help="Score on this file, not on a held-out fifth of the rows.")
     ] = None,
     cv: Annotated[
-        int | None,
-        typer.Option(metavar="K", help="Also cross-validate in K folds, for the scores' spread."),
+        int | None, option("K", "Also cross-validate in K folds, for the scores' spread.")
     ] = None,
     drop: Annotated[list[str] | None, _columns("Leave a column out.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read a column as levels.")] = None,
     numeric: Annotated[list[str] | None, _columns("Read a column as numbers, not an id.")] = None,
     max_rules: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "N",
+            "Make at most N rules.",
+            "64 ramp rules, or 128 of the others",
             min=2,
             max=MAX_RULES,
-            metavar="N",
-            help="Make at most N rules.",
-            show_default="64 ramp rules, or 128 of the others",
         ),
     ] = None,
     max_conditions: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Ramp rules: at most N in a rule.", show_default="4"),
+        int | None, option("N", "Ramp rules: at most N in a rule.", "4", min=1)
     ] = None,
     max_interactions: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "N",
+            "Ramp rules: at most N rules that join columns; 0 for none.",
+            "16, or a quarter of --max-rules if that is more",
             min=0,
-            metavar="N",
-            help="Ramp rules: at most N rules that join columns; 0 for none.",
-            show_default="16, or a quarter of --max-rules if that is more",
         ),
     ] = None,
     intervals: Annotated[
@@ -120,20 +106,18 @@ def fit(
     ] = None,
     special: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="COLUMN=VALUES",
-            help="Ramp rules: codes with their own effects, as in late=96,98. Repeatable.",
+        option(
+            "COLUMN=VALUES",
+            "Ramp rules: codes with their own effects, as in late=96,98. Repeatable.",
         ),
     ] = None,
     no_interaction: Annotated[
         list[str] | None, _columns("Ramp rules: keep this column in rules of its own.")
     ] = None,
     class_weight: Annotated[
-        str, typer.Option(metavar="NAME", help="none, or balanced to weigh all classes alike.")
+        str, option("NAME", "none, or balanced to weigh all classes alike.")
     ] = "none",
-    seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the split and training.")
-    ] = 0,
+    seed: Annotated[int, option("N", "For the split and training.", min=0, max=2**32 - 1)] = 0,
     *,
     reading: "ReadOptions",
 ) -> None:
@@ -180,7 +164,7 @@ def fit(
         intervals=intervals,
         increasing=increasing or (),
         decreasing=decreasing or (),
-        special=options.values_by_column(special, "--special", "late=96,98"),
+        special=values_by_column(special, "--special", "late=96,98"),
         no_interaction=no_interaction or (),
         class_weight="balanced" if class_weight == "balanced" else None,
         seed=seed,
@@ -200,8 +184,7 @@ def refit(
     file: TableFile,
     out: NewModelFile,
     drop_rule: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", help="A rule's number in nsdt rules. Repeatable."),
+        list[int] | None, option("N", "A rule's number in nsdt rules. Repeatable.")
     ] = None,
     rules: Annotated[
         Path | None, typer.Option(help="Use the rules in this edited text from nsdt rules --out.")
@@ -216,11 +199,10 @@ def refit(
 ) -> None:
     """Drop or edit rules, and fit their weights again on a labelled file."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow import refit_file
 
     check_out(out, model, file, rules)
-    old = RuleSet.load(model)
+    old = nsdt.RuleSet.load(model)
     result = refit_file(
         old,
         file,
@@ -240,8 +222,7 @@ def simplify(
     file: TableFile,
     out: NewModelFile,
     max_total_conditions: Annotated[
-        int,
-        typer.Option(min=1, metavar="N", help="At most N conditions in all the rules together."),
+        int, option("N", "At most N conditions in all the rules together.", min=1)
     ],
     sample_weight: RememberedWeights = None,
     unweighted: Unweighted = False,
@@ -250,11 +231,10 @@ def simplify(
 ) -> None:
     """Shrink a model to a number of conditions, on its labelled training file."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow import simplify_file
 
     check_out(out, model, file)
-    old, weights = RuleSet.load(model), row_weights(sample_weight, unweighted)
+    old, weights = nsdt.RuleSet.load(model), row_weights(sample_weight, unweighted)
     result = simplify_file(old, file, max_total_conditions, sample_weight=weights, reading=reading)
     result.rules.save(out)
     results.print_update(old, result, file, out, keep_weights=False)

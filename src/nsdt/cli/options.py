@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -23,6 +24,11 @@ def _check_threshold(value: float | None) -> float | None:
     return value
 
 
+def option(metavar: str, help: str, default: str | bool = True, **limits: Any) -> Any:
+    """Declare an option that takes a value. `default` is how --help words its default."""
+    return typer.Option(metavar=metavar, help=help, show_default=default, **limits)
+
+
 def _reading(help: str, *flags: str, metavar: str | None = None) -> Any:
     return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Reading the file")
 
@@ -34,21 +40,15 @@ TableFile = Annotated[
 NewModelFile = Annotated[Path, typer.Option(help="The model file to write.")]
 Threshold = Annotated[
     float | None,
-    typer.Option(
-        metavar="P",
+    option(
+        "P",
+        "Of two classes, predict the positive one above this.",
+        "0.5",
         callback=_check_threshold,
-        help="Of two classes, predict the positive one above this.",
-        show_default="0.5",
     ),
-]
-SampleWeight = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")
 ]
 RememberedWeights = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN", help="The column of row weights.", show_default="that of the fit"
-    ),
+    str | None, option("COLUMN", "The column of row weights.", "that of the fit")
 ]
 Unweighted = Annotated[bool, typer.Option("--unweighted", help="Count each row once.")]
 
@@ -80,8 +80,8 @@ def read_options(
     from nsdt.files.options import ReadOptions
 
     codes = values_by_column(missing, "--missing", "age=-1,999")
-    given: Any = separator, decimal, encoding, header_line, sheet, day_first
-    return ReadOptions(*given, missing=codes, blank_target=cast(Any, blank_target))
+    layout = ReadOptions(separator, cast(Any, decimal), encoding, header_line, sheet, day_first)
+    return replace(layout, missing=codes, blank_target=cast(Any, blank_target))
 
 
 def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import nsdt
 from nsdt.atomic import write_text
 from nsdt.cli.options import (
     ModelFile,
@@ -14,6 +15,7 @@ from nsdt.cli.options import (
     Threshold,
     Unweighted,
     check_out,
+    option,
     reads_a_table,
     row_weights,
     threshold_for,
@@ -33,18 +35,15 @@ def predict(
     file: TableFile,
     out: Annotated[Path, typer.Option(help="The .csv or .parquet file to write.")],
     keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Carry a column through, such as an id. Repeatable."),
+        list[str] | None, option("COLUMN", "Carry a column through, such as an id. Repeatable.")
     ] = None,
-    reasons: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Add each row's N strongest features.")
-    ] = 0,
+    reasons: Annotated[int, option("N", "Add each row's N strongest features.", min=0)] = 0,
     threshold: Threshold = None,
     toward: Annotated[
         str | None,
-        typer.Option(
-            metavar="LABEL",
-            help="List only the reasons that push toward this label, each with the row's value "
+        option(
+            "LABEL",
+            "List only the reasons that push toward this label, each with the row's value "
             "and a code. For an amount, give higher or lower.",
         ),
     ] = None,
@@ -53,14 +52,13 @@ def predict(
 ) -> None:
     """Write each row's prediction, any probabilities, and the values that the model never saw."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow.predictions import write_predictions
     from nsdt.workflow.scoring import read_chunks
 
     if toward is not None and not reasons:
         raise InputError("--toward chooses among the reasons; add --reasons N, such as --reasons 4")
     check_out(out, model, file)
-    rules = RuleSet.load(model)
+    rules = nsdt.RuleSet.load(model)
     threshold = threshold_for(rules, threshold)
     chunks = read_chunks(rules, file, reading, keep=keep or ())
     written = write_predictions(
@@ -76,8 +74,7 @@ def evaluate(
     file: TableFile,
     threshold: Threshold = None,
     by: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="Also score each level or band of any column."),
+        str | None, option("COLUMN", "Also score each level or band of any column.")
     ] = None,
     gains: Annotated[
         bool, typer.Option("--gains", help="Also show each tenth of the rows, highest first.")
@@ -89,10 +86,9 @@ def evaluate(
 ) -> None:
     """Score a model on a file that has its target column."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow import scoring
 
-    rules, weights = RuleSet.load(model), row_weights(sample_weight, unweighted)
+    rules, weights = nsdt.RuleSet.load(model), row_weights(sample_weight, unweighted)
     threshold = threshold_for(rules, threshold)
     labelled = scoring.read_labelled(rules, file, reading, weights, keep=[] if by is None else [by])
     groups = None if by is None else scoring.grouping_column(labelled, by, reading).rename(by)
@@ -105,19 +101,16 @@ def evaluate(
 def explain(
     model: ModelFile,
     file: TableFile,
-    row: Annotated[int, typer.Option(metavar="N", help="The first row under the header is 1.")],
-    top: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Show N features and N rules; sum the rest.")
-    ] = 5,
+    row: Annotated[int, option("N", "The first row under the header is 1.")],
+    top: Annotated[int, option("N", "Show N features and N rules; sum the rest.", min=1)] = 5,
     *,
     reading: "ReadOptions",
 ) -> None:
     """Show one row's score by feature and by rule, with each condition's value and truth."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow.scoring import read_row
 
-    rules = RuleSet.load(model)
+    rules = nsdt.RuleSet.load(model)
     cells, warnings = read_row(rules, file, reading, row)
     results.print_explanation(rules, cells, row, top)
     warn(warnings)
@@ -130,10 +123,10 @@ def report(
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
     row: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            help="The row to explain; the first under the header is 1.",
-            show_default="the highest probability or amount",
+        option(
+            "N",
+            "The row to explain; the first under the header is 1.",
+            "the highest probability or amount",
         ),
     ] = None,
     id_name: Annotated[
@@ -152,12 +145,11 @@ def report(
 ) -> None:
     """Write one offline HTML page: scores, rules, each column's effect and one row explained."""
     from nsdt.explain.html.page import check_suffix, render
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow.scoring import page_for_file
 
     check_out(out, model, file)
     check_suffix(out)
-    rules, weights = RuleSet.load(model), row_weights(sample_weight, unweighted)
+    rules, weights = nsdt.RuleSet.load(model), row_weights(sample_weight, unweighted)
     page = page_for_file(rules, file, reading, weights, row, id_name)
     write_text(out, render(page))
     warn(page.notices)
@@ -181,24 +173,23 @@ def drift(
 ) -> None:
     """Measure how far the score and each column have moved since training."""
     from nsdt.cli import results
-    from nsdt.ruleset import RuleSet
     from nsdt.workflow.scoring import file_drift
 
-    found = file_drift(RuleSet.load(model), file, reading, row_weights(sample_weight, unweighted))
+    found = file_drift(
+        nsdt.RuleSet.load(model), file, reading, row_weights(sample_weight, unweighted)
+    )
     results.print_drift(found, file)
     warn(found.warnings)
 
 
 def rules(
     model: ModelFile,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="List only the N most important.")
-    ] = None,
+    top: Annotated[int | None, option("N", "List only the N most important.", min=1)] = None,
     points: Annotated[
         str | None,
-        typer.Option(
-            metavar="SCORE,ODDS,DOUBLING",
-            help="Show whole points: 600,50,20 is 600 at odds of 50 to 1, and 20 more double them.",
+        option(
+            "SCORE,ODDS,DOUBLING",
+            "Show whole points: 600,50,20 is 600 at odds of 50 to 1, and 20 more double them.",
         ),
     ] = None,
     out: Annotated[
@@ -209,9 +200,8 @@ def rules(
     """Print a model, or write ramp rules as a workbook or as text to edit."""
     from nsdt.files.text import read_text_file
     from nsdt.rules.editing import is_unedited
-    from nsdt.ruleset import RuleSet
 
-    loaded = RuleSet.load(model)
+    loaded = nsdt.RuleSet.load(model)
     scale: Any = None if points is None else points.split(",")
     if out is None:
         print_lines(loaded.describe(top, points=scale))
@@ -235,13 +225,10 @@ def rules(
 
 def export(
     model: ModelFile,
-    table: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For SQL: the table, or SCHEMA.TABLE.")
-    ] = None,
+    table: Annotated[str | None, option("NAME", "For SQL: the table, or SCHEMA.TABLE.")] = None,
     sql: Annotated[bool, typer.Option("--sql", help="Write SQL, as is the default.")] = False,
     keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column to carry through, as an id. Repeatable."),
+        list[str] | None, option("COLUMN", "A column to carry through, as an id. Repeatable.")
     ] = None,
     out: Annotated[
         Path | None,
@@ -250,17 +237,13 @@ def export(
         ),
     ] = None,
     dialect: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="postgres or spark.", show_default="SQL for SQLite and DuckDB"
-        ),
+        str | None, option("NAME", "postgres or spark.", "SQL for SQLite and DuckDB")
     ] = None,
     onnx: Annotated[bool, typer.Option("--onnx", help="Write an ONNX graph.")] = False,
 ) -> None:
     """Write the model as a SELECT for SQLite, DuckDB, PostgreSQL or Spark, or as ONNX."""
     from nsdt.export.sql.caveats import caveats
     from nsdt.rules.rule import used_columns
-    from nsdt.ruleset import RuleSet
 
     if onnx:
         of_sql = {"--sql": sql, "--table": table, "--keep": keep, "--dialect": dialect}
@@ -268,7 +251,7 @@ def export(
             raise InputError(f"{given[0]} is for SQL; leave out either it or --onnx")
         out = out or model.with_suffix(".onnx")
         check_out(out, model)
-        rules = RuleSet.load(model)
+        rules = nsdt.RuleSet.load(model)
         notes = rules.to_onnx(out)
         say(f"Wrote {out}, with model digest {rules.digest}")
         for note in notes:
@@ -278,7 +261,7 @@ def export(
         raise InputError(f"{out.name} would hold SQL; add --onnx, or end the name in .sql")
     if table is None:
         raise InputError("SQL needs the table to score; give --table NAME, or --onnx for ONNX")
-    rules = RuleSet.load(model)
+    rules = nsdt.RuleSet.load(model)
     query = rules.to_sql(table, keep=keep or (), dialect=dialect)
     if out is not None:
         check_out(out, model)

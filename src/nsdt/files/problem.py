@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.errors import InputError, quote_all
-from nsdt.files.kinds import is_named_like_an_id
 from nsdt.files.options import ReadOptions
 from nsdt.files.reader import TrainingTable, read_training
 from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights, ordered_labels
 from nsdt.table.cells import name_key
+from nsdt.table.column_types import is_named_like_an_id
 from nsdt.table.objectives import LOSSES, Task
 from nsdt.table.rows import Rows
 from nsdt.table.target import Target

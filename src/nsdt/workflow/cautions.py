@@ -28,7 +28,7 @@ _N_FOLDS = 5
 def copy_notices(rows: Rows) -> list[str]:
     if rows.groups is not None or rows.time is not None:
         return []
-    n_copies = np.count_nonzero(rows.units != np.arange(len(rows)))
+    n_copies = int((rows.units != np.arange(len(rows))).sum())
     if n_copies == 0:
         return []
     return [

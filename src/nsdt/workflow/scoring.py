@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from nsdt.errors import InputError, count_of
 from nsdt.explain.drift import Drift, drift_table
 from nsdt.explain.html.page import Page, build_page
-from nsdt.files.kinds import Candidate, DecimalMarks, decide
+from nsdt.files.kinds import DecimalMarks, decide
 from nsdt.files.names import MissingColumnError
 from nsdt.files.options import ReadOptions
 from nsdt.files.scoring import Chunk, Target, read_scoring
@@ -20,7 +21,7 @@ from nsdt.files.targets import checked_amounts, checked_exposure, checked_weight
 from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
 from nsdt.table.cells import CellFormat, find_name, from_arrow, is_text, name_key
-from nsdt.table.column_types import to_categories
+from nsdt.table.column_types import Candidate, to_categories
 from nsdt.table.columns import Column, NumericColumn
 from nsdt.table.rows import Rows
 from nsdt.table.target import Target as Response
@@ -32,8 +33,8 @@ Weights = str | Literal[1] | None
 class FileWarnings:
     """Collects, chunk by chunk, what was skipped in a file and how it differs from training."""
 
-    def __init__(self, rules: RuleModel, weight: str | None = None) -> None:
-        self._drift, self._weight = Drift(rules), weight
+    def __init__(self, rules: RuleModel, weights: Weights = None) -> None:
+        self._drift, self._weight = Drift(rules), _weight_name(rules, weights)
         self._notices: list[str] = []
         self._unmatched_codes: list[str] = []
 
@@ -41,7 +42,8 @@ class FileWarnings:
         """Yield the chunks, and count each one as it passes."""
         for chunk in chunks:
             weight = chunk.X.get(self._weight)
-            self._drift.count(chunk.reading, None if weight is None else weight.to_numpy())
+            is_weighted = weight is not None and weight.between(0, np.inf, "left").all()
+            self._drift.count(chunk.reading, np.asarray(weight) if is_weighted else None)
             self._notices += chunk.notices
             self._unmatched_codes = chunk.unmatched_codes
             yield chunk
@@ -77,7 +79,7 @@ def read_chunks(
     options: ReadOptions,
     *,
     keep: Sequence[str] = (),
-    weights: Weights = 1,
+    weights: Weights = None,
     also: Sequence[Column] = (),
     target: Target | None = None,
     with_unused: bool = False,
@@ -140,7 +142,7 @@ def read_labelled(
     read = read_chunks(
         rules, path, options, keep=keep, weights=weights, also=also, target=target, with_unused=True
     )
-    found = FileWarnings(rules, weight)
+    found = FileWarnings(rules, weights)
     chunks = list(found.watch(read))
     X = pd.concat([chunk.X for chunk in chunks], join="inner")
     if len(X) == 0:
@@ -214,7 +216,7 @@ class FileDrift:
 def file_drift(rules: RuleModel, path: Path, options: ReadOptions, weights: Weights) -> FileDrift:
     """Compare a file with the training rows, a chunk at a time."""
     name = _weight_name(rules, weights)
-    found, n_rows, used = FileWarnings(rules), 0, None
+    found, n_rows, used = FileWarnings(rules, weights), 0, None
 
     def frames() -> Iterator[pd.DataFrame]:
         nonlocal n_rows, used
@@ -241,8 +243,7 @@ def page_for_file(
     id_name: str | None,
 ) -> Page:
     """Build the report. Rows without a target stay in, so `row` counts as in `nsdt explain`."""
-    name = _weight_name(rules, weights)
-    found = FileWarnings(rules)
+    found = FileWarnings(rules, weights)
     chunks = list(found.watch(_chunks_with_id(rules, path, options, weights, id_name)))
     X, kept = pd.concat([c.X for c in chunks]), pd.concat([c.kept for c in chunks])
     y = exposure = None
@@ -258,7 +259,7 @@ def page_for_file(
         y = file.y.astype(object).reindex(X.index)
         exposure = None if rules.exposure is None else rows.frame[rules.exposure].reindex(X.index)
     return build_page(
-        replace(rules, sample_weight=name),
+        replace(rules, sample_weight=_weight_name(rules, weights)),
         X,
         y,
         exposure=exposure,
