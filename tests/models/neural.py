@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nsdt import GNSDTClassifier, NSDTClassifier, RampRulesClassifier
+from nsdt import GNSDTClassifier, NSDTClassifier
 from nsdt.models.baselines.autoint import AutoIntClassifier
 from nsdt.models.baselines.ft_transformer import FTTransformerClassifier
 from nsdt.models.baselines.snn import SNNClassifier
@@ -14,7 +14,6 @@ _QUICK = {"max_epochs": 2, "dropout": 0.125, "random_state": 0}
 NEURAL_MODELS = {
     "nsdt": partial(NSDTClassifier, max_leaves=6, **_QUICK),
     "gnsdt": partial(GNSDTClassifier, max_leaves=6, regularizers={"ranking": 2.0}, **_QUICK),
-    "ramp_rules": partial(RampRulesClassifier, max_rules=3, max_epochs=2, random_state=0),
     "snn": partial(SNNClassifier, d_layers=[8, 8], **_QUICK),
     "autoint": partial(AutoIntClassifier, n_layers=1, d_token=8, **_QUICK),
     "ft_transformer": partial(FTTransformerClassifier, n_blocks=1, d_token=8, **_QUICK),

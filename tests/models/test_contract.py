@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
@@ -32,12 +33,8 @@ QUICK = {"max_epochs": 4, "batch_size": 64, "learning_rate": 0.02}
 RULE_MODELS = {
     "nsdt": partial(NSDTClassifier, max_leaves=6, max_epochs=4, learning_rate=0.04),
     "gnsdt": partial(GNSDTClassifier, max_leaves=6, max_epochs=4, learning_rate=0.04),
-    "ramp_rules": partial(RampRulesClassifier, max_rules=6, max_epochs=2),
+    "ramp_rules": partial(RampRulesClassifier, max_rules=6),
 }
-REGRESSORS = [
-    partial(GNSDTRegressor, max_leaves=6, learning_rate=0.04),
-    partial(RampRulesRegressor, max_rules=6),
-]
 MODELS = {
     **RULE_MODELS,
     "tree": partial(Adapter, DecisionTreeClassifier(max_leaf_nodes=6), encoding="ordered"),
@@ -77,8 +74,10 @@ def expected_failures(estimator):
 
 @parametrize_with_checks(
     [
-        Model(random_state=0).set_params(max_epochs=2)
-        for Model in (*RULE_MODELS.values(), *REGRESSORS)
+        GNSDTClassifier(max_leaves=6, max_epochs=2, learning_rate=0.04, random_state=0),
+        GNSDTRegressor(max_leaves=6, max_epochs=2, learning_rate=0.04, random_state=0),
+        RampRulesClassifier(max_rules=6, random_state=0),
+        RampRulesRegressor(max_rules=6, random_state=0),
     ],
     expected_failed_checks=expected_failures,
     xfail_strict=True,
@@ -222,6 +221,15 @@ def test_a_seed_repeats_and_a_pickle_predicts_alike(model):
     expected = model.fit(X, Y).predict_proba(X)
     np.testing.assert_array_equal(clone(model).fit(X, Y).predict_proba(X), expected)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("name", ["gnsdt", "ramp_rules"])
+def test_feature_selectors_keep_the_columns_that_matter(name):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=list("abcd"))
+    model = RULE_MODELS[name](random_state=0)
+    for selector in (SelectFromModel(model), RFE(model, n_features_to_select=2, step=2)):
+        selector.fit(table, table.b + table.d > 0)
+        assert selector.get_feature_names_out().tolist() == ["b", "d"]
 
 
 def test_a_grid_search_in_two_processes():

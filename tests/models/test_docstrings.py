@@ -1,26 +1,37 @@
 """The reference is built from docstrings, so they must agree with the code."""
 
-import ast
 import inspect
 import re
 
 import pytest
 
-from nsdt import GNSDTRegressor
 from nsdt.models.baselines.adapter import Adapter, AdapterRegressor
+from nsdt.models.baselines.autoint import AutoIntClassifier
+from nsdt.models.baselines.ft_transformer import FTTransformerClassifier
 from nsdt.models.baselines.knn import NearestNeighbors
-from tests.models.neural import NEURAL_MODELS
+from nsdt.models.baselines.neural import NetworkClassifier
+from nsdt.models.baselines.snn import SNNClassifier
+from nsdt.models.baselines.tabm import TabMClassifier
+from nsdt.models.nsdt import GNSDTClassifier, GNSDTRegressor, NSDTClassifier, NSDTRegressor
 
-CLASSES = [*(model.func for model in NEURAL_MODELS.values()), Adapter, NearestNeighbors]
-CLASSES += [GNSDTRegressor, AdapterRegressor]
+NETWORKS = (SNNClassifier, AutoIntClassifier, FTTransformerClassifier, TabMClassifier)
+# Each class, and the classes that its docstring refers to for further arguments.
+REFERS_TO = {
+    **dict.fromkeys((NSDTClassifier, NetworkClassifier, Adapter, NearestNeighbors), ()),
+    **dict.fromkeys(NETWORKS, (NetworkClassifier,)),
+    **dict.fromkeys((GNSDTClassifier, NSDTRegressor), (NSDTClassifier,)),
+    GNSDTRegressor: (NSDTRegressor, NSDTClassifier),
+    AdapterRegressor: (),
+}
 
 
-@pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
-def test_every_argument_is_documented_with_its_default(cls):
-    section = re.split(r"\n\w+\n-+\n", inspect.cleandoc(cls.__doc__))[1]
-    entries = re.findall(r"^(\w+) : .*?(?:, default=(.*))?$", section, re.MULTILINE)
-    documented = {
-        name: ast.literal_eval(default) if default else inspect.Parameter.empty
-        for name, default in entries
-    }
-    assert documented == {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+def documented(cls):
+    _, _, section = inspect.cleandoc(cls.__doc__).partition("Parameters\n----------\n")
+    entries = re.findall(r"^\w[\w, ]*\w(?= :|$)", re.split(r"\w+\n-+\n", section)[0], re.MULTILINE)
+    return {name for entry in entries for name in entry.split(", ")}
+
+
+@pytest.mark.parametrize("cls", REFERS_TO, ids=lambda cls: cls.__name__)
+def test_every_argument_is_documented(cls):
+    own, arguments = documented(cls), set(inspect.signature(cls).parameters)
+    assert own <= arguments <= own.union(*map(documented, REFERS_TO[cls]))

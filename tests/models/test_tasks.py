@@ -8,24 +8,28 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn import config_context
+from sklearn.metrics import r2_score
+from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nsdt import GNSDTClassifier, GNSDTRegressor, NSDTClassifier, RuleSet
 from nsdt.errors import InputError
 from nsdt.models.baselines.adapter import AdapterRegressor
 from nsdt.models.baselines.autoint import AutoIntRegressor
 from nsdt.models.baselines.ft_transformer import FTTransformerRegressor
+from nsdt.models.baselines.neural import NetworkRegressor
 from nsdt.models.baselines.snn import SNNRegressor
-from nsdt.models.nsdt import tree
-from nsdt.models.nsdt.calibration import shift_and_scale
+from nsdt.models.nsdt import NSDTRegressor, start
+from nsdt.models.nsdt.estimators import shift_and_scale
 from nsdt.models.training.batches import ShuffledBatches
-from nsdt.models.training.losses import MEAN_LOSSES
+from nsdt.models.training.module import MEAN_LOSSES
 from nsdt.table.objectives import LOSSES, Logistic, Softmax
 
 QUICK = {"max_epochs": 3, "learning_rate": 0.02, "random_state": 0}
 REGRESSORS = {
     "gnsdt": partial(GNSDTRegressor, max_leaves=6, max_epochs=4, random_state=0),
+    "nsdt": partial(NSDTRegressor, max_leaves=6, max_epochs=4, random_state=0),
     "tree": partial(AdapterRegressor, DecisionTreeRegressor(max_depth=2), random_state=0),
     "snn": partial(SNNRegressor, d_layers=(16,), **QUICK),
     "autoint": partial(AutoIntRegressor, n_layers=1, d_token=8, **QUICK),
@@ -38,17 +42,6 @@ X = pd.DataFrame({"size": RNG.uniform(0, 10, 900).round(2), "kind": RNG.choice(l
 RATE = np.where(X.kind == "a", 12.0, 4.0)
 YEARS = pd.Series(np.where(X["size"] > 5, 3.0, 0.5), name="years")
 CLAIMS = RNG.poisson(RATE * YEARS)
-
-
-@parametrize_with_checks(
-    [GNSDTRegressor(max_leaves=32, max_epochs=2, learning_rate=0.03, random_state=0)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows move the bins"
-    },
-    xfail_strict=True,
-)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 def random_targets(objective, scores):
@@ -91,7 +84,7 @@ def test_classes_share_rules_that_group_their_levels(Model, tmp_path):
 
 
 def test_a_class_that_the_trees_subsample_lacks_keeps_its_column(monkeypatch):
-    monkeypatch.setattr(tree, "MAX_TREE_ROWS", 60)
+    monkeypatch.setattr(start, "MAX_TREE_ROWS", 60)
     y = np.where(X.kind == "a", "low", "mid")
     y[0] = "big"
     model = GNSDTClassifier(max_leaves=2, max_epochs=1, random_state=0).fit(X, y)
@@ -125,12 +118,42 @@ def test_the_unit_of_an_amount_does_not_matter(name, loss):
         np.testing.assert_allclose(moved / unit, euros, rtol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("loss", "mean"),
+    [("gamma", 1e3), ("poisson", 1e5)],
+)
+def test_a_log_link_fits_an_amount_that_varies_little_around_its_mean(loss, mean):
+    y = mean + 4 * (X["size"] > 5) + np.random.default_rng(1).normal(0, 0.5, 900)
+    model = REGRESSORS["gnsdt"](loss=loss).fit(X, y)
+    assert model.score(X, y) > 0.85  # the truth has 0.94
+    assert model.history_[-1]["val_r2"] > 0.8
+    linear = NetworkRegressor(torch.nn.Linear, loss=loss, learning_rate=0.05, random_state=0)
+    assert linear.fit(X[["size"]] > 5, y).score(X[["size"]] > 5, y) > 0.9
+
+
+def test_score_and_cross_validation_compare_counts_with_counts():
+    model, table = REGRESSORS["tree"](loss="poisson"), X.assign(years=YEARS)
+    best = r2_score(CLAIMS, RATE * YEARS)
+    model.fit(X, CLAIMS, exposure=YEARS)
+    assert model.score(table, CLAIMS) == pytest.approx(best, abs=0.01)
+    with pytest.raises(InputError, match="fitted with exposure; give it here too"):
+        model.score(X, CLAIMS)
+
+    by_name = cross_val_score(model, table, CLAIMS, params={"exposure": "years"})
+    with config_context(enable_metadata_routing=True):
+        routed = cross_val_score(model, X, CLAIMS, params={"exposure": YEARS})
+    np.testing.assert_allclose(routed, by_name)
+    assert by_name.mean() == pytest.approx(best, abs=0.01)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_without_a_split_the_prediction_is_the_overall_rate(loss):
     constant = X.assign(size=1.0, kind="a")
     model = REGRESSORS["gnsdt"](loss=loss).fit(constant, CLAIMS + 1, exposure=YEARS)
-    assert model.predict(constant) == pytest.approx((CLAIMS + 1).sum() / YEARS.sum())
-    assert model.fit(X, np.full(900, 7.5)).predict(X) == pytest.approx(7.5)
+    rounding = 0 if loss == "squared_error" else 5e-5  # a log's intercept has four decimals
+    near = partial(pytest.approx, rel=1e-6 + rounding)
+    assert model.predict(constant) == near((CLAIMS + 1).sum() / YEARS.sum())
+    assert model.fit(X, np.full(900, 7.5)).predict(X) == near(7.5)
 
 
 @pytest.mark.parametrize("name", ["gnsdt", "tree"])

@@ -70,6 +70,7 @@ def check_inputs(
     time: Any = None,
     X_val: Any = None,
     y_val: Any = None,
+    sample_weight_val: Any = None,
     exposure_val: Any = None,
 ) -> Inputs:
     """Check the arguments of `fit`. With a `loss`, y has amounts, and otherwise classes.
@@ -83,6 +84,8 @@ def check_inputs(
         sample_weight, exposure, groups, time = (_column(named, role) for role in roles)
         if isinstance(roles[1], str) and X_val is not None and exposure_val is None:
             exposure_val = _column(as_frame(X_val), roles[1])
+        if isinstance(roles[0], str) and X_val is not None and sample_weight_val is None:
+            sample_weight_val = as_frame(X_val).get(roles[0])
         X = named = named.drop(columns=role_names)
     frame = training_frame(X if named is None else named)
     given = _labels(y, len(frame), "y")
@@ -107,7 +110,7 @@ def check_inputs(
     if (X_val is not None and exposure is not None) != (exposure_val is not None):
         raise InputError("give exposure_val if, and only if, you give both exposure and X_val")
     has_text_names = named is not None and named.columns.tolist() == frame.columns.tolist()
-    val = _given_val(X_val, y_val, exposure_val, rows)
+    val = _given_val(X_val, y_val, sample_weight_val, exposure_val, rows)
     return Inputs(rows, val, classes, seed, has_text_names, X, None if is_kept.all() else is_kept)
 
 
@@ -119,14 +122,14 @@ def _column(frame: pd.DataFrame, role: Any) -> Any:
     return from_arrow(frame[role])
 
 
-def _given_val(X_val: Any, y_val: Any, exposure_val: Any, rows: Rows) -> Rows | None:
+def _given_val(X_val: Any, y_val: Any, weight: Any, exposure: Any, rows: Rows) -> Rows | None:
     if (X_val is None) != (y_val is None):
         raise InputError("X_val and y_val go together; pass both or neither")
     if X_val is None:
         return None
     frame = matching_frame(X_val, rows.frame.columns.tolist())
     labels = _labels(y_val, len(frame), "y_val")
-    return Rows.check(frame, rows.target, labels, exposure=exposure_val, name="y_val")
+    return Rows.check(frame, rows.target, labels, weight, exposure, name="y_val")
 
 
 def _labels(y: Any, n_rows: int, name: str) -> NDArray[Any]:

@@ -8,14 +8,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from nsdt.errors import InputError
 from nsdt.fitting.refit import with_rounded_weights
 from nsdt.limits import MAX_RULES, check_memory
+from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.inputs import Inputs
 from nsdt.models.ramp import training_rows
 from nsdt.models.ramp.constraints import Constraints, check_monotonic, check_names, check_special
 from nsdt.models.ramp.pipeline import MAX_SEARCH_ROWS, Pipeline, Settings
 from nsdt.models.rule_model import RuleClassifier, RuleEstimator, RuleRegressor
-from nsdt.models.settings import POSITIVE, Allowed, whole
+from nsdt.models.settings import COMMON, POSITIVE, Allowed, to_builtin, whole
 from nsdt.rules.rule import Rule
 
 
@@ -24,7 +26,7 @@ def _is_teacher(value: Any) -> bool:
     return value is None or value == "boosting" or (predicts and not isinstance(value, type))
 
 
-class RampRulesEstimator(RuleEstimator):
+class RampRulesEstimator(RuleEstimator, EpochEstimator):
     max_rules: int
     max_conditions: int
     monotonic_cst: Mapping[str, int] | Sequence[int] | None
@@ -42,11 +44,17 @@ class RampRulesEstimator(RuleEstimator):
         "l2": POSITIVE,
     }
 
+    def check_settings(self) -> None:
+        for name, value in self.get_params(deep=False).items():
+            allowed = (COMMON | self._allowed).get(name)
+            if allowed is not None and not allowed.accepts(to_builtin(value)):
+                raise InputError(f"{name} must be {allowed.wording}, not {value!r}")
+
     def _isolated(self, seed: int) -> AbstractContextManager[Any]:
         # BLAS sums in an order that depends on its threads, and the search would follow suit.
         return threadpool_limits(1, user_api="blas")
 
-    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
+    def _fit_network(self, inputs: Inputs, options: dict[str, Any]) -> None:
         frame, rng = inputs.rows.frame, np.random.default_rng(inputs.seed)
         special = check_special(self.special, frame, self.max_rules)
         no_interaction = check_names("no_interaction", self.no_interaction, frame.columns.tolist())
@@ -114,7 +122,7 @@ class RampRulesEstimator(RuleEstimator):
         return int(values + 24 * n_all_rows * n_outputs + max(stages))
 
 
-class RampRulesClassifier(RampRulesEstimator, RuleClassifier):
+class RampRulesClassifier(RampRulesEstimator, RuleClassifier, NeuralClassifier):
     """A small additive model of rules whose printed text is exactly what it computes.
 
     A rule is a product of conditions: linear ramps on numeric features, and sets of levels on
@@ -216,7 +224,7 @@ class RampRulesClassifier(RampRulesEstimator, RuleClassifier):
         self.random_state = random_state
 
 
-class RampRulesRegressor(RampRulesEstimator, RuleRegressor):
+class RampRulesRegressor(RampRulesEstimator, RuleRegressor, NeuralRegressor):
     """Ramp rules for an amount or a count. Their printed text is exactly what they compute.
 
     Under the squared error, the prediction is the intercept plus the weighted sum of the rules.

@@ -1,11 +1,15 @@
 """The seven fuzzy relational regularizers (section 3.2). Penalties are absolute, not squared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from nsdt.errors import InputError
+from nsdt.models.settings import NON_NEGATIVE, resolve
 
 
 @dataclass(frozen=True)
@@ -68,52 +72,13 @@ def reflexivity(operators: Operators) -> Tensor:
     """Penalize a truth of a ≤ a other than 0.5: the mean of |le(a, a) − 0.5|.
 
     It does not apply to `gt`.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `le` and `vectors` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> def le(a, b):
-    ...     return torch.full((1, *a.shape[:-1]), 0.7)
-    >>> operators = SimpleNamespace(le=le, vectors=torch.zeros(3, 1, 8))
-    >>> round(reflexivity(operators).item(), 2)
-    0.2
     """
     a = operators.vectors[0]
     return _mean((operators.le(a, a)[0] - 0.5).abs())
 
 
 def antisymmetry(operators: Operators) -> Tensor:
-    """Penalize a ≤ b and b ≤ a for not summing to 1: the mean of |le(a, b) − (1 − le(b, a))|.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `le` and `vectors` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> def le(a, b):
-    ...     return torch.full((1, *a.shape[:-1]), 0.7)
-    >>> operators = SimpleNamespace(le=le, vectors=torch.zeros(3, 1, 8))
-    >>> round(antisymmetry(operators).item(), 2)
-    0.4
-    """
+    """Penalize a ≤ b and b ≤ a for not summing to 1: the mean of |le(a, b) − (1 − le(b, a))|."""
     pair = operators.vectors[:2]  # (2, n_samples, d_embedding)
     ab, ba = operators.le(pair, pair.flip(0)).unbind(1)
     return _mean((ab - (1 - ba)).abs())
@@ -124,25 +89,6 @@ def transitivity(operators: Operators) -> Tensor:
 
     With ab for le(a, b) and so on, it is the mean of relu(max(ab, bc) − ac) where ab and bc are at
     least 0.5, and of relu(ac − min(ab, bc)) where both are at most 0.5.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `le` and `vectors` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> def le(a, b):  # 0.9 for neighbours, but only 0.6 for a and c
-    ...     return (1.2 - 0.3 * (b - a)).sum(-1)[None]
-    >>> operators = SimpleNamespace(le=le, vectors=torch.arange(3.0).reshape(3, 1, 1))
-    >>> round(transitivity(operators).item(), 2)
-    0.3
     """
     a, b, c = operators.vectors
     ab, bc, ac = operators.le(torch.stack([a, b, a]), torch.stack([b, c, c])).unbind(1)
@@ -154,26 +100,6 @@ def ranking(operators: Operators) -> Tensor:
     """Penalize the truth of e_i ≤ e_j for not growing linearly with the distance between the bins.
 
     It is the mean of |le(e_i, e_j) − (0.5 + (j − i) / (2(n − 1)))|, over pairs in both orders.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `le`, `bins` and `bin_gap` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> def le(a, b):
-    ...     return torch.full((1, *a.shape[:-1]), 0.7)
-    >>> gap = torch.tensor([10 / 20])  # bins 1 and 11 of 21, whose target is 0.75
-    >>> operators = SimpleNamespace(le=le, bins=torch.zeros(2, 1, 8), bin_gap=gap)
-    >>> round(ranking(operators).item(), 2)
-    0.05
     """
     e_i, e_j = operators.bins
     return _mean((operators.le(e_i, e_j) - (0.5 + operators.bin_gap / 2)).abs())
@@ -184,24 +110,6 @@ def monotonicity(operators: Operators) -> Tensor:
 
     Two bins u < l are sampled per node. The penalty is the sum over u < k < l of
     relu(p_k − p_u) + relu(p_l − p_k), averaged over nodes.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `curves` and `n_bins` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> falling = torch.tensor([[0.9, 0.6, 0.4, 0.1]])
-    >>> operators = SimpleNamespace(curves=falling, n_bins=torch.tensor([4]))
-    >>> round(monotonicity(operators).item(), 2)
-    0.0
     """
     p, n = operators.curves, operators.n_bins[:, None]
     u = (torch.rand(n.shape, device=p.device) * (n - 1)).long()
@@ -216,24 +124,6 @@ def consistency(operators: Operators) -> Tensor:
 
     The decoded bin c is the one whose truth is nearest 0.5. The penalty is the sum of
     relu(p_c − p_k) over k < c and of relu(p_k − p_c) over k > c, averaged over nodes.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `curves` and `n_bins` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> curves = torch.tensor([[0.9, 0.5, 0.7, 0.1]])
-    >>> operators = SimpleNamespace(curves=curves, n_bins=torch.tensor([4]))
-    >>> round(consistency(operators).item(), 2)
-    0.2
     """
     p, n = operators.curves, operators.n_bins[:, None]
     c = (p - 0.5).abs().argmin(1, keepdim=True)
@@ -246,40 +136,9 @@ def inclusiveness(operators: Operators) -> Tensor:
     """Penalize levels that are neither in nor out of a set.
 
     It is min(be(e, t), 1 − be(e, t)), summed over a node's levels and averaged over nodes.
-
-    Parameters
-    ----------
-    operators : Operators
-        Only `memberships` and `n_set_nodes` are used.
-
-    Returns
-    -------
-    Tensor of shape ()
-
-    Examples
-    --------
-    >>> from types import SimpleNamespace
-    >>> import torch
-    >>> operators = SimpleNamespace(memberships=torch.tensor([0.0, 0.7, 1.0]), n_set_nodes=1)
-    >>> round(inclusiveness(operators).item(), 2)
-    0.3
     """
     be = operators.memberships
     return torch.minimum(be, 1 - be).sum() / max(operators.n_set_nodes, 1)
-
-
-def unique_names(regularizers: Iterable[Regularizer]) -> dict[Regularizer, str]:
-    """Return the name under which each regularizer is logged. A repeated name gets a number."""
-    names: dict[Regularizer, str] = {}
-    for regularizer in regularizers:
-        function = regularizer.func if isinstance(regularizer, partial) else regularizer
-        name = base_name = getattr(function, "__name__", type(function).__name__)
-        number = 1
-        while name in names.values():
-            number += 1
-            name = f"{base_name}_{number}"
-        names[regularizer] = name
-    return names
 
 
 def _mean(penalties: Tensor) -> Tensor:
@@ -301,3 +160,38 @@ REGULARIZERS: dict[Regularizer, float] = {
 # At full weight from the first step, these freeze the sets and flatten the curves before the data
 # has shaped them. The paper has no such schedule.
 PHASED_IN = {monotonicity, consistency, inclusiveness}
+
+
+def with_changes(changes: Mapping[Any, Any] | None) -> dict[Regularizer, float]:
+    """Return each regularizer's weight, given the estimators' argument `regularizers`."""
+    if not isinstance(changes or {}, Mapping):
+        raise InputError(f"regularizers must map names to weights, not {changes!r}")
+    weights, by_name = dict(REGULARIZERS), {f.__name__: f for f in REGULARIZERS}
+    for key, weight in _flattened(changes or {}):
+        if not NON_NEGATIVE.accepts(weight):
+            raise InputError(f"{key}'s weight must be {NON_NEGATIVE.wording}, not {weight!r}")
+        weights[resolve(key, "regularizer", by_name)] = weight
+    return weights
+
+
+def _flattened(changes: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    """Join nested keys, into which a command line turns `regularizers.module.name=1`."""
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{name}", weight) for name, weight in _flattened(value))
+        else:
+            yield key, value
+
+
+def unique_names(regularizers: Iterable[Regularizer]) -> dict[Regularizer, str]:
+    """Return the name under which each regularizer is logged. A repeated name gets a number."""
+    names: dict[Regularizer, str] = {}
+    for regularizer in regularizers:
+        function = regularizer.func if isinstance(regularizer, partial) else regularizer
+        name = base_name = getattr(function, "__name__", type(function).__name__)
+        number = 1
+        while name in names.values():
+            number += 1
+            name = f"{base_name}_{number}"
+        names[regularizer] = name
+    return names

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nsdt.fitting.refit import balanced
-from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
+from nsdt.models.base import Classifier, Regressor, TableEstimator
 from nsdt.models.inputs import Inputs
 from nsdt.rules.model import Refitting
 from nsdt.rules.rule import PerOutput, Rule, used_columns
+from nsdt.rules.scoring import TNorm
 from nsdt.rules.statistics import described, without_rare_values
 from nsdt.ruleset import RuleSet
 from nsdt.table.columns import Column, Floats
@@ -18,8 +19,8 @@ from nsdt.table.columns import Column, Floats
 MAX_STATISTICS_ROWS = 20_000
 
 
-class RuleEstimator(EpochEstimator):
-    """After `fit`, `rules_` is the whole model: nothing else of the training is kept."""
+class RuleEstimator(TableEstimator):
+    """After `fit`, `rules_` is the whole model: predictions come from it alone."""
 
     rules_: RuleSet
 
@@ -32,6 +33,7 @@ class RuleEstimator(EpochEstimator):
         columns: Sequence[Column],
         intercept: PerOutput,
         rules: Sequence[Rule],
+        tnorm: TNorm = "product",
         **refitting: Any,
     ) -> None:
         rows, target = inputs.rows.ungrouped(), inputs.rows.target
@@ -46,6 +48,7 @@ class RuleEstimator(EpochEstimator):
             refitting=Refitting(class_weights=tuple(ratios), **refitting),
             exposure=target.exposure,
             sample_weight=target.sample_weight,
+            tnorm=tnorm,
         )
         model = without_rare_values(balanced(model, rows), rows)
         sample = None
@@ -65,7 +68,7 @@ class RuleEstimator(EpochEstimator):
         return np.array(list(totals.values())) / (sum(totals.values()) or 1)
 
 
-class RuleClassifier(RuleEstimator, NeuralClassifier):
+class RuleClassifier(RuleEstimator, Classifier):
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of the second class or, with more classes, a score for each.
 
@@ -84,6 +87,6 @@ class RuleClassifier(RuleEstimator, NeuralClassifier):
         return self.rules_.predict_proba(frame)
 
 
-class RuleRegressor(RuleEstimator, NeuralRegressor):
+class RuleRegressor(RuleEstimator, Regressor):
     def _predict(self, frame: pd.DataFrame) -> Floats:
         return self.rules_.predict(frame)

@@ -1,7 +1,13 @@
-"""The values that a constructor argument may take, checked when `fit` starts."""
+"""The values that a constructor argument may take, checked when `fit` starts.
 
+An estimator is a dataclass, and a field carries its constraint: `n_bins: Annotated[int, whole(2)]`.
+"""
+
+import inspect
 import math
+import pkgutil
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -16,6 +22,9 @@ class Allowed(NamedTuple):
 
     wording: str
     accepts: Callable[[Any], bool]
+
+    def __repr__(self) -> str:
+        return repr(self.wording)
 
     def or_none(self) -> "Allowed":
         return Allowed(f"{self.wording}, or None", lambda v: v is None or self.accepts(v))
@@ -37,6 +46,10 @@ def _is(value: Any, kind: type) -> bool:
 POSITIVE = Allowed("a number above 0", lambda v: _is(v, Real) and 0 < v < math.inf)
 NON_NEGATIVE = Allowed("a number of at least 0", lambda v: _is(v, Real) and 0 <= v < math.inf)
 FRACTION = Allowed("a number from 0 to below 1", lambda v: _is(v, Real) and 0 <= v < 1)
+MODULE_CLASS = Allowed(
+    "a subclass of torch.nn.Module (not an instance) or its dotted name",
+    lambda v: isinstance(v, str | type) or (callable(v) and not hasattr(v, "forward")),
+)
 _SEED = whole(0, 2**32 - 1)
 
 # An argument of one of these names means the same in every estimator that has it.
@@ -61,12 +74,40 @@ COMMON = {
 }
 
 
-def check_settings(settings: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> None:
-    """Raise an error for the first bad setting. `allowed` takes precedence over `COMMON`."""
-    for name, value in settings.items():
-        constraint = allowed.get(name, COMMON.get(name))
+def check_settings(estimator: Any) -> None:
+    """Raise an error for the first bad field. Its own constraint takes precedence over `COMMON`."""
+    for field in fields(estimator):
+        (constraint,) = getattr(field.type, "__metadata__", [COMMON.get(field.name)])
+        value = getattr(estimator, field.name)
         if constraint is not None and not constraint.accepts(to_builtin(value)):
-            raise InputError(f"{name} must be {constraint.wording}, not {value!r}")
+            raise InputError(f"{field.name} must be {constraint.wording}, not {value!r}")
+
+
+def resolve(value: Any, kind: str, built_in: Mapping[str, Any]) -> Callable[..., Any]:
+    """Return the class or function that a setting gives: itself, a built-in one, or an import.
+
+    >>> resolve("math.sqrt", "function", {})(9)
+    3.0
+    """
+    if isinstance(value, str) and "." in value:
+        try:
+            value = pkgutil.resolve_name(value)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(
+                f"cannot import the {kind} {value!r} ({error}); write it as module.name, and put "
+                "the module's folder on PYTHONPATH"
+            ) from error
+    found = built_in.get(value) if isinstance(value, str) else value
+    if not callable(found):
+        choices = f"choose from {list(built_in)}, or " if built_in else ""
+        raise InputError(f"no {kind} is named {value!r}; {choices}write yours as module.name")
+    return found
+
+
+def named_arguments(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
+    """Return those of the offered arguments that a function or constructor names."""
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
 
 
 def to_builtin(value: Any) -> Any:

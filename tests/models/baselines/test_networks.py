@@ -10,7 +10,9 @@ from omegaconf import OmegaConf
 from nsdt.errors import InputError
 from nsdt.models.baselines.autoint import AutoIntClassifier, InteractingLayer
 from nsdt.models.baselines.ft_transformer import FTTransformerClassifier
+from nsdt.models.baselines.neural import NetworkClassifier, NetworkRegressor
 from nsdt.models.baselines.snn import SNNClassifier
+from tests.models import neural
 
 
 def n_parameters_on_higgs(model):
@@ -116,3 +118,30 @@ def test_a_rows_probability_does_not_depend_on_the_rows_beside_it(kind):
     whole = model.predict_proba(X)
     np.testing.assert_allclose(model.predict_proba(X[::-1])[::-1], whole, rtol=1e-7)
     np.testing.assert_allclose(model.predict_proba(X[7:10]), whole[7:10], rtol=1e-7)
+
+
+class Embedded(torch.nn.Module):
+    def __init__(self, n_inputs, n_outputs, *, cardinalities, bias):
+        super().__init__()
+        self.numbers = torch.nn.Linear(n_inputs, n_outputs, bias=bias)
+        self.levels = torch.nn.Embedding(cardinalities[0], n_outputs)
+
+    def forward(self, numbers, codes):
+        return self.numbers(numbers) + self.levels(codes[:, 0])
+
+
+def test_a_users_module_trains_on_one_matrix_or_on_numbers_and_codes():
+    X, settings = neural.X, {"learning_rate": 0.3, "random_state": 0}
+    flat = NetworkClassifier("torch.nn.Linear", **settings).fit(X, X.kind)
+    assert flat.score(X, X.kind) == 1
+    assert flat.network_.module.weight.shape == (3, 2 + 3)  # a number, its missing flag, 3 levels
+
+    amounts = 100.0 * (X.kind == "b")
+    own = NetworkRegressor(Embedded, network_args={"bias": False}, **settings).fit(X, amounts)
+    assert own.score(X, amounts) > 0.99
+    assert own.network_.module.numbers.bias is None
+
+
+def test_a_users_module_with_too_many_outputs_is_explained():
+    with pytest.raises(InputError, match=r"Linear.forward must return .*two classes have one"):
+        NetworkClassifier(lambda n_inputs, _: torch.nn.Linear(n_inputs, 2)).fit(neural.X, neural.Y)

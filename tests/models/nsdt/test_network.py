@@ -1,27 +1,34 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.tree import DecisionTreeClassifier
 
 from nsdt import RuleSet
-from nsdt.models.bags import Bags
-from nsdt.models.nsdt.decoding import compile_rules
-from nsdt.models.nsdt.features import lookup
-from nsdt.models.nsdt.initialization import initialize_from_tree
+from nsdt.models.nsdt.graph import lookup
+from nsdt.models.nsdt.initialization import initialize
+from nsdt.models.nsdt.operators import MLP, Bags
+from nsdt.models.nsdt.start import SHRINKAGE
+from nsdt.rules.rule import per_output
+from nsdt.rules.scoring import TNORMS
 from tests.models.nsdt.row_by_row import Untrained, row_by_row_logits
 
 both_models = pytest.mark.parametrize("generalized", [False, True], ids=["nsdt", "gnsdt"])
 
 
-def scrambled(mixed, generalized):
-    parts = Untrained(*mixed, generalized=generalized)
+every_tnorm = pytest.mark.parametrize("tnorm", TNORMS)
+
+
+def scrambled(mixed, generalized, **settings):
+    parts = Untrained(*mixed, generalized=generalized, **settings)
     for parameter in parts.network.parameters():
         parameter.data.normal_(std=0.5)
     return parts
 
 
 @both_models
-def test_tables_give_the_outputs_and_gradients_of_the_papers_equations(mixed, generalized):
-    parts = scrambled(mixed, generalized)
+@every_tnorm
+def test_tables_give_the_outputs_and_gradients_of_the_papers_equations(mixed, generalized, tnorm):
+    parts = scrambled(mixed, generalized, tnorm=tnorm)
     network, y = parts.network.double(), torch.tensor(mixed[1]).double()
     assert set(network.operators) == ({"be", "gt", "le"} if generalized else {"be", "le"})
 
@@ -36,45 +43,61 @@ def test_tables_give_the_outputs_and_gradients_of_the_papers_equations(mixed, ge
 
 
 @both_models
-def test_the_rule_set_equals_the_network(mixed, generalized):
-    parts = scrambled(mixed, generalized)
-    rules = tuple(compile_rules(parts.network, parts.graph))
-    compiled = RuleSet(parts.columns, "y", (0, 1), parts.network.bias.item(), rules)
-    expected = parts.network(parts.tokens).detach()
-    np.testing.assert_allclose(compiled.decision_function(mixed[0]), expected, atol=1e-5, rtol=0)
-
-
-def test_with_many_classes_the_rule_set_equals_the_network_too(mixed):
+@every_tnorm
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_rule_set_equals_the_network(mixed, generalized, tnorm, n_classes):
     X, y = mixed
-    parts = scrambled((X, y + (X["age"] > 50).to_numpy()), generalized=True)
-    rules = tuple(compile_rules(parts.network, parts.graph))
-    compiled = RuleSet(parts.columns, "y", (0, 1, 2), tuple(parts.network.bias.tolist()), rules)
-    expected = parts.network(parts.tokens).detach()
+    y = y + (X["age"] > 50).to_numpy() * (n_classes - 2)
+    parts = scrambled((X, y), generalized, tnorm=tnorm)
+    network, labels = parts.network, tuple(range(n_classes))
+    intercept, rules = per_output(network.bias.detach().numpy()), tuple(network.compile_rules())
+    compiled = RuleSet(parts.columns, "y", labels, intercept, rules, tnorm=tnorm)
+    expected = network(parts.tokens).detach()
     np.testing.assert_allclose(compiled.decision_function(X), expected, atol=1e-5, rtol=0)
+
+
+def test_any_operator_gets_the_pairs_that_the_mlps_fast_path_does(mixed):
+    class SameMLP(MLP):
+        pass
+
+    fast, general = (scrambled(mixed, True, operator=op).network for op in (MLP, SameMLP))
+    torch.testing.assert_close(general.pair_logits(), fast.pair_logits())
 
 
 def test_with_crisp_nodes_nsdt_predicts_what_its_cart_does(mixed):
     parts = Untrained(*mixed, generalized=False, max_leaves=40)
-    network, log_odds = parts.network, np.array([path.scores for path in parts.paths])
-    initialize_from_tree(network, parts.graph, log_odds, prior=np.zeros(1), set_shift=2.0)
+    network = parts.network
+    initialize(network, parts.start, set_shift=2.0)
     with torch.no_grad():
-        network.weights.copy_(torch.tensor(log_odds[:, 0]))
+        network.learned_weights /= SHRINKAGE
         for operator in network.operators.values():
             operator.output.weight[0, 8:] = 0
             operator.output.weight *= 1e4
     logits = network(parts.tokens).detach().numpy()
 
     ranks = lookup(parts.codes, [feature.rank_of_code for feature in parts.features], np.float32)
-    leaf_rows = parts.cart.tree_.n_node_samples[parts.cart.apply(ranks)]
-    counts = parts.cart.predict_proba(ranks) * leaf_rows[:, None] + 0.5
+    cart = DecisionTreeClassifier(
+        criterion="entropy", max_leaf_nodes=40, min_samples_leaf=5, random_state=0
+    ).fit(ranks, mixed[1])
+    counts = cart.predict_proba(ranks) * cart.tree_.n_node_samples[cart.apply(ranks), None] + 0.5
     np.testing.assert_allclose(logits, np.log(counts[:, 1] / counts[:, 0]), atol=1e-5)
-    np.testing.assert_array_equal(logits > 1e-5, parts.cart.predict(ranks))
+    np.testing.assert_array_equal(logits > 1e-5, cart.predict(ranks))
 
 
 def test_nsdt_shares_a_threshold_where_gnsdt_has_one_per_rule(mixed):
     shared, own = (Untrained(*mixed, generalized=flag) for flag in (False, True))
-    assert len(shared.graph.nodes) == shared.cart.get_n_leaves() - 1
-    assert len(own.graph.nodes) == sum(len(path.branches) for path in own.paths)
+    assert len(shared.graph.nodes) == shared.graph.n_rules - 1
+    assert len(own.graph.nodes) == sum(map(len, own.start.paths))
+
+
+@both_models
+def test_another_operator_is_pretrained_to_take_the_trees_sides(mixed, generalized):
+    def truths(operator):
+        parts = Untrained(*mixed, generalized=generalized, operator=operator)
+        initialize(parts.network, parts.start, set_shift=2.0)
+        return parts.network.pair_logits().sigmoid().detach()
+
+    assert (truths("bilinear") - truths("mlp")).abs().mean() < 0.03
 
 
 def test_bag_sums_have_the_right_gradient_with_repeated_and_unused_rows():

@@ -13,7 +13,7 @@ from torch.nn.functional import embedding_bag
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from nsdt.errors import InputError
-from nsdt.models.bags import Bags
+from nsdt.models.nsdt.operators import Bags
 from nsdt.models.training.devices import NVML_CHECK, choose_device
 from tests.models.neural import NEURAL_MODELS, X, Y
 
@@ -119,7 +119,7 @@ def missing_on_mps():
     return {name for name in missing if "attention_for_cpu" not in name}
 
 
-@pytest.mark.parametrize("name", [name for name in NEURAL_MODELS if name != "ramp_rules"])
+@pytest.mark.parametrize("name", NEURAL_MODELS)
 def test_training_uses_no_operator_or_dtype_that_mps_lacks(name, missing_on_mps, monkeypatch):
     def sum_as_on_a_gpu(bags, table):
         return embedding_bag(bags.index.int(), table, mode="sum")

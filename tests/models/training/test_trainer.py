@@ -1,17 +1,19 @@
 import os
+import re
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from pytorch_lightning import Callback
+from pytorch_lightning.loggers.logger import DummyLogger
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.models.training.batches import Batches, ShuffledBatches
 from nsdt.models.training.isolation import isolated
-from nsdt.models.training.module import Schedule
-from nsdt.models.training.network import Network
+from nsdt.models.training.module import Network, Schedule
 from nsdt.models.training.trainer import train
 
 
@@ -38,11 +40,11 @@ X = torch.randn(200, 3, generator=torch.Generator().manual_seed(0))
 Y, ONES = X[:, 0] > 0, torch.ones(200)
 
 
-def run(y_val=Y, rate=0.05, **options):
+def run(y_val=Y, val_weight=ONES, rate=0.05, **options):
     with isolated(0):
         network = Line()
         schedule = Schedule(learning_rate=rate, weight_decay=0.0, max_epochs=6, patience=2)
-        batches = ShuffledBatches([X], Y, ONES, 50, seed=0), Batches([X], y_val, ONES, 200)
+        batches = ShuffledBatches([X], Y, ONES, 50, seed=0), Batches([X], y_val, val_weight, 200)
         return network, train(network, *batches, schedule, **options).history
 
 
@@ -58,14 +60,38 @@ def test_early_stopping_restores_the_best_epoch():
     assert loss < history[-1]["val_loss"]
 
 
-def test_each_epoch_has_scikit_learns_validation_scores():
-    y_val = X[:, 0] + X[:, 1] > 1
-    network, history = run(y_val)
+def test_each_epoch_has_scikit_learns_validation_scores_weighted_as_the_loss():
+    y_val, weight = X[:, 0] + X[:, 1] > 1, X[:, 1].exp()
+    network, history = run(y_val, weight)
     best, logits = min(history, key=lambda epoch: epoch["val_loss"]), network(X).detach()
-    assert best["val_auc"] == pytest.approx(roc_auc_score(y_val, logits))
+    loss = binary_cross_entropy_with_logits(logits, y_val.float(), weight / weight.mean())
+    assert best["val_loss"] == pytest.approx(loss.item())
+    assert best["val_auc"] == pytest.approx(roc_auc_score(y_val, logits, sample_weight=weight))
     assert best["val_balanced_accuracy"] == pytest.approx(
-        balanced_accuracy_score(y_val, logits > 0)
+        balanced_accuracy_score(y_val, logits > 0, sample_weight=weight)
     )
+
+
+def test_a_logger_gets_each_epoch_before_the_next_starts():
+    logged, n_at_epoch_3, logger = [], [], DummyLogger()
+    logger.log_metrics = lambda metrics, step: logged.append(metrics)
+    _, history = run(
+        logger=logger, callbacks=[AtEpoch(3, lambda: n_at_epoch_3.append(len(logged)))]
+    )
+    assert n_at_epoch_3 == [3]
+    assert logged == [pytest.approx(epoch) for epoch in history]
+
+
+def test_progress_is_a_bar_on_a_terminal_and_a_line_now_and_then_elsewhere(capsys, monkeypatch):
+    def printed():
+        run(verbose=True)
+        return capsys.readouterr().err
+
+    assert re.fullmatch(r"training: epoch 1 of 6, val_loss 0\.\d+, \d+ s\n", printed())
+    monkeypatch.setattr("nsdt.models.training.trainer.SECONDS_BETWEEN_LINES", 0)
+    assert "epoch 6 of 6" in printed()
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "0/6" in printed()
 
 
 def test_scores_are_left_out_when_the_validation_set_has_one_class():

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -16,37 +16,37 @@ from nsdt.errors import InputError
 from nsdt.models.base import Classifier, Regressor, TableEstimator
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs
-from nsdt.models.settings import Allowed, one_of, to_builtin
-from nsdt.models.training.lock import GLOBAL_STATE_LOCK
+from nsdt.models.settings import Allowed, one_of
+from nsdt.models.training import GLOBAL_STATE_LOCK
 from nsdt.table.columns import Floats
 from nsdt.table.rows import Rows
 
 VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
+CLASSIFIER = Allowed(
+    "a scikit-learn classifier with predict_proba",
+    lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
+)
+REGRESSOR = Allowed(
+    "a scikit-learn regressor", lambda v: isinstance(v, BaseEstimator) and is_regressor(v)
+)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Wrapper(TableEstimator):
-    estimator: BaseEstimator
-    encoding: str
-    balancing: str
-    validation: str | None
-    n_jobs: int | None
+    estimator: BaseEstimator = field(kw_only=False)
+    encoding: Annotated[str, one_of("one_hot", "ordered", "native")] = "one_hot"
+    balancing: Annotated[str, one_of("weights", "oversampling")] = "weights"
+    validation: Annotated[str | None, one_of(*VALIDATION_KEYWORDS).or_none()] = None
+    n_jobs: int | None = None
 
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "encoding": one_of("one_hot", "ordered", "native"),
-        "balancing": one_of("weights", "oversampling"),
-        "validation": one_of(*VALIDATION_KEYWORDS).or_none(),
-    }
-
-    def _fit_clone(self, inputs: Inputs) -> Self:
+    def _fit(self, inputs: Inputs) -> None:
         rows, val = inputs.split() if self.validation else (inputs.rows, None)
         self._features = Features(rows, inputs.objective)
         if self.balancing == "oversampling":
             rows = rows.take(oversample(rows.weight, inputs.seed))
             rows = Rows(rows.frame, replace(rows.target, class_weights=()), rows.y)
-
-        self.estimator_ = self._fit(self._new_estimator(inputs.seed), rows, val)
-        return self._fitted(inputs)
+        self.estimator_ = self._fit_clone(self._new_estimator(inputs.seed), rows, val)
 
     def _new_estimator(self, seed: int) -> Any:
         """Clone the estimator, and set the seed and `n_jobs` in it and in those nested in it."""
@@ -58,10 +58,10 @@ class _Wrapper(TableEstimator):
             if name == "random_state":
                 estimator.set_params(**{path: seed})
             elif name == "n_jobs" and self.n_jobs is not None and not _deprecates_n_jobs(owner):
-                estimator.set_params(**{path: to_builtin(self.n_jobs)})
+                estimator.set_params(**{path: self.n_jobs})
         return estimator
 
-    def _fit(self, estimator: Any, rows: Rows, val: Rows | None) -> Any:
+    def _fit_clone(self, estimator: Any, rows: Rows, val: Rows | None) -> Any:
         X, y, weight = self._encode(rows.frame), rows.y, rows.weight
         options: dict[str, Any] = {}
         if val is not None:
@@ -98,6 +98,7 @@ class _Wrapper(TableEstimator):
         return self._features.native(frame)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Adapter(_Wrapper, Classifier):
     """Wraps a scikit-learn classifier so that it takes the same tables as the other models.
 
@@ -105,21 +106,21 @@ class Adapter(_Wrapper, Classifier):
     ----------
     estimator : classifier
         Any scikit-learn classifier with `predict_proba`. It is cloned, not changed.
-    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
+    encoding : {"one_hot", "ordered", "native"}
         How the estimator gets categorical features: one-hot, as each level's log-odds in training,
         or as pandas categories. The first two also quantile-transform numeric features to a normal
         and flag missing values; "native" leaves them as NaN.
-    balancing : {"weights", "oversampling"}, default="weights"
+    balancing : {"weights", "oversampling"}
         How class and sample weights reach the estimator: as `sample_weight`, or as repeated rows.
-    validation : {"sklearn", "lightgbm", "ebm"}, default=None
+    validation : {"sklearn", "lightgbm", "ebm"}, optional
         The library whose convention the estimator's `fit` follows for a validation set. With None,
         it gets none and trains on all rows.
-    class_weight : dict or "balanced", default=None
+    class_weight : dict or "balanced", optional
         A weight per label.
-    random_state : int or RandomState, default=None
+    random_state : int or RandomState, optional
         Seeds the validation split and oversampling. A seed derived from it replaces every
         `random_state` in the estimator.
-    n_jobs : int, default=None
+    n_jobs : int, optional
         Unless it is None, it replaces every `n_jobs` in the estimator.
 
     Attributes
@@ -137,55 +138,7 @@ class Adapter(_Wrapper, Classifier):
     [False, True]
     """
 
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "estimator": Allowed(
-            "a scikit-learn classifier with predict_proba",
-            lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
-        ),
-        **_Wrapper._allowed,
-    }
-
-    def __init__(
-        self,
-        estimator: BaseEstimator,
-        *,
-        encoding: str = "one_hot",
-        balancing: str = "weights",
-        validation: str | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.encoding = encoding
-        self.balancing = balancing
-        self.validation = validation
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
-    ) -> Self:
-        """Encode the table and fit a clone of the estimator.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            The features, which may be numeric or categorical and have missing values.
-        y : array-like of shape (n_samples,)
-            The labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
-        X_val, y_val : default=None
-            The validation set, used only if `validation` is set. Without it, 15% of the rows are
-            held out.
-
-        Returns
-        -------
-        self
-        """
-        return self._fit_clone(self._check(X, y, sample_weight, X_val=X_val, y_val=y_val))
+    estimator: Annotated[BaseEstimator, CLASSIFIER] = field(kw_only=False)
 
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
@@ -193,6 +146,7 @@ class Adapter(_Wrapper, Classifier):
         return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class AdapterRegressor(_Wrapper, Regressor):
     """`Adapter` for a scikit-learn regressor.
 
@@ -202,21 +156,13 @@ class AdapterRegressor(_Wrapper, Regressor):
     ----------
     estimator : regressor
         It is cloned, not changed.
-    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+    loss : {"squared_error", "poisson", "gamma"}
         Decides which targets are accepted, and which entry of `by_loss` applies.
-    by_loss : dict, default=None
+    by_loss : dict, optional
         For each loss, the parameters that make the estimator minimize it, such as
         `{"poisson": {"criterion": "poisson"}}`. Under a loss without an entry, it is left as it is.
-    encoding : {"one_hot", "ordered", "native"}, default="one_hot"
-        As in `Adapter`; "ordered" gives each level's mean target.
-    balancing : {"weights", "oversampling"}, default="weights"
-        As in `Adapter`, for sample weights and exposure.
-    validation : {"sklearn", "lightgbm", "ebm"}, default=None
-        As in `Adapter`.
-    random_state : int or RandomState, default=None
-        As in `Adapter`.
-    n_jobs : int, default=None
-        As in `Adapter`.
+    encoding, balancing, validation, random_state, n_jobs
+        As in `Adapter`. "ordered" gives each level's mean target.
 
     Examples
     --------
@@ -228,49 +174,8 @@ class AdapterRegressor(_Wrapper, Regressor):
     [1.0, 3.0]
     """
 
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "estimator": Allowed(
-            "a scikit-learn regressor",
-            lambda value: isinstance(value, BaseEstimator) and is_regressor(value),
-        ),
-        **_Wrapper._allowed,
-    }
-
-    def __init__(
-        self,
-        estimator: BaseEstimator,
-        *,
-        loss: str = "squared_error",
-        by_loss: Mapping[str, Mapping[str, Any]] | None = None,
-        encoding: str = "one_hot",
-        balancing: str = "weights",
-        validation: str | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.loss = loss
-        self.by_loss = by_loss
-        self.encoding = encoding
-        self.balancing = balancing
-        self.validation = validation
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        exposure: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        exposure_val: Any = None,
-    ) -> Self:
-        """Encode the table and fit a clone. The arguments are those of `GNSDTRegressor.fit`."""
-        val = {"X_val": X_val, "y_val": y_val, "exposure_val": exposure_val}
-        return self._fit_clone(self._check(X, y, sample_weight, exposure=exposure, **val))
+    estimator: Annotated[BaseEstimator, REGRESSOR] = field(kw_only=False)
+    by_loss: Mapping[str, Mapping[str, Any]] | None = None
 
     def _new_estimator(self, seed: int) -> Any:
         return super()._new_estimator(seed).set_params(**(self.by_loss or {}).get(self.loss, {}))

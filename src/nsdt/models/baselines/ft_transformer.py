@@ -1,7 +1,8 @@
 """FT-Transformer (Gorishniy et al. 2021, https://arxiv.org/abs/2106.11959)."""
 
 import math
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import torch
 from rtdl_revisiting_models import FTTransformerBackbone
@@ -9,8 +10,8 @@ from torch import Tensor
 
 from nsdt.models.baselines.layers import Tokens, attend, check_heads, token_table
 from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
-from nsdt.models.settings import FRACTION, POSITIVE, Allowed, whole
-from nsdt.models.training.network import Network
+from nsdt.models.settings import FRACTION, POSITIVE, whole
+from nsdt.models.training.module import Network
 
 
 class FTTransformer(Network):
@@ -49,23 +50,17 @@ class FTTransformer(Network):
         return [{"params": weights}, {"params": rest, "weight_decay": 0.0}]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _FTTransformerEstimator(NetworkEstimator):
-    n_blocks: int
-    d_token: int
-    n_heads: int
-    ffn_factor: float
-    attention_dropout: float
-    dropout: float
-    max_column_epochs: int | None
-
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "n_blocks": whole(1),
-        "d_token": whole(1),
-        "n_heads": whole(1),
-        "ffn_factor": POSITIVE,
-        "attention_dropout": FRACTION,
-        "max_column_epochs": whole(1).or_none(),
-    }
+    n_blocks: Annotated[int, whole(1)] = 2
+    d_token: Annotated[int, whole(1)] = 32
+    n_heads: Annotated[int, whole(1)] = 4
+    ffn_factor: Annotated[float, POSITIVE] = 1.5
+    attention_dropout: Annotated[float, FRACTION] = 0.0
+    dropout: float = 0.0
+    learning_rate: float = 3e-3
+    batch_size: int = 128
+    max_column_epochs: Annotated[int | None, whole(1).or_none()] = 280
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -91,60 +86,30 @@ class _FTTransformerEstimator(NetworkEstimator):
         return FTTransformer(tokens, backbone, self.n_heads)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FTTransformerClassifier(_FTTransformerEstimator, NeuralBaseline):
     """FT-Transformer: a Transformer over one token per feature, and a [CLS] token for the head.
 
     Numeric features are quantile-transformed to a normal, and categorical ones embedded.
+    The arguments of training, and the attributes, are those of `NetworkClassifier`.
 
     Parameters
     ----------
-    n_blocks : int, default=2
+    n_blocks : int
         The number of Transformer blocks.
-    d_token : int, default=32
+    d_token : int
         The size of a token. It must be a multiple of `n_heads`.
-    n_heads : int, default=4
+    n_heads : int
         The number of attention heads.
-    ffn_factor : float, default=1.5
+    ffn_factor : float
         The hidden size of the feed-forward layers, as a multiple of `d_token`.
-    attention_dropout : float, default=0.0
+    attention_dropout : float
         The dropout rate of the attention weights.
-    dropout : float, default=0.0
+    dropout : float
         The dropout rate of the feed-forward layers.
-    learning_rate : float, default=3e-3
-        AdamW's initial learning rate.
-    weight_decay : float, default=0.01
-        AdamW's weight decay.
-    cosine_decay : bool, default=True
-        Whether the learning rate decays to 0 along a cosine.
-    batch_size : int, default=128
-        The maximum batch size. A small table gets smaller batches, so that an epoch has 32.
-    max_epochs : int, default=10
-        The maximum number of epochs.
-    max_column_epochs : int or None, default=280
+    max_column_epochs : int or None
         Also limits the epochs to this number divided by the number of columns, rounded up, since
         attention is slow on a wide table. None sets no such limit.
-    patience : int, default=16
-        Stop after this many epochs without a lower validation loss.
-    majority_ratio : float or None, default=1
-        Each epoch undersamples the largest class to this many rows per row of the others, though
-        not below 4,096, and reweights them. None uses all rows.
-    class_weight : dict or "balanced", default=None
-        A weight per label.
-    random_state : int or RandomState, default=None
-        Seeds the validation split and training.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
-        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
-    verbose : bool, default=False
-        Whether to show a progress bar.
-
-    Attributes
-    ----------
-    network_ : torch.nn.Module
-        The trained network.
-    history_ : list of dict
-        Each epoch's losses and validation scores.
-    best_epoch_ : int or None
-        The epoch that was kept.
 
     Examples
     --------
@@ -155,89 +120,7 @@ class FTTransformerClassifier(_FTTransformerEstimator, NeuralBaseline):
     [False, True]
     """
 
-    def __init__(
-        self,
-        *,
-        n_blocks: int = 2,
-        d_token: int = 32,
-        n_heads: int = 4,
-        ffn_factor: float = 1.5,
-        attention_dropout: float = 0.0,
-        dropout: float = 0.0,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.01,
-        cosine_decay: bool = True,
-        batch_size: int = 128,
-        max_epochs: int = 10,
-        max_column_epochs: int | None = 280,
-        patience: int = 16,
-        majority_ratio: float | None = 1,
-        class_weight: Any = None,
-        random_state: Any = None,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-    ) -> None:
-        self.n_blocks = n_blocks
-        self.d_token = d_token
-        self.n_heads = n_heads
-        self.ffn_factor = ffn_factor
-        self.attention_dropout = attention_dropout
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.cosine_decay = cosine_decay
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.max_column_epochs = max_column_epochs
-        self.patience = patience
-        self.majority_ratio = majority_ratio
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.accelerator = accelerator
-        self.verbose = verbose
 
-
+@dataclass(kw_only=True, repr=False, eq=False)
 class FTTransformerRegressor(_FTTransformerEstimator, NeuralBaselineRegressor):
-    """`FTTransformerClassifier` for amounts, with its arguments but those about classes.
-
-    `loss` is "squared_error", "poisson" or "gamma".
-    """
-
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        n_blocks: int = 2,
-        d_token: int = 32,
-        n_heads: int = 4,
-        ffn_factor: float = 1.5,
-        attention_dropout: float = 0.0,
-        dropout: float = 0.0,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.01,
-        cosine_decay: bool = True,
-        batch_size: int = 128,
-        max_epochs: int = 10,
-        max_column_epochs: int | None = 280,
-        patience: int = 16,
-        random_state: Any = None,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-    ) -> None:
-        self.loss = loss
-        self.n_blocks = n_blocks
-        self.d_token = d_token
-        self.n_heads = n_heads
-        self.ffn_factor = ffn_factor
-        self.attention_dropout = attention_dropout
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.cosine_decay = cosine_decay
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.max_column_epochs = max_column_epochs
-        self.patience = patience
-        self.random_state = random_state
-        self.accelerator = accelerator
-        self.verbose = verbose
+    """`FTTransformerClassifier` for amounts, with `loss` in place of its class arguments."""

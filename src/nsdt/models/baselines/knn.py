@@ -1,7 +1,8 @@
 """k nearest neighbours (Cover and Hart 1967, https://doi.org/10.1109/TIT.1967.1053964)."""
 
 import math
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from nsdt.table.columns import Floats
 MAX_QUERIES, MAX_DISTANCES = 256, 2**25  # in one chunk
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class NearestNeighbors(ClassifierMixin, BaseEstimator):
     """The vote of `KNeighborsClassifier` by a faster exact search.
 
@@ -22,7 +24,7 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_neighbors : int, default=5
+    n_neighbors : int
         The number of neighbours that vote, counting repeated rows.
 
     Examples
@@ -33,12 +35,11 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
     [[0.5, 0.5]]
     """
 
-    def __init__(self, *, n_neighbors: int = 5) -> None:
-        self.n_neighbors = n_neighbors
+    n_neighbors: Annotated[int, whole(1)] = 5
 
     def fit(self, X: Matrix, y: NDArray[Any]) -> Self:
         """Store the distinct rows of X, with their counts in all and in each class."""
-        check_settings(self.get_params(), {"n_neighbors": whole(1)})
+        check_settings(self)
         X = np.ascontiguousarray(X, dtype=np.float32)
         as_bytes = X.view(f"V{X[0].nbytes}")[:, 0]
         _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)

@@ -22,6 +22,11 @@ class LevelIndex(nn.Module):
     def forward(self, codes: Tensor) -> Tensor:
         return codes + self.starts
 
+    def one_hot(self, codes: Tensor) -> Tensor:
+        """Map (n_rows, n_categorical) codes to (n_rows, n_levels) indicators."""
+        zeros = torch.zeros(len(codes), self.n_levels, device=codes.device, dtype=torch.float32)
+        return zeros.scatter_(1, self(codes), 1)
+
 
 class Tokens(nn.Module):
     """One token per column: a learned vector times the number, or the level's embedding."""

@@ -1,6 +1,7 @@
 """TabM (Gorishniy et al. 2025, https://arxiv.org/abs/2410.24210)."""
 
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Annotated
 
 import tabm
 import torch
@@ -9,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from nsdt.models.baselines.neural import NetworkEstimator, NeuralBaseline, NeuralBaselineRegressor
-from nsdt.models.settings import Allowed, whole
-from nsdt.models.training.network import Network, Penalty
+from nsdt.models.settings import whole
+from nsdt.models.training.module import Network, Penalty
 
 N_BINS, D_EMBEDDING = 48, 16  # as in the authors' example
 
@@ -44,17 +45,13 @@ class TabM(Network):
         return scores.mean(dim=1)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _TabMEstimator(NetworkEstimator):
-    n_members: int
-    n_blocks: int
-    d_block: int
-    dropout: float
-
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "n_members": whole(1),
-        "n_blocks": whole(1),
-        "d_block": whole(1),
-    }
+    n_members: Annotated[int, whole(1)] = 32
+    n_blocks: Annotated[int, whole(1)] = 2
+    d_block: Annotated[int, whole(1)] = 512
+    dropout: float = 0.1
+    weight_decay: float = 3e-4
 
     def _network(self, n_numbers: int, cardinalities: list[int], n_outputs: int = 1) -> Network:
         embeddings = None
@@ -77,54 +74,24 @@ class _TabMEstimator(NetworkEstimator):
         return TabM(ensemble)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class TabMClassifier(_TabMEstimator, NeuralBaseline):
     """TabM: an ensemble of multilayer perceptrons that share most of their weights.
 
     Numeric features get piecewise-linear embeddings, and categorical ones are one-hot encoded. The
     sizes, the dropout and AdamW's settings are the authors' defaults.
+    The arguments of training, and the attributes, are those of `NetworkClassifier`.
 
     Parameters
     ----------
-    n_members : int, default=32
+    n_members : int
         The size of the ensemble, which the authors call `k`.
-    n_blocks : int, default=2
+    n_blocks : int
         The number of hidden layers.
-    d_block : int, default=512
+    d_block : int
         Their size.
-    dropout : float, default=0.1
+    dropout : float
         The dropout rate after each.
-    learning_rate : float, default=2e-3
-        AdamW's initial learning rate.
-    weight_decay : float, default=3e-4
-        AdamW's weight decay.
-    cosine_decay : bool, default=True
-        Whether the learning rate decays to 0 along a cosine.
-    batch_size : int, default=256
-        The maximum batch size. A small table gets smaller batches, so that an epoch has 32.
-    max_epochs : int, default=10
-        The maximum number of epochs.
-    patience : int, default=16
-        Stop after this many epochs without a lower validation loss.
-    majority_ratio : float or None, default=1
-        Each epoch undersamples the largest class to this many rows per row of the others, though
-        not below 4,096, and reweights them. None uses all rows.
-    class_weight : dict or "balanced", default=None
-        A weight per label.
-    random_state : int or RandomState, default=None
-        Seeds the validation split and training.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
-        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
-    verbose : bool, default=False
-        Whether to show a progress bar.
-
-    Attributes
-    ----------
-    network_ : torch.nn.Module
-        The trained network.
-    history_ : list of dict
-        Each epoch's losses and validation scores.
-    best_epoch_ : int or None
-        The epoch that was kept.
 
     Examples
     --------
@@ -135,77 +102,7 @@ class TabMClassifier(_TabMEstimator, NeuralBaseline):
     [False, True]
     """
 
-    def __init__(
-        self,
-        *,
-        n_members: int = 32,
-        n_blocks: int = 2,
-        d_block: int = 512,
-        dropout: float = 0.1,
-        learning_rate: float = 2e-3,
-        weight_decay: float = 3e-4,
-        cosine_decay: bool = True,
-        batch_size: int = 256,
-        max_epochs: int = 10,
-        patience: int = 16,
-        majority_ratio: float | None = 1,
-        class_weight: Any = None,
-        random_state: Any = None,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-    ) -> None:
-        self.n_members = n_members
-        self.n_blocks = n_blocks
-        self.d_block = d_block
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.cosine_decay = cosine_decay
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.majority_ratio = majority_ratio
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.accelerator = accelerator
-        self.verbose = verbose
 
-
+@dataclass(kw_only=True, repr=False, eq=False)
 class TabMRegressor(_TabMEstimator, NeuralBaselineRegressor):
-    """`TabMClassifier` for amounts, with its arguments but those about classes.
-
-    `loss` is "squared_error", "poisson" or "gamma".
-    """
-
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        n_members: int = 32,
-        n_blocks: int = 2,
-        d_block: int = 512,
-        dropout: float = 0.1,
-        learning_rate: float = 2e-3,
-        weight_decay: float = 3e-4,
-        cosine_decay: bool = True,
-        batch_size: int = 256,
-        max_epochs: int = 10,
-        patience: int = 16,
-        random_state: Any = None,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-    ) -> None:
-        self.loss = loss
-        self.n_members = n_members
-        self.n_blocks = n_blocks
-        self.d_block = d_block
-        self.dropout = dropout
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.cosine_decay = cosine_decay
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.random_state = random_state
-        self.accelerator = accelerator
-        self.verbose = verbose
+    """`TabMClassifier` for amounts, with `loss` in place of the arguments about classes."""

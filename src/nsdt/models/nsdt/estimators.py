@@ -1,140 +1,119 @@
-"""Fitting the paper's models: grow a tree, make its splits fuzzy, train them, read the rules."""
+"""Fitting the paper's models: grow rules, make them fuzzy, train them, and compile them (3.4)."""
 
 import math
+import os
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import torch
 
 from nsdt.errors import InputError
-from nsdt.limits import MAX_BINS, MAX_RULES
+from nsdt.fitting.glm import scale_to_effective_size
+from nsdt.limits import MAX_BINS, MAX_RULES, check_memory
+from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
 from nsdt.models.inputs import Inputs
-from nsdt.models.nsdt.calibration import shift_and_scale
-from nsdt.models.nsdt.decoding import compile_rules
-from nsdt.models.nsdt.features import learn_features
-from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize_from_tree
-from nsdt.models.nsdt.memory import check_network_memory, check_tree_memory
+from nsdt.models.nsdt import start as starts
+from nsdt.models.nsdt.graph import Feature, Graph, build_graph, learn_features
+from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize
 from nsdt.models.nsdt.network import FuzzyRules
-from nsdt.models.nsdt.nodes import Graph, build_graph
-from nsdt.models.nsdt.tree import fit_cart, tree_paths
-from nsdt.models.regularizers import PHASED_IN, REGULARIZERS, Regularizer
+from nsdt.models.nsdt.operators import OPERATORS
+from nsdt.models.regularizers import PHASED_IN, Regularizer, with_changes
 from nsdt.models.rule_model import RuleClassifier, RuleEstimator, RuleRegressor
-from nsdt.models.settings import NON_NEGATIVE, Allowed, one_of, whole
-from nsdt.models.tensors import tensors
-from nsdt.models.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches
-from nsdt.models.training.module import Schedule
+from nsdt.models.settings import (
+    MODULE_CLASS,
+    NON_NEGATIVE,
+    Allowed,
+    named_arguments,
+    one_of,
+    resolve,
+    whole,
+)
+from nsdt.models.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches, tensors
+from nsdt.models.training.module import Schedule, score_unit
 from nsdt.models.training.trainer import train
+from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import per_output
-from nsdt.ruleset import RuleSet
-from nsdt.table.objectives import Objective
+from nsdt.rules.scoring import TNORMS, TNorm
+from nsdt.table.columns import Codes, Floats
+from nsdt.table.objectives import Objective, Scale
+from nsdt.table.rows import Rows
 from nsdt.table.schema import BINNINGS, MIN_SHARED_ROWS, encode, learn_columns
 
-EPOCHS = {"tree": 12, "random": 24}  # a random start must also learn the order of the bins
+N_EPOCHS, N_RANDOM_EPOCHS = 12, 24  # a random start must also learn the order of the bins
 VAL_BATCH_SIZE = 4096
+N_CHECKED_ROWS = 512
+CHECK_TOLERANCE = 1e-4  # of the sum of the weights' sizes; the network computes in float32
+
+# Ridge penalties on calibration's shift and (scale − 1), so that few validation rows change little.
+RIDGE = np.array([30.0, 10.0])
+N_NEWTON_STEPS = 10
+MAX_STEP = 0.3
+MIN_SCALE = 0.1  # a positive scale keeps the ranking of the rows
+
+START = Allowed(
+    "'tree', 'random', 'boosting', a RuleSet, rules as text or a path",
+    lambda value: isinstance(value, str | os.PathLike | RuleModel),
+)
 
 
-class FuzzyTreeEstimator(RuleEstimator):
-    """The classifiers and the regressor document these settings, and set them."""
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzyTreeEstimator(RuleEstimator, EpochEstimator):
+    """The fit of all four estimators. `NSDTClassifier` documents the settings."""
 
-    max_leaves: int
-    min_leaf_rows: int
-    n_bins: int
-    binning: str
-    start: str
-    set_per_branch = False
-    set_shift: float
-    d_embedding: int
-    d_hidden: int
-    regularizer_weight: float
-    regularizers: Mapping[str | Regularizer, float] | None
-    regularize_every: int
-    dropout: float
-    weight_decay: float
-    learning_rate: float
-    batch_size: int | None
-    majority_ratio: float | None = None
-    max_epochs: int | None
-    patience: int
-    calibrate: bool
+    start: Annotated[Any, START] = "tree"
+    tnorm: Annotated[TNorm, one_of(*TNORMS)] = "product"
+    operator: Annotated[Any, MODULE_CLASS] = "mlp"
+    max_leaves: Annotated[int, whole(2, MAX_RULES)] = 128
+    leaves_per_tree: Annotated[int, whole(2)] = 4
+    min_leaf_rows: Annotated[int, whole(1)] = 5
+    n_bins: Annotated[int, whole(2, MAX_BINS)] = 24
+    binning: Annotated[str, one_of(*BINNINGS)] = "quantile"
+    set_shift: Annotated[float, NON_NEGATIVE] = 2.0
+    d_embedding: Annotated[int, whole(3)] = 8
+    d_hidden: Annotated[int, whole(N_COMPARISON_UNITS)] = 16
+    regularizer_weight: Annotated[float, NON_NEGATIVE] = 0.1
+    regularizers: Mapping[str | Regularizer, float] | None = None
+    regularize_every: Annotated[int, whole(1)] = 4
+    dropout: float = 0.0
+    weight_decay: float = 0.5
+    learning_rate: float = 0.01
+    batch_size: Annotated[int | None, whole(1).or_none()] = None
+    max_epochs: Annotated[int | None, whole(1).or_none()] = None
+    patience: int = 5
+    calibrate: bool = True
 
     _generalized: ClassVar[bool] = False
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "max_leaves": whole(2, MAX_RULES),
-        "min_leaf_rows": whole(1),
-        "n_bins": whole(2, MAX_BINS),
-        "binning": one_of(*BINNINGS),
-        "start": one_of(*EPOCHS),
-        "set_per_branch": one_of(False, True),
-        "set_shift": NON_NEGATIVE,
-        "d_embedding": whole(3),
-        "d_hidden": whole(N_COMPARISON_UNITS),
-        "regularizer_weight": NON_NEGATIVE,
-        "regularize_every": whole(1),
-        "batch_size": whole(1).or_none(),
-        "max_epochs": whole(1).or_none(),
-    }
 
     def check_settings(self) -> None:
         super().check_settings()
-        self._regularizer_weights()
+        with_changes(self.regularizers)
+        resolve(self.operator, "operator", OPERATORS)
 
-    def _regularizer_weights(self) -> dict[Regularizer, float]:
-        """Return the final weight of each regularizer that is switched on."""
-        changes = self.regularizers or {}
-        if not isinstance(changes, Mapping):
-            raise InputError(f"regularizers must map names to weights, not {changes!r}")
-        by_name: dict[Any, Regularizer] = {f.__name__: f for f in REGULARIZERS}
-        weights = dict(REGULARIZERS)
-        for key, weight in changes.items():
-            regularizer = by_name.get(key, key)
-            if not callable(regularizer):
-                raise InputError(f"no regularizer is named {key!r}; choose from {list(by_name)}")
-            if not NON_NEGATIVE.accepts(weight):
-                raise InputError(f"{key}'s weight must be {NON_NEGATIVE.wording}, not {weight!r}")
-            weights[regularizer] = weight
-        scaled = {f: self.regularizer_weight * weight for f, weight in weights.items()}
-        return {regularizer: weight for regularizer, weight in scaled.items() if weight > 0}
-
-    def _calibrates(self) -> bool:
-        return self.calibrate
-
-    def _fit(self, inputs: Inputs, options: dict[str, Any]) -> None:
+    def _fit_network(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val, scale = inputs.standardized_split()
-        check_tree_memory(rows, inputs.objective.n_outputs)
-        objective, targets = inputs.objective, inputs.objective.targets(rows.y)
-        columns = learn_columns(
-            rows.frame, n_bins=self.n_bins, binning=self.binning, min_level_rows=MIN_SHARED_ROWS
-        )
-        codes = encode(rows.frame, columns)
-        features = learn_features(columns, codes, targets, rows.weight)
-        cart = fit_cart(
-            features,
-            codes,
-            rows.y,
-            rows.weight,
-            objective=objective,
-            max_leaves=self.max_leaves,
-            min_leaf_rows=self.min_leaf_rows,
-            seed=inputs.seed,
-        )
-        paths = tree_paths(cart, objective)
-        if not paths:
-            self.history_, self.best_epoch_ = [], None
+        objective = inputs.objective
+        features, codes, start = self._first_rules(rows, scale, inputs.seed)
+        columns = tuple(feature.column for feature in features)
+        self.network_: FuzzyRules | None = None
+        if not start.paths:
+            self.history_: list[dict[str, float]] = []
+            self.best_epoch_: int | None = None
             constant = objective.constant(objective.targets(inputs.rows.y), inputs.rows.weight)
-            self._set_rules(inputs, columns, per_output(constant), [])
+            self._set_rules(inputs, columns, per_output(constant), [], self.tnorm)
             return
 
+        set_per_branch = getattr(self, "set_per_branch", False)
         graph = build_graph(
-            features, paths, generalized=self._generalized, set_per_branch=self.set_per_branch
+            features, start.paths, generalized=self._generalized, set_per_branch=set_per_branch
         )
-        batch_rows = min(len(rows), self.batch_size or MAX_BATCH_SIZE)
-        check_network_memory(graph, batch_rows, self.d_embedding, self.d_hidden)
+        self._check_network_memory(graph, len(rows))
         network, schedule = self._network_and_schedule(graph, objective)
-        if self.start == "tree":
-            leaves = np.array([path.scores for path in paths])
-            prior = objective.constant(targets, rows.weight)
-            initialize_from_tree(network, graph, leaves, prior, set_shift=self.set_shift)
+        network.unit = score_unit(rows)
+        if self.start != "random":
+            initialize(network, start, set_shift=self.set_shift)
 
         used = [feature.column for feature in graph.features]
         tokens = graph.tokens(codes[:, [columns.index(column) for column in used]])
@@ -142,32 +121,79 @@ class FuzzyTreeEstimator(RuleEstimator):
             *tensors(rows, tokens),
             self.batch_size,
             seed=inputs.seed,
-            majority_ratio=self.majority_ratio,
+            majority_ratio=getattr(self, "majority_ratio", None),
         )
-        val_tokens = graph.tokens(encode(val.frame, used))
-        val_batches = Batches(*tensors(val, val_tokens), VAL_BATCH_SIZE)
+        val_batches = Batches(*tensors(val, graph.tokens(encode(val.frame, used))), VAL_BATCH_SIZE)
         self.history_, self.best_epoch_ = train(network, batches, val_batches, schedule, **options)
+        self.network_ = network
 
-        intercept, rules = per_output(network.bias.numpy(force=True)), compile_rules(network, graph)
-        model = RuleSet(columns, rows.target.name, (), intercept, tuple(rules))
-        if self._calibrates() and val is not rows:
+        intercept, rules = per_output(network.bias.numpy(force=True)), network.compile_rules()
+        model = RuleModel(columns, rows.target.name, (), intercept, tuple(rules), tnorm=self.tnorm)
+        _check_compiled(model, network, rows, tokens)
+        model = _rescaled(model, 0.0, network.unit)
+        if self.calibrate and not rows.target.class_weights and val is not rows:
             scores = np.atleast_2d(model.decision_function(val.frame).T)
-            fitted = shift_and_scale(objective, scores, objective.targets(val.y), val.weight)
+            targets = objective.targets(val.y)
+            fitted = shift_and_scale(objective, scores, targets, val.weight, network.unit)
             model = _rescaled(model, *fitted)
         model = _rescaled(model, *scale)
-        self._set_rules(inputs, columns, model.intercept, model.rules)
+        self._set_rules(inputs, columns, model.intercept, model.rules, self.tnorm)
+
+    def _first_rules(
+        self, rows: Rows, scale: Scale, seed: int
+    ) -> tuple[list[Feature], Codes, starts.Start]:
+        """Bin the columns, and return them with the (n_rows, n_columns) codes and the start."""
+        n_rows, n_columns = rows.frame.shape
+        n_ranks, n_targets = (
+            min(n_rows, starts.MAX_TREE_ROWS) * n_columns,
+            n_rows * rows.objective.n_outputs,
+        )
+        way_out = "use fewer rows or columns, or merge any rare classes"
+        check_memory(n_rows * n_columns + 4 * n_ranks + 8 * n_targets, way_out)
+
+        columns = learn_columns(
+            rows.frame, n_bins=self.n_bins, binning=self.binning, min_level_rows=MIN_SHARED_ROWS
+        )
+        given = None
+        if self.start not in starts.STARTS:
+            given = starts.read_given(self.start, columns, rows)
+            columns = tuple(starts.with_given_thresholds(c, given, rows) for c in columns)
+        codes = encode(rows.frame, columns)
+        features = learn_features(columns, codes, rows.objective.targets(rows.y), rows.weight)
+
+        sizes = {"max_leaves": self.max_leaves, "min_leaf_rows": self.min_leaf_rows}
+        if given is not None:
+            start = starts.from_given(features, codes, rows, given, scale=scale, seed=seed)
+        elif self.start == "boosting":
+            sizes["leaves_per_tree"] = self.leaves_per_tree
+            start = starts.from_boosting(features, codes, rows, **sizes, seed=seed)
+        else:
+            start = starts.from_tree(features, codes, rows, **sizes, seed=seed)
+        return features, codes, start
+
+    def _check_network_memory(self, graph: Graph, n_rows: int) -> None:
+        """Each number is held in float32, as a value and as a gradient. The estimate errs low."""
+        rule_outputs = min(n_rows, self.batch_size or MAX_BATCH_SIZE) * graph.n_rules
+        tables = int(graph.token_offsets[-1]) * (graph.n_rules + self.d_embedding)
+        n_numbers = rule_outputs + len(graph.pairs) * self.d_hidden + tables
+        check_memory(8 * n_numbers, "lower batch_size, d_embedding, max_leaves or d_hidden")
 
     def _network_and_schedule(
         self, graph: Graph, objective: Objective
     ) -> tuple[FuzzyRules, Schedule]:
-        max_epochs = self.max_epochs or EPOCHS[self.start]
-        phase_in_epochs = min(max_epochs, EPOCHS[self.start]) * 2 / 3
-        regularizers = self._regularizer_weights()
+        usual_epochs = N_RANDOM_EPOCHS if self.start == "random" else N_EPOCHS
+        max_epochs = self.max_epochs or usual_epochs
+        phase_in_epochs = min(max_epochs, usual_epochs) * 2 / 3
+        weights = with_changes(self.regularizers).items()
+        regularizers = {f: w for f, weight in weights if (w := self.regularizer_weight * weight)}
+        operator = resolve(self.operator, "operator", OPERATORS)
+        sizes = named_arguments(operator, d_embedding=self.d_embedding, d_hidden=self.d_hidden)
         network = FuzzyRules(
             graph,
             objective,
             d_embedding=self.d_embedding,
-            d_hidden=self.d_hidden,
+            operator=partial(operator, **sizes),
+            tnorm=self.tnorm,
             dropout=self.dropout,
             regularizers=regularizers,
             regularize_every=self.regularize_every,
@@ -188,7 +214,47 @@ class FuzzyTreeEstimator(RuleEstimator):
         return network, schedule
 
 
-def _rescaled(model: RuleSet, shift: float, scale: float) -> RuleSet:
+@torch.no_grad()
+def _check_compiled(model: RuleModel, network: FuzzyRules, rows: Rows, tokens: np.ndarray) -> None:
+    """Raise an error unless the rules score some training rows as the network does."""
+    checked = slice(None, None, math.ceil(len(rows) / N_CHECKED_ROWS))
+    expected = network(torch.from_numpy(tokens[checked].copy())).numpy()
+    gap = np.abs(model.decision_function(rows.frame.iloc[checked]) - expected).max()
+    if not gap <= CHECK_TOLERANCE * float(network.weights.abs().sum() + network.bias.abs().sum()):
+        raise InputError(
+            f"the compiled rules differ from the trained network, by up to {gap:.3g} in a score, "
+            f"so they would not be the model that was trained. They join each rule's truths by "
+            f"tnorm={model.tnorm!r}: set tnorm or operator instead of changing the network's "
+            "forward, and keep an operator deterministic outside training"
+        )
+
+
+def shift_and_scale(
+    objective: Objective, scores: Floats, targets: Floats, weight: Floats, unit: float = 1.0
+) -> tuple[float, float]:
+    """Return what makes `shift + scale * scores` fit the (n_outputs, n_rows) targets best.
+
+    This is Platt scaling: weight decay and a short schedule leave the scores too close to 0. The
+    softmax ignores a shift of all its scores, so for many classes it is temperature scaling.
+    """
+    design = np.array([np.full(scores.size, unit), scores.ravel()])  # (2, n_outputs * n_rows)
+    weight = scale_to_effective_size(weight)
+    weight = weight / objective.dispersion(scores, targets, weight)
+    change = np.zeros(2)  # the shift in multiples of `unit`, and scale − 1
+    for _ in range(N_NEWTON_STEPS):
+        current = scores + (change @ design).reshape(scores.shape)
+        row_gradient, row_hessian = objective.gradient_and_hessian(current, targets, weight)
+        products = [
+            objective.hessian_product(current, weight, row_hessian, step.reshape(scores.shape))
+            for step in design
+        ]
+        gradient = design @ row_gradient.ravel() + RIDGE * change
+        hessian = np.reshape(products, design.shape) @ design.T + np.diag(RIDGE)
+        change -= np.linalg.solve(hessian, gradient).clip(-MAX_STEP, MAX_STEP)
+    return float(change[0]) * unit, max(1 + float(change[1]), MIN_SCALE)
+
+
+def _rescaled(model: RuleModel, shift: float, scale: float) -> RuleModel:
     """Return the model whose scores are `shift + scale` times this one's."""
     return replace(
         model,
@@ -197,7 +263,8 @@ def _rescaled(model: RuleSet, shift: float, scale: float) -> RuleSet:
     )
 
 
-class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier):
+@dataclass(kw_only=True, repr=False, eq=False)
+class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier, NeuralClassifier):
     """Neural Symbolic Decision Tree: a CART whose splits become learned fuzzy operators.
 
     Each path from the root to a leaf is a rule, and the log-odds are a weighted sum of the rules.
@@ -206,67 +273,83 @@ class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier):
 
     Parameters
     ----------
-    max_leaves : int, default=128
-        The maximum number of leaves of the tree, and so of rules.
-    min_leaf_rows : int, default=5
+    start : {"tree", "random", "boosting"}, RuleSet, str or path
+        The rules that training starts from. "tree" takes the paths of a CART, with each node a soft
+        copy of its split. "random" takes the same paths with random parameters. "boosting" takes
+        the leaves of small boosted trees. Otherwise it is a `RuleSet`, rules as text, or a file
+        with either. Their weights are estimated first if any is left out.
+    tnorm : {"product", "minimum", "lukasiewicz"}
+        How a rule joins the truths of its conditions. Reasons, effects, the report, exports and
+        `simplify` need the product.
+    operator : {"mlp", "bilinear"}, class or str
+        What compares an embedding with a threshold: the paper's MLP, a bilinear form, or your own
+        `torch.nn.Module` as a class or a dotted name. `nsdt.models.nsdt.operators` describes it.
+    max_leaves : int
+        The maximum number of leaves of all the trees, and so of rules.
+    leaves_per_tree : int
+        The size of each tree, with `start="boosting"`.
+    min_leaf_rows : int
         The minimum number of training rows in a leaf.
-    n_bins : int, default=24
+    n_bins : int
         The maximum number of bins of a numeric feature.
-    binning : {"quantile", "equal_width"}, default="quantile"
-        How to bin numeric features. The paper uses equal widths.
-    start : {"tree", "random"}, default="tree"
-        "tree" initializes each node as a soft copy of its split. The paper's is "random".
-    set_per_branch : bool, default=False
+    binning : {"quantile", "equal_width"}
+        How to bin numeric features. Equal widths are our reading of the paper.
+    set_per_branch : bool
         Whether each branch of a categorical split learns a set of its own. In the paper, both
         share one.
-    set_shift : float, default=2.0
-        Added to the initial logit of each set condition, with `set_per_branch` and `start="tree"`.
-    d_embedding : int, default=8
+    set_shift : float
+        Added to the initial logit of each set condition from a tree, unless two branches share it.
+        A set that starts too true can learn to be always true, which shortens its rule.
+    d_embedding : int
         The size of the embeddings of bins, levels and thresholds.
-    d_hidden : int, default=16
+    d_hidden : int
         The size of each operator's hidden layer.
-    regularizer_weight : float, default=0.1
+    regularizer_weight : float
         The paper's λ, which scales all regularizers.
-    regularizers : dict, default=None
+    regularizers : dict, optional
         Changes to the regularizers' weights. A key is the name of one of the paper's, as in
-        `{"ranking": 0}`, or a callable to add, which maps `Operators` to a scalar tensor.
-    regularize_every : int, default=4
+        `{"ranking": 0}`, or a function to add, or its dotted name. It maps `Operators` to a scalar
+        tensor.
+    regularize_every : int
         Apply the regularizers at every n-th step, with n times their weight.
-    dropout : float, default=0.0
+    dropout : float
         The dropout rate of the rule outputs.
-    weight_decay : float, default=0.5
-        AdamW's weight decay, on the rule weights only.
-    learning_rate : float, default=0.01
+    weight_decay : float
+        AdamW's weight decay, on the rule weights only. It pulls toward 0, or toward the first
+        weights of given rules.
+    learning_rate : float
         AdamW's initial learning rate, which decays to 0 along a cosine.
-    batch_size : int, default=None
+    batch_size : int, optional
         None makes 32 batches an epoch, of 64 to 4,096 rows each.
-    majority_ratio : float or None, default=3.0
+    majority_ratio : float or None
         Each epoch undersamples the largest class to this many rows per row of the others, though
         not below 4,096, and reweights them. None uses all rows.
-    max_epochs : int, default=None
-        None is 12 with `start="tree"` and 24 with `start="random"`.
-    patience : int, default=5
+    max_epochs : int, optional
+        None is 12, or 24 with `start="random"`.
+    patience : int
         Stop after this many epochs without a lower validation loss.
-    class_weight : dict or "balanced", default=None
+    class_weight : dict or "balanced", optional
         A weight per label.
-    calibrate : bool, default=True
+    calibrate : bool
         Whether to shift and scale the scores to fit the validation rows. This is skipped when
         `class_weight` is set.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
+    accelerator : {"cpu", "gpu", "auto"}
         Where to train. "auto" is CUDA if it works, and otherwise the CPU.
-    verbose : bool, default=False
-        Whether to show a progress bar.
-    random_state : int or RandomState, default=None
+    verbose : bool
+        Whether to show progress: a bar on a terminal, and otherwise a line now and then.
+    random_state : int or RandomState, optional
         Seeds the validation split, the tree and training.
 
     Attributes
     ----------
     rules_ : RuleSet
         The fitted model.
+    network_ : FuzzyRules or None
+        The trained network that the rules were compiled from, or None if no split was found.
     history_ : list of dict
         Each epoch's losses, penalties and validation scores, before calibration.
     best_epoch_ : int or None
-        The epoch that was kept, or None if the tree found no split.
+        The epoch that was kept, if any.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     n_features_in_ : int
@@ -287,224 +370,52 @@ class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier):
     2
     """
 
-    def __init__(
-        self,
-        *,
-        max_leaves: int = 128,
-        min_leaf_rows: int = 5,
-        n_bins: int = 24,
-        binning: str = "quantile",
-        start: str = "tree",
-        set_per_branch: bool = False,
-        set_shift: float = 2.0,
-        d_embedding: int = 8,
-        d_hidden: int = 16,
-        regularizer_weight: float = 0.1,
-        regularizers: Mapping[str | Regularizer, float] | None = None,
-        regularize_every: int = 4,
-        dropout: float = 0.0,
-        weight_decay: float = 0.5,
-        learning_rate: float = 0.01,
-        batch_size: int | None = None,
-        majority_ratio: float | None = 3.0,
-        max_epochs: int | None = None,
-        patience: int = 5,
-        class_weight: Any = None,
-        calibrate: bool = True,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.max_leaves = max_leaves
-        self.min_leaf_rows = min_leaf_rows
-        self.n_bins = n_bins
-        self.binning = binning
-        self.start = start
-        self.set_per_branch = set_per_branch
-        self.set_shift = set_shift
-        self.d_embedding = d_embedding
-        self.d_hidden = d_hidden
-        self.regularizer_weight = regularizer_weight
-        self.regularizers = regularizers
-        self.regularize_every = regularize_every
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.majority_ratio = majority_ratio
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.class_weight = class_weight
-        self.calibrate = calibrate
-        self.accelerator = accelerator
-        self.verbose = verbose
-        self.random_state = random_state
-
-    def _calibrates(self) -> bool:
-        return self.calibrate and self.class_weight is None
+    set_per_branch: Annotated[bool, one_of(False, True)] = False
+    majority_ratio: float | None = 3.0
 
 
-class GNSDTClassifier(NSDTClassifier):
+@dataclass(kw_only=True, repr=False, eq=False)
+class GNSDTClassifier(FuzzyTreeEstimator, RuleClassifier, NeuralClassifier):
     """Generalized NSDT, in which each rule learns its own thresholds and sets.
 
-    It starts from the same tree as `NSDTClassifier`, but its rules share no node, and `>` is a
-    learned operator of its own instead of the complement of `≤`.
-
-    Parameters
-    ----------
-    max_leaves : int, default=128
-        The maximum number of leaves of the tree, and so of rules.
-    min_leaf_rows : int, default=5
-        The minimum number of training rows in a leaf.
-    n_bins : int, default=24
-        The maximum number of bins of a numeric feature.
-    binning : {"quantile", "equal_width"}, default="quantile"
-        How to bin numeric features. The paper uses equal widths.
-    start : {"tree", "random"}, default="tree"
-        "tree" initializes each node as a soft copy of its split. The paper's is "random".
-    set_per_branch : bool, default=False
-        Has no effect here, since every rule has its own sets.
-    set_shift : float, default=2.0
-        Added to the initial logit of each set condition, with `start="tree"`. A set that starts
-        too true can learn to be always true, which shortens its rule.
-    d_embedding : int, default=8
-        The size of the embeddings of bins, levels and thresholds.
-    d_hidden : int, default=16
-        The size of each operator's hidden layer.
-    regularizer_weight : float, default=0.1
-        The paper's λ, which scales all regularizers.
-    regularizers : dict, default=None
-        Changes to the regularizers' weights. A key is the name of one of the paper's, as in
-        `{"ranking": 0}`, or a callable to add, which maps `Operators` to a scalar tensor.
-    regularize_every : int, default=4
-        Apply the regularizers at every n-th step, with n times their weight.
-    dropout : float, default=0.0
-        The dropout rate of the rule outputs.
-    weight_decay : float, default=0.5
-        AdamW's weight decay, on the rule weights only.
-    learning_rate : float, default=0.01
-        AdamW's initial learning rate, which decays to 0 along a cosine.
-    batch_size : int, default=None
-        None makes 32 batches an epoch, of 64 to 4,096 rows each.
-    majority_ratio : float or None, default=3.0
-        Each epoch undersamples the largest class to this many rows per row of the others, though
-        not below 4,096, and reweights them. None uses all rows.
-    max_epochs : int, default=None
-        None is 12 with `start="tree"` and 24 with `start="random"`.
-    patience : int, default=5
-        Stop after this many epochs without a lower validation loss.
-    class_weight : dict or "balanced", default=None
-        A weight per label.
-    calibrate : bool, default=True
-        Whether to shift and scale the scores to fit the validation rows. This is skipped when
-        `class_weight` is set.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
-        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
-    verbose : bool, default=False
-        Whether to show a progress bar.
-    random_state : int or RandomState, default=None
-        Seeds the validation split, the tree and training.
-
-    Attributes
-    ----------
-    rules_ : RuleSet
-        The fitted model.
-    history_ : list of dict
-        Each epoch's losses, penalties and validation scores, before calibration.
-    best_epoch_ : int or None
-        The epoch that was kept, or None if the tree found no split.
-    classes_ : ndarray of shape (n_classes,)
-        The class labels.
-    n_features_in_ : int
-        The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if X had names that are all strings.
+    Its rules share no node, and `>` is a learned operator of its own instead of the complement of
+    `≤`. It has the attributes of `NSDTClassifier`, and its arguments but for `set_per_branch`.
 
     Examples
     --------
     >>> import pandas as pd
     >>> from nsdt import GNSDTClassifier
     >>> X = pd.DataFrame({"age": range(20, 80), "plan": ["basic", "plus", "trial"] * 20})
-    >>> y = X["age"] >= 50
-    >>> model = GNSDTClassifier(max_leaves=4, random_state=0).fit(X, y)
+    >>> model = GNSDTClassifier(start="if age above 45", random_state=0).fit(X, X["age"] >= 50)
     >>> model.predict(pd.DataFrame({"age": [30, 70], "plan": "plus"})).tolist()
     [False, True]
-    >>> len(model.rules_)
-    2
     """
+
+    majority_ratio: float | None = 3.0
 
     _generalized: ClassVar[bool] = True
 
 
-class GNSDTRegressor(FuzzyTreeEstimator, RuleRegressor):
-    """Generalized NSDT that starts from a regression tree.
+@dataclass(kw_only=True, repr=False, eq=False)
+class NSDTRegressor(FuzzyTreeEstimator, RuleRegressor, NeuralRegressor):
+    """NSDT for an amount or a count. The prediction, or its log, is a weighted sum of the rules.
 
-    Each path from the root to a leaf is a rule, which learns its own thresholds and sets. The
-    prediction, or its log, is a weighted sum of the rules.
+    It has the arguments of `NSDTClassifier`, with `loss` in place of `class_weight` and
+    `majority_ratio`. The losses in `history_` are those of the standardized target.
 
     Parameters
     ----------
-    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+    loss : {"squared_error", "poisson", "gamma"}
         With "poisson", for counts, and "gamma", for positive amounts, each rule multiplies the
         prediction.
-    max_leaves : int, default=128
-        The maximum number of leaves of the tree, and so of rules.
-    min_leaf_rows : int, default=5
-        The minimum number of training rows in a leaf.
-    n_bins : int, default=24
-        The maximum number of bins of a numeric feature.
-    binning : {"quantile", "equal_width"}, default="quantile"
-        How to bin numeric features. The paper uses equal widths.
-    start : {"tree", "random"}, default="tree"
-        "tree" initializes each node as a soft copy of its split. The paper's is "random".
-    set_shift : float, default=2.0
-        Added to the initial logit of each set condition, with `start="tree"`. A set that starts
-        too true can learn to be always true, which shortens its rule.
-    d_embedding : int, default=8
-        The size of the embeddings of bins, levels and thresholds.
-    d_hidden : int, default=16
-        The size of each operator's hidden layer.
-    regularizer_weight : float, default=0.1
-        The paper's λ, which scales all regularizers.
-    regularizers : dict, default=None
-        Changes to the regularizers' weights. A key is the name of one of the paper's, as in
-        `{"ranking": 0}`, or a callable to add, which maps `Operators` to a scalar tensor.
-    regularize_every : int, default=4
-        Apply the regularizers at every n-th step, with n times their weight.
-    dropout : float, default=0.0
-        The dropout rate of the rule outputs.
-    weight_decay : float, default=0.5
-        AdamW's weight decay, on the rule weights only.
-    learning_rate : float, default=0.01
-        AdamW's initial learning rate, which decays to 0 along a cosine.
-    batch_size : int, default=None
-        None makes 32 batches an epoch, of 64 to 4,096 rows each.
-    max_epochs : int, default=None
-        None is 12 with `start="tree"` and 24 with `start="random"`.
-    patience : int, default=5
-        Stop after this many epochs without a lower validation loss.
-    calibrate : bool, default=True
-        Whether to shift and scale the scores to fit the validation rows.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
-        Where to train. "auto" is CUDA if it works, and otherwise the CPU.
-    verbose : bool, default=False
-        Whether to show a progress bar.
-    random_state : int or RandomState, default=None
-        Seeds the validation split, the tree and training.
+    """
 
-    Attributes
-    ----------
-    rules_ : RuleSet
-        The fitted model.
-    history_ : list of dict
-        Each epoch's losses, penalties and validation scores, before calibration. The losses are
-        those of the standardized target.
-    best_epoch_ : int or None
-        The epoch that was kept, or None if the tree found no split.
-    n_features_in_ : int
-        The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if X had names that are all strings.
+    set_per_branch: Annotated[bool, one_of(False, True)] = False
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GNSDTRegressor(FuzzyTreeEstimator, RuleRegressor, NeuralRegressor):
+    """G-NSDT for an amount or a count, with the arguments of `NSDTRegressor` but `set_per_branch`.
 
     Examples
     --------
@@ -519,52 +430,3 @@ class GNSDTRegressor(FuzzyTreeEstimator, RuleRegressor):
     """
 
     _generalized: ClassVar[bool] = True
-
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        max_leaves: int = 128,
-        min_leaf_rows: int = 5,
-        n_bins: int = 24,
-        binning: str = "quantile",
-        start: str = "tree",
-        set_shift: float = 2.0,
-        d_embedding: int = 8,
-        d_hidden: int = 16,
-        regularizer_weight: float = 0.1,
-        regularizers: Mapping[str | Regularizer, float] | None = None,
-        regularize_every: int = 4,
-        dropout: float = 0.0,
-        weight_decay: float = 0.5,
-        learning_rate: float = 0.01,
-        batch_size: int | None = None,
-        max_epochs: int | None = None,
-        patience: int = 5,
-        calibrate: bool = True,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.loss = loss
-        self.max_leaves = max_leaves
-        self.min_leaf_rows = min_leaf_rows
-        self.n_bins = n_bins
-        self.binning = binning
-        self.start = start
-        self.set_shift = set_shift
-        self.d_embedding = d_embedding
-        self.d_hidden = d_hidden
-        self.regularizer_weight = regularizer_weight
-        self.regularizers = regularizers
-        self.regularize_every = regularize_every
-        self.dropout = dropout
-        self.weight_decay = weight_decay
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.patience = patience
-        self.calibrate = calibrate
-        self.accelerator = accelerator
-        self.verbose = verbose
-        self.random_state = random_state

@@ -1,15 +1,25 @@
-"""The fuzzy relational operators `le`, `gt` and `be` (section 3.1)."""
+"""The fuzzy relational operators `le`, `gt` and `be` (section 3.1).
 
+An operator is a `torch.nn.Module`. Its `forward(a, b)` maps two (n_pairs, d_embedding) tensors to
+(n_pairs,) logits, whose sigmoid is the truth of `a op b`. Its constructor gets `d_embedding` and
+`d_hidden` if it names them. A network builds one for each of `le`, `gt` and `be`.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding, embedding_bag
 
-from nsdt.models.bags import Bags
+from nsdt.errors import InputError
 
 
-class Operator(nn.Module):
-    """A shallow MLP on [a; b]. The sigmoid of its output is the truth of `a op b`.
+class MLP(nn.Module):
+    """The paper's operator: one hidden layer on [a; b].
 
-    The first layer is held as one half per argument, so that each embedding is projected once,
+    That layer is held as one half per argument, so that `on_pairs` projects each embedding once,
     however many pairs it is in.
     """
 
@@ -20,11 +30,82 @@ class Operator(nn.Module):
         self.output = nn.Linear(d_hidden, 1)
 
     def forward(self, a: Tensor, b: Tensor) -> Tensor:
-        return self._logits(self.left(a) + self.right(b))
+        return self.head(self.left(a) + self.right(b))
 
-    def on_pairs(self, a: Tensor, b: Tensor, pairs: Bags) -> Tensor:
-        """Return the logit of each pair of rows; `pairs` indexes the rows of a, then those of b."""
-        return self._logits(pairs.sum(torch.cat([self.left(a), self.right(b)])))
-
-    def _logits(self, hidden: Tensor) -> Tensor:
+    def head(self, hidden: Tensor) -> Tensor:
         return torch.matmul(hidden.relu_(), self.output.weight[0]) + self.output.bias
+
+
+class Bilinear(nn.Module):
+    """aᵀWb + uᵀa + vᵀb + c, without a hidden layer."""
+
+    def __init__(self, *, d_embedding: int) -> None:
+        super().__init__()
+        self.left = nn.Linear(d_embedding, d_embedding)  # aᵀW + vᵀ
+        self.offset = nn.Linear(d_embedding, 1)  # uᵀa + c
+
+    def forward(self, a: Tensor, b: Tensor) -> Tensor:
+        return (self.left(a) * b).sum(-1) + self.offset(a)[..., 0]
+
+
+OPERATORS = {"mlp": MLP, "bilinear": Bilinear}
+
+
+def compare(operator: nn.Module, a: Tensor, b: Tensor) -> Tensor:
+    """Map two (..., d_embedding) tensors to (...) logits."""
+    if type(operator) is MLP:  # it takes any leading axes
+        return operator(a, b)
+    shape = a.shape[:-1]
+    logits = operator(a.flatten(0, -2), b.flatten(0, -2))  # from (n_pairs, d_embedding)
+    if not isinstance(logits, Tensor) or logits.numel() != shape.numel():
+        raise InputError(
+            f"{type(operator).__name__}.forward must return one logit per pair of embeddings: a "
+            "tensor of shape (n_pairs,), from two of shape (n_pairs, d_embedding)"
+        )
+    return logits.reshape(shape)
+
+
+def on_pairs(operator: nn.Module, a: Tensor, b: Tensor, pairs: "Bags") -> Tensor:
+    """Return the (n_pairs,) logits of pairs, which index the rows of a and then those of b."""
+    if type(operator) is MLP:  # a subclass may have another `forward`
+        return operator.head(pairs.sum(torch.cat([operator.left(a), operator.right(b)])))
+    both = embedding(pairs.index.to(a.device), torch.cat([a, b]))  # (n_pairs, 2, d_embedding)
+    return compare(operator, both[:, 0], both[:, 1])
+
+
+class Bags:
+    """`Bags(index, len(table)).sum(table)` is `table[index].sum(1)`, in less time and memory."""
+
+    def __init__(self, index: Tensor, n_table_rows: int) -> None:
+        self.index, self.n_table_rows = index, n_table_rows  # (n_bags, indices per bag)
+
+    def sum(self, table: Tensor) -> Tensor:
+        if table.is_cpu and table.requires_grad:
+            return _BagSum.apply(table, self)
+        return embedding_bag(self.index.to(table.device, torch.int32), table, mode="sum")
+
+    def scatter(self, per_bag: Tensor) -> Tensor:
+        """The transpose of `sum`: each table row gets the sum over the bags that hold it."""
+        bags, offsets = self._transposed
+        return embedding_bag(bags, per_bag.contiguous(), offsets, mode="sum")
+
+    @cached_property
+    def _transposed(self) -> tuple[Tensor, Tensor]:
+        """The bags that hold each table row, concatenated, and each table row's offset in them."""
+        index = self.index.numpy()
+        bags = index.argsort(axis=None, kind="stable") // index.shape[1]  # radix sort for int16
+        counts = np.bincount(index.ravel(), minlength=self.n_table_rows)
+        return torch.from_numpy(bags), torch.from_numpy(counts.cumsum() - counts)
+
+
+class _BagSum(torch.autograd.Function):
+    """The gradient is a bag sum too. On a CPU, that is far quicker than torch's own backward."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, bags: Bags) -> Tensor:
+        ctx.bags = bags
+        return bags.sum(table.detach())
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.bags.scatter(gradient), None

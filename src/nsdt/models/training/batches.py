@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from nsdt.table.rows import Rows
 
 DEFAULT_N_BATCHES = 32
 MIN_BATCH_SIZE, MAX_BATCH_SIZE = 64, 4096
 MIN_MAJORITY_ROWS = 4096  # below this, undersampling adds noise and saves little time
+
+
+def tensors(rows: Rows, *inputs: NDArray[Any]) -> tuple[list[Tensor], Tensor, Tensor]:
+    """Return the network's inputs, the labels and the weights, as batches take them."""
+    return list(map(torch.from_numpy, inputs)), torch.tensor(rows.y), torch.tensor(rows.weight)
 
 
 class Batches:

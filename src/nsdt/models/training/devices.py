@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from nsdt.errors import InputError
-from nsdt.models.training.lock import GLOBAL_STATE_LOCK
+from nsdt.models.training import GLOBAL_STATE_LOCK
 
 NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 

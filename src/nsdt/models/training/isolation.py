@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import torch
 
-from nsdt.models.training.lock import GLOBAL_STATE_LOCK
+from nsdt.models.training import GLOBAL_STATE_LOCK
 
 
 @contextmanager

@@ -1,19 +1,88 @@
-"""The one Lightning module that trains every network."""
+"""The Lightning module that trains every network, what it needs of one, and its losses."""
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from nsdt.errors import InputError
 from nsdt.models.training.devices import seed_device
 from nsdt.models.training.history import validation_metrics
-from nsdt.models.training.losses import MEAN_LOSSES
-from nsdt.models.training.network import Network
+from nsdt.table.objectives import MAX_LOG_RATIO, Logistic, Objective
+from nsdt.table.rows import Rows
+
+
+class Penalty(NamedTuple):
+    """A term of the loss. Its value is logged before it is multiplied by its weight."""
+
+    weight: float
+    value: Tensor
+
+
+class Network(nn.Module):
+    """`forward(*inputs)` returns scores of shape (n_rows,), or (n_rows, n_classes)."""
+
+    objective: Objective = Logistic()
+    unit = 1.0  # the objective's scores are `unit` times the network's
+    n_members = 1  # an ensemble's `training_output` has this many scores for each row in turn
+
+    def training_output(
+        self, inputs: list[Tensor], step: int, progress: float
+    ) -> tuple[Tensor, dict[str, Penalty]]:
+        """Return the scores, and the terms to add to the loss. `progress` runs from 0 to 1."""
+        return self(*inputs), {}
+
+    def parameter_groups(self, learning_rate: float) -> list[dict[str, Any]]:
+        """Return the optimizer's groups. Biases and norms get no weight decay."""
+        parameters = list(self.parameters())
+        return [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+
+
+def score_unit(rows: Rows) -> float:
+    """Return `Network.unit` for standardized rows: their scores' spread, up to a power of ten.
+
+    It is below 1 only under a log link, for amounts that vary by less than a tenth of their mean.
+    Learning rates and regularizer weights assume scores of about unit size.
+    """
+    return 10.0 ** math.ceil(math.log10(rows.objective.score_spread(rows.y, rows.weight)))
+
+
+def _softmax(scores: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    return (cross_entropy(scores, y.long(), reduction="none") * weight).mean()
+
+
+def _squared_error(scores: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    return ((scores - y).square() * weight).mean() / 2
+
+
+def _poisson(scores: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    scores = scores.clamp(max=MAX_LOG_RATIO)
+    return ((scores.exp() - y * scores) * weight).mean()
+
+
+def _gamma(scores: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    scores = scores.clamp(min=-MAX_LOG_RATIO)
+    return ((y * (-scores).exp() + scores) * weight).mean()
+
+
+# Weighted means over a batch. `scores` is (n_rows,), or (n_rows, n_classes) for the softmax, and
+# `y` has one float per row: the index of a class, or a standardized amount.
+MEAN_LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "logistic": binary_cross_entropy_with_logits,
+    "softmax": _softmax,
+    "squared_error": _squared_error,
+    "poisson": _poisson,
+    "gamma": _gamma,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +96,11 @@ class Schedule:
 
 
 class TrainingModule(LightningModule):
-    """Minimises the network's weighted loss plus its penalties, and keeps the best epoch."""
+    """Minimizes the network's weighted loss plus its penalties, and keeps the best epoch."""
 
     def __init__(self, network: Network, schedule: Schedule, seed: int) -> None:
         super().__init__()
         self.network, self.schedule, self.seed = network, schedule, seed
-        self.mean_loss = MEAN_LOSSES[network.objective.name]
         self.history: list[dict[str, float]] = []
         self.best_state: dict[str, Tensor] = {}
         self.best_epoch = -1  # until an epoch is kept
@@ -44,6 +112,15 @@ class TrainingModule(LightningModule):
         if self.best_epoch < 0:
             return False
         return len(self.history) > self.best_epoch + self.schedule.patience
+
+    def mean_loss(self, scores: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+        loss, unit = MEAN_LOSSES[self.network.objective.name], self.network.unit
+        if unit == 1:
+            return loss(scores, y, weight)
+        # The gain over a score of 0 is of the order of unit², which float32 would round away.
+        small, y, weight = (tensor.cpu().double() for tensor in (scores * unit, y, weight))
+        gain = loss(small, y, weight) - loss(torch.zeros_like(small), y, weight)
+        return (gain / unit**2).float().to(scores.device)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
@@ -107,7 +184,7 @@ class TrainingModule(LightningModule):
         parts = zip(*self._val_outputs, strict=True)
         y, scores, weight = (torch.cat(part).double().numpy() for part in parts)
         self._val_outputs.clear()
-        return validation_metrics(self.network.objective, y, scores.T, weight)
+        return validation_metrics(self.network.objective, y, scores.T * self.network.unit, weight)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)

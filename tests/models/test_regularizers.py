@@ -139,3 +139,13 @@ def test_a_weight_of_zero_switches_one_off(mixed):
     model = GNSDTClassifier(max_leaves=4, max_epochs=1, regularizers={"ranking": 0}).fit(*mixed)
     logged = {name for name in model.history_[0] if name.startswith("penalty/")}
     assert logged == {f"penalty/{f.__name__}" for f in r.REGULARIZERS} - {"penalty/ranking"}
+
+
+def sparsity(operators):
+    return operators.weights.abs().sum()
+
+
+def test_a_dotted_name_works_whole_or_nested_as_from_a_command_line():
+    expected = r.REGULARIZERS | {sparsity: 0.5}
+    assert r.with_changes({f"{__name__}.sparsity": 0.5}) == expected
+    assert r.with_changes({__name__: {"sparsity": 0.5}}) == expected

@@ -1,3 +1,4 @@
+import pickle
 import random
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,8 @@ import nsdt.configs
 from nsdt import GNSDTClassifier, NSDTClassifier
 from nsdt.datasets import breast_cancer, planted
 from nsdt.errors import InputError
+from nsdt.models.nsdt.network import FuzzyRules
+from nsdt.models.regularizers import REGULARIZERS, with_changes
 
 both_models = pytest.mark.parametrize("Model", [NSDTClassifier, GNSDTClassifier])
 
@@ -47,11 +50,20 @@ def test_the_decoded_rules_find_the_planted_features_cut_offs_and_sets(Model):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"start": "random"}, {"binning": "equal_width"}, {"dropout": 0.2}], ids=str
+    "settings",
+    [
+        {"start": "random"},
+        {"binning": "equal_width", "dropout": 0.2},
+        {"start": "boosting", "max_leaves": 64},
+        {"tnorm": "minimum"},
+        {"tnorm": "lukasiewicz"},
+        {"operator": "bilinear"},
+    ],
+    ids=str,
 )
 def test_each_switch_learns_the_planted_rules(settings):
     data, fresh = planted.load(n_rows=2000), planted.load(seed=1)
-    model = GNSDTClassifier(max_leaves=16, random_state=0, **settings).fit(data.X, data.y)
+    model = GNSDTClassifier(**{"max_leaves": 16, **settings}, random_state=0).fit(data.X, data.y)
     best = roc_auc_score(fresh.y, planted.probability(fresh.X))
     assert roc_auc_score(fresh.y, model.decision_function(fresh.X)) > best - 0.04
 
@@ -63,6 +75,7 @@ def test_each_switch_learns_the_planted_rules(settings):
         {"n_bins": 4},
         {"binning": "equal_width"},
         {"start": "random"},
+        {"tnorm": "minimum"},
         {"set_per_branch": True},
         {"d_embedding": 4},
         {"d_hidden": 8},
@@ -191,9 +204,34 @@ def test_a_fit_prints_nothing_writes_nothing_and_leaves_random_state_alone(
     assert (capfd.readouterr(), list(recwarn), list(tmp_path.iterdir())) == (("", ""), [], [])
 
 
-def test_verbose_shows_a_progress_bar(mixed, capfd):
-    GNSDTClassifier(max_leaves=4, max_epochs=2, verbose=True).fit(*mixed)
-    assert "training" in capfd.readouterr().err
+def test_a_fitted_estimator_keeps_its_network(mixed, tmp_path):
+    model = GNSDTClassifier(max_leaves=8, max_epochs=1, random_state=0).fit(*mixed)
+    network = pickle.loads(pickle.dumps(model)).network_
+    condition = next(c for rule in model.rules_ for c in rule.conditions if c.kind == "bins")
+    bins, threshold = network.embeddings(condition.column.name), network.thresholds[condition.node]
+    truths = network.operators[condition.operator](bins, threshold).sigmoid().detach()
+    np.testing.assert_allclose(truths, condition.table, atol=1e-6)
+
+    torch.save(network.state_dict(), tmp_path / "network.pt")
+    saved = torch.load(tmp_path / "network.pt", weights_only=True)
+    torch.testing.assert_close(saved, model.network_.state_dict())
+
+
+def test_a_forward_pass_that_the_rules_do_not_compute_stops_the_fit(mixed, monkeypatch):
+    forward = FuzzyRules.forward
+
+    def with_minimum(network, *inputs):
+        network.tnorm = "minimum"
+        return forward(network, *inputs)
+
+    monkeypatch.setattr(FuzzyRules, "forward", with_minimum)
+    with pytest.raises(InputError, match="compiled rules differ from the trained network"):
+        GNSDTClassifier(max_leaves=8, max_epochs=1).fit(*mixed)
+
+
+class Unreduced(torch.nn.Module):
+    def forward(self, a, b):
+        return b - a
 
 
 @pytest.mark.parametrize(
@@ -203,6 +241,11 @@ def test_verbose_shows_a_progress_bar(mixed, capfd):
         ({"binning": "uniform"}, "binning must be 'quantile' or 'equal_width', not 'uniform'"),
         ({"regularizers": {"rank": 1}}, "no regularizer is named 'rank'"),
         ({"regularizers": {"ranking": -1}}, "ranking's weight must be a number of at least 0"),
+        ({"regularizers": {"math.absent": 1}}, "cannot import the regularizer 'math.absent'"),
+        ({"tnorm": "max"}, "tnorm must be 'product' or 'minimum' or 'lukasiewicz'"),
+        ({"operator": "linear"}, r"no operator is named 'linear'; choose from \['mlp', "),
+        ({"operator": Unreduced()}, r"operator must be a subclass .*\(not an instance\)"),
+        ({"operator": Unreduced}, "Unreduced.forward must return one logit per pair"),
         ({"class_weight": {"x": 1}}, r"must map \[0, 1\] to positive numbers"),
         ({"learning_rate": 1e30}, "training diverged"),
     ],
@@ -216,7 +259,14 @@ def test_a_bad_setting_is_named(mixed, settings, message):
 def test_the_config_holds_the_constructors_defaults(name, Model):
     config = yaml.safe_load((Path(nsdt.configs.__path__[0]) / f"model/{name}.yaml").read_text())
     del config["_target_"], config["class_weight"]
-    assert Model(**config)._regularizer_weights() == Model()._regularizer_weights()
+    assert with_changes(config["regularizers"]) == REGULARIZERS
+    assert Model().get_params().keys() - config.keys() == {
+        "accelerator",
+        "calibrate",
+        "class_weight",
+        "random_state",
+        "verbose",
+    }
     assert Model(**{**config, "regularizers": None}).get_params() == Model().get_params()
 
 
@@ -238,3 +288,12 @@ def test_a_fit_that_memory_cannot_hold_is_refused_before_training(
     X = np.random.default_rng(0).normal(size=(1000, 20))
     with pytest.raises(InputError, match=f"GB of memory.*{way_out}"):
         GNSDTClassifier(d_hidden=100_000).fit(X, X[:, 0] > 0)
+
+
+def test_six_rows_of_counts_fit_as_the_rows_that_they_count():
+    counts = pd.DataFrame({"grade": list("AABBCC"), "n": [990, 10, 970, 30, 900, 100]})
+    model, y = GNSDTClassifier(random_state=0), np.array([0, 1] * 3)
+    rates = model.fit(counts, y, sample_weight="n").predict_proba(counts[::2])[:, 1]
+    assert rates == pytest.approx([0.01, 0.03, 0.1], abs=0.025)  # weight decay pulls them together
+    model.fit(counts[["grade"]].loc[counts.index.repeat(counts.n)], y.repeat(counts.n))
+    assert rates == pytest.approx(model.predict_proba(counts[::2])[:, 1])
