@@ -49,7 +49,7 @@ def experiment(tmp_path, monkeypatch):
 def test_a_new_operator_of_under_20_lines_gets_a_verdict_against_gnsdt(experiment, nsdt):
     assert len((FILES["my_operator.py"] + FILES["conf/model/difference.yaml"]).splitlines()) < 20
     runs = experiment(command("model=gnsdt,difference"))
-    scores = runs.pivot(index="dataset", columns="model", values="auc")
+    scores = runs.pivot(index="dataset", columns="model", values="test_auc")
     assert sorted(scores.index) == sorted(DATASETS)
     assert (scores["difference"] != scores["gnsdt"]).all()
     assert scores["difference"].mean() > 0.75
@@ -65,7 +65,7 @@ def test_a_regularizer_and_a_network_run_from_the_command_line(experiment):
     assert any(
         "penalty/sparsity" in p.read_text("utf-8") for p in Path().glob("*/sparse/**/*.json")
     )
-    assert experiment(command("model=wide"))["auc"].item() > 0.7
+    assert experiment(command("model=wide"))["test_auc"].item() > 0.7
 
 
 def test_typed_rules_are_fine_tuned_and_their_network_is_kept():
