@@ -5,6 +5,8 @@ import pandas as pd
 from scipy.special import expit
 
 from nsdt import RuleSet
+from nsdt.rules.card import curve
+from nsdt.rules.statistics import with_intervals
 from nsdt.table.schema import learn_columns
 from tests.rules.hand_built import measured
 
@@ -41,6 +43,22 @@ def typed(text, frame=X):
     bare = RuleSet(learn_columns(frame, n_bins=32), "loan", ("bad", "fine"), 0.0, ())
     bare = measured(bare, frame, (Y == "fine").astype(int))
     return bare.refit(frame, Y, rules=f"intercept 0.5\n{text}", keep_weights=True)
+
+
+def with_bands(model):
+    """Give each effect of the card an interval from half of it to twice it, and 0.1 beyond."""
+
+    def around(effects):
+        return np.minimum(effects / 2, 2 * effects) - 0.1, np.maximum(
+            effects / 2, 2 * effects
+        ) + 0.1
+
+    def of_column(column, values, base):
+        return around(
+            curve(model, column.name, values) - curve(model, column.name, np.array([base]))
+        )
+
+    return with_intervals(model, 0.9, of_column, lambda rule: around(rule.weights))
 
 
 def moved(model, frame, name, value, weights=None):

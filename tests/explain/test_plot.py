@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from tests.explain.loans import RELATED, WEIGHTS, moved
+from tests.explain.loans import RELATED, WEIGHTS, X, moved, typed, with_bands
 
 
 def drawn(model, name, frame):
@@ -29,3 +29,9 @@ def test_without_rows_an_effect_is_exact_or_is_called_an_estimate(joined):
     assert effects == pytest.approx([moved(joined, RELATED, "plan", x) for x in ("basic", "plus")])
     assert ax.get_ylabel() == "effect on the log-odds"
     assert drawn(joined, "age", None)[0].get_ylabel() == "estimated effect on the log-odds"
+
+
+def test_a_band_is_the_interval_of_the_columns_table():
+    ax, ages, effects = drawn(with_bands(typed("+1 age above 60…70")), "age", X)
+    band = ax.collections[0].get_paths()[0].vertices
+    assert set(band[band[:, 0] == ages[-1], 1].round(9)) == set((effects[0] + [0.4, 2.1]).round(9))

@@ -48,7 +48,7 @@ class Shift:
 
     def count(self, values: NDArray[Any], weight: Floats | None) -> None:
         self.totals += np.bincount(self.group_of(values), weight, len(self.totals))
-        self._squares += len(values) if weight is None else weight @ weight
+        self._squares += len(values) if weight is None else float(weight @ weight)
         self._are_counts &= weight is None or not (weight % 1).any()
 
     @property
@@ -124,8 +124,7 @@ def _bands(column: NumericColumn, n_before: int) -> Shift:
     """Merge the bins into tenths of the training rows, as nearly as they allow."""
     shares = np.array(column.shares[: column.n_bins])
     middles = (shares.cumsum() - shares / 2) / (shares.sum() or 1)
-    n_bands = min(N_BANDS, n_before // (2 * MIN_SHARED_ROWS) + 1)  # so that no cut is an extreme
-    _, band = np.unique(np.minimum(middles * n_bands, n_bands - 1).astype(int), return_inverse=True)
+    _, band = np.unique(np.minimum(middles * N_BANDS, N_BANDS - 1).astype(int), return_inverse=True)
     cuts = [column.format(column.edges[place]) for place in np.flatnonzero(np.diff(band))]
     names = [*map(column.format, column.special), "missing"]
     group = np.append(band, band[-1] + 1 + np.arange(len(names)))

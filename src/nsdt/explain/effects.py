@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nsdt.rules.card import Table
 from nsdt.rules.model import RuleModel
+from nsdt.rules.printing import outcome_name
 from nsdt.rules.rule import Rule, used_columns, weight_matrix
 from nsdt.rules.text import quoted
 from nsdt.table.columns import Column, Floats, NumericColumn, Reading
@@ -83,6 +85,20 @@ def shapes(
     return {name: Shape(column, terms[name], averages[name]) for name, column in columns.items()}
 
 
+def table_effects(table: Table, values: NDArray[Any]) -> Floats:
+    """Return the effects in a card's table, then the lower and upper ends of their intervals.
+
+    The shape is (3, n_outputs, n_values). The model must have intervals.
+    """
+    parts = [(r.effects, s.lower, s.upper) for r in table.rows if (s := r.statistics)]
+    rows = table.row_of(values)
+    ends = np.array(parts)[rows]  # (n_values, 3, 2 ends, n_outputs)
+    start, stop = np.array([row.values for row in table.rows], dtype=float)[rows].T
+    way = np.divide(values - start, stop - start, out=np.zeros(len(rows)), where=stop > start)
+    first, last = ends.transpose(2, 1, 3, 0)
+    return first + way.clip(0, 1) * (last - first)
+
+
 def truths_by_column(rule: Rule, values: dict[str, NDArray[Any]]) -> dict[str, Floats]:
     """Return one truth per column: two bounds on the same column count as one."""
     truths: dict[str, Floats] = {}
@@ -144,12 +160,9 @@ def outcome(model: RuleModel, output: int | None = None) -> str:
 
     Of many classes, `output` names one: `grade = B`.
     """
-    target = quoted(model.target)
-    if model.objective.task == "binary":
-        return f"{target} = {quoted(str(model.labels[1]))}"
-    if model.labels and output is not None:
-        return f"{target} = {quoted(str(model.labels[output]))}"
-    return target if model.exposure is None else f"{target} per unit of {quoted(model.exposure)}"
+    if model.objective.n_outputs > 1 and output is not None:
+        return f"{outcome_name(model)} = {quoted(str(model.labels[output]))}"
+    return outcome_name(model)
 
 
 def score_word(model: RuleModel) -> str:

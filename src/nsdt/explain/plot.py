@@ -15,7 +15,9 @@ from nsdt.explain.effects import (
     score_phrase,
     shapes,
     shares_of,
+    table_effects,
 )
+from nsdt.rules.card import card
 from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
 from nsdt.table.cells import find_name
@@ -50,9 +52,15 @@ def plot(model: RuleModel, name: str, X: Any, ax: Axes | None, sample_weight: An
     bars.set(yticks=[], zorder=ax.get_zorder() - 1)
     ax.set_facecolor("none")
     if column.type == "numeric":
-        handles = _curves(ax, bars, column, shape, values, weight)
+        drawn, handles = _curves(ax, bars, column, shape, values, weight)
     else:
-        handles = _dots(ax, bars, column, shape, values, weight)
+        drawn, handles = _dots(ax, bars, column, shape, values, weight)
+    if level := model.card_statistics.interval_level:
+        bands = _bands(model, shape, drawn, handles)
+        handles, labels = (
+            handles + bands[:1],
+            labels + [f"{level:.0%} interval of its table"][: len(bands)],
+        )
     ax.axhline(0, color="0.5", linewidth=0.7)
     rows = "training rows" if values is None else "rows"
     is_weighted = model.sample_weight is not None if X is None else weight is not None
@@ -67,6 +75,19 @@ def plot(model: RuleModel, name: str, X: Any, ax: Axes | None, sample_weight: An
     return ax
 
 
+def _bands(model: RuleModel, shape: Shape, values: NDArray[Any], lines: list[Any]) -> list[Any]:
+    """Draw the intervals of the column's table in the card, which start from the table's base."""
+    table = next((t for t in card(model).tables if t.column.name == shape.column.name), None)
+    if table is None:
+        return []
+    _, lower, upper = table_effects(table, values) + shape.effects(np.array([table.base]))
+    bands = []
+    for line, low, high in zip(lines, lower, upper, strict=True):
+        draw = line.axes.fill_between if shape.column.type == "numeric" else line.axes.vlines
+        bands.append(draw(line.get_xdata(), low, high, color=line.get_color(), alpha=0.3))
+    return bands
+
+
 def _grid(column: NumericColumn, shape: Shape) -> Floats:
     """Return the values to draw: where the rows and the ramps are, without far outliers."""
     corners = shape.corners()
@@ -79,8 +100,11 @@ def _grid(column: NumericColumn, shape: Shape) -> Floats:
 
 def _curves(
     ax: Axes, bars: Axes, column: NumericColumn, shape: Shape, values: Any, weight: Floats | None
-) -> list[Any]:
-    """Draw the effect over the values, and a dashed line for each special value and for missing."""
+) -> tuple[NDArray[Any], list[Any]]:
+    """Draw the effect over the values, and a dashed line for each special value and for missing.
+
+    Return the values drawn, and a line for each output.
+    """
     grid = _grid(column, shape)
     place = _dates if column.is_date else np.asarray
     lines = [ax.plot(place(grid), effects)[0] for effects in shape.effects(grid)]
@@ -103,7 +127,7 @@ def _curves(
                 ax.text(
                     0.99, effect, name, transform=ax.get_yaxis_transform(), ha="right", va="bottom"
                 )
-    return lines
+    return grid, lines
 
 
 def _dots(
@@ -113,8 +137,8 @@ def _dots(
     shape: Shape,
     values: Any,
     weight: Floats | None,
-) -> list[Any]:
-    """Draw the levels that matter most, in the order of their effects."""
+) -> tuple[NDArray[Any], list[Any]]:
+    """Draw the levels that matter most, in the order of their effects. Return as `_curves`."""
     effects, shares = shape.of_codes(), shares_of(column)
     if values is not None:
         shares = np.bincount(values, weight, column.n_codes).astype(float)
@@ -127,7 +151,7 @@ def _dots(
     ax.set_xticks(places, [_plain(names[code]) for code in shown], rotation=45, ha="right")
     if len(codes) > len(shown):
         ax.set_title(f"{len(shown)} of {len(codes):,} levels", loc="right", fontsize="small")
-    return [ax.plot(places, of_output[shown], "o")[0] for of_output in effects]
+    return shown, [ax.plot(places, of_output[shown], "o")[0] for of_output in effects]
 
 
 def _dates(seconds: Floats) -> NDArray[np.datetime64]:

@@ -165,7 +165,7 @@ def _are_segments(first: Rule, second: Rule) -> bool:
 def _thin_conditions(model: RuleModel, reading: Reading, weight: Floats | None) -> Iterator[str]:
     """Count the rows on each side of a condition, each by the truth of the rule's other ones."""
     sizes = np.ones(len(reading)) if weight is None else weight
-    sizes = sizes > 0 if (sizes % 1).any() else sizes  # only whole weights are counts of rows
+    sizes = np.sign(sizes) if (sizes % 1).any() else sizes  # only whole weights count rows
     n_rows = sizes.sum()
     if n_rows < (model.n_reference_rows or 0) / 2:  # these cannot be the training rows
         return

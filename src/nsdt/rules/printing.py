@@ -156,14 +156,29 @@ def row_names(table: Table, row: Row) -> tuple[str, ...]:
 
 def card_cells(model: RuleModel, shown: Card, table: Table) -> list[list[str]]:
     """Return a table as text: its header, then a line for each row, or for each row and class."""
-    lines = [line for row in printed_rows(table) for line in _cells(model, shown, table, row)]
-    return [[quoted(table.column.name), *list(lines[0])[1:]], *([*x.values()] for x in lines)]
+    rows = [replace(row, names=row_names(table, row)) for row in printed_rows(table)]
+    return _with_header(model, shown, quoted(table.column.name), rows)
 
 
-def _cells(model: RuleModel, shown: Card, table: Table, row: Row) -> list[dict[str, str]]:
+def joint_cells(model: RuleModel, shown: Card) -> list[list[str]]:
+    """Return the joint rules, of which there must be one, in the form of `card_cells`."""
+    rows = []
+    for joint in shown.joint:
+        text, weights = " and ".join(map(str, joint.rule.conditions)), joint.rule.weights
+        ends = np.array([weights, weights])
+        rows.append(Row((text,), np.empty(0), ends, (joint.number,), joint.statistics))
+    return _with_header(model, shown, "joint rules", rows)
+
+
+def _with_header(model: RuleModel, shown: Card, title: str, rows: Sequence[Row]) -> list[list[str]]:
+    lines = [line for row in rows for line in _cells(model, shown, row)]
+    return [[title, *list(lines[0])[1:]], *([*line.values()] for line in lines)]
+
+
+def _cells(model: RuleModel, shown: Card, row: Row) -> list[dict[str, str]]:
     lines, statistics, decimals = [], row.statistics, shown.decimals
     for output, effects in enumerate(row.effects.T.tolist()):
-        cells = {"": ", ".join(row_names(table, row))}
+        cells = {"": row.label}
         if len(model.labels) > 2:
             cells["class"] = quoted(str(model.labels[output]))
         ends = effects if _slopes(row) else effects[:1]
@@ -228,7 +243,7 @@ def _wrapped(model: RuleModel, shown: Card, table: Table) -> list[list[str]]:
                 labels[-1] += f" {name}"
             else:
                 labels.append(f"    {name}")
-        numbers = (list(cells.values())[1:] for cells in _cells(model, shown, table, row))
+        numbers = (list(cells.values())[1:] for cells in _cells(model, shown, row))
         lines += [[label or "", *(cells or ())] for label, cells in zip_longest(labels, numbers)]
     return lines
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
+from nsdt.explain.html.charts import interval_chart
 from nsdt.explain.html.page import build_page, render
 from nsdt.rules.conditions import BinTable, LevelSet, Ramp
 from nsdt.rules.model import Refitting
@@ -197,3 +198,26 @@ def test_numbers_and_names_are_written_as_a_person_would():
     html = render(build_page(model, frame, np.full(20, 439226.0)))
     for words in ["0.00007…0.00009", ">0.0000759333<", "is 439,226.", "<bdi>دبي</bdi> <small>"]:
         assert words in html
+
+
+def test_the_page_and_the_notebook_show_the_card_with_its_joint_rules(joined):
+    model = loans.with_bands(joined)
+    n_basic = (loans.X["plan"] == "basic").sum()
+    for html in (render(build_page(model, loans.RELATED)), model._repr_html_()):
+        text = " ".join(re.sub("<[^>]*>", " ", html).split())
+        assert re.search(rf"basic -1.00 -2.10 to -0.40 {n_basic:,} ", text)
+        assert "age above 40…60 and senior in {yes} +2.00 +0.90 to +4.10 " in text
+    assert "Scorecard" not in render(build_page(random_rules(X), X))
+
+
+def test_a_band_follows_the_cards_intervals_between_its_breakpoints():
+    frame = loans.X.assign(age=loans.X["age"].mask(loans.X.index < 20))
+    page = build_page(
+        loans.with_bands(loans.typed("+1 age above 60…70\n+3 age is missing", frame)), frame
+    )
+    ramp = np.clip(page.features["age"].grid / 10 - 6, 0, 1)
+    chart = interval_chart(page.card.tables[0], page.features["age"])
+    lines = [part.lines[0] for part in (chart, *chart.bounds)]
+    np.testing.assert_allclose(lines, [ramp, ramp / 2 - 0.1, 2 * ramp + 0.1], atol=1e-12)
+    assert [part.rows[0][2] for part in (chart, *chart.bounds)] == [[3], [1.4], [6.1]]
+    assert render(page).count('<polygon class="band"') == 1

@@ -5,15 +5,18 @@ MIN_SHARED_ROWS rows share, so that a page can be passed on.
 """
 
 import math
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.explain.effects import Shape, beside_codes
+from nsdt.explain.effects import Shape, beside_codes, table_effects
+from nsdt.rules.card import Table
 from nsdt.rules.conditions import Condition, LevelSet, LevelTable
+from nsdt.rules.printing import printed_rows
 from nsdt.rules.text import quoted
 from nsdt.table.columns import CategoricalColumn, Floats, NumericColumn
 from nsdt.table.schema import MIN_SHARED_ROWS
@@ -23,6 +26,7 @@ N_BARS = 30
 N_POINTS = 201
 N_LEVELS = 10
 MAX_OWN_LEVELS = 40  # of those that a condition lists
+MAX_LABEL = 40  # characters of a group of levels
 SECONDS_PER_DAY = 86_400
 
 
@@ -153,12 +157,14 @@ class Effect:
 
     lines: Floats  # (n_outputs, n_points) over a histogram's grid; empty for levels
     rows: list[tuple[str, float, list[float]]]  # a level or special value, its share, its effects
-    folded: range  # the rows that show only when the list is opened
-    n_unnamed: int  # levels of too few rows
+    folded: range = range(0)  # the rows that show only when the list is opened
+    n_unnamed: int = 0  # levels of too few rows
+    bounds: tuple["Effect", ...] = ()  # the lower and upper ends of the intervals, if any
 
     @property
     def span(self) -> tuple[float, float]:
         drawn = [0.0, *self.lines.ravel(), *(e for _, _, effects in self.rows for e in effects)]
+        drawn += [end for bound in self.bounds for end in bound.span]
         return float(min(drawn)), float(max(drawn))
 
 
@@ -169,7 +175,7 @@ def effect(shape: Shape, feature: Histogram | LevelBars) -> Effect:
         assert column.type == "numeric"
         names = [*map(column.format, column.special), *["missing"] * has_missing]
         rows = [(n, shares[c], effects[:, c].tolist()) for c, n in enumerate(names, column.n_bins)]
-        return Effect(shape.effects(feature.grid), rows, range(0), 0)
+        return Effect(shape.effects(feature.grid), rows)
     other, labels = column.n_codes - 2, feature.labels
     codes = [*feature.commonest, *[other] * bool(shares[other]), *[other + 1] * has_missing]
     # One output lists its highest and lowest levels. Many list those that move any class most.
@@ -178,6 +184,22 @@ def effect(shape: Shape, feature: Histogram | LevelBars) -> Effect:
     rows = [(labels[code], shares[code], effects[:, code].tolist()) for code in codes]
     folded = range(N_LEVELS - n_last, len(rows) - n_last) if len(rows) > N_LEVELS + 2 else range(0)
     return Effect(np.empty((0, 0)), rows, folded, other - len(feature.commonest))
+
+
+def interval_chart(table: Table, feature: Histogram | LevelBars) -> Effect:
+    """Draw a table of the card with its intervals: a curve over the ranges, and the other rows."""
+    is_numeric = isinstance(feature, Histogram)
+    rows = printed_rows(table)[len(table.lookup) if is_numeric else 0 :]
+    values = np.array([row.values[0] for row in rows], dtype=float if is_numeric else np.intp)
+    grid = feature.grid if isinstance(feature, Histogram) else values[:0]
+    labels = [textwrap.shorten(row.label, MAX_LABEL, placeholder=" …") for row in rows]
+    middle, *bounds = (
+        Effect(lines, [(name, 0.0, e.tolist()) for name, e in zip(labels, others.T, strict=True)])
+        for lines, others in zip(
+            table_effects(table, grid), table_effects(table, values), strict=True
+        )
+    )
+    return replace(middle, bounds=tuple(bounds))
 
 
 def curve(line: Floats, low: float, high: float) -> str:

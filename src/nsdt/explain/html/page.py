@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,9 @@ from nsdt.explain.scores import (
     score_text,
     score_titles,
 )
+from nsdt.rules import printing
+from nsdt.rules.card import Card, Table, card, has_card
 from nsdt.rules.model import RuleModel
-from nsdt.rules.printing import legend
 from nsdt.rules.rule import idle_text, part_conditions, used_columns
 from nsdt.rules.text import quoted
 from nsdt.table.cells import cell_text
@@ -55,7 +56,8 @@ _CLASS_WEIGHTS = (
     "have the larger weights, as the calibration plot shows; use them to rank rows, not as rates"
 )
 _LETTERS = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # of the scripts written from right to left
-_RIGHT_TO_LEFT = re.compile(rf"[{_LETTERS}]+(?:[ _.\u200c\u200d-]?(?:[{_LETTERS}]+|\d+))*")
+_RIGHT_TO_LEFT = re.compile(rf"[{_LETTERS}](?:[\d _.\u200c\u200d-]*[{_LETTERS}])*")
+_LONG_NUMBER = re.compile(r"(?<![\d.])\d{5,}")
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ class Page:
     importance: dict[str, float]
     features: dict[str, charts.Histogram | charts.LevelBars]
     effects: dict[str, charts.Effect]
+    card: Card | None  # of ramp rules
     decision: Decision
     agreement: float | None  # of the predicted classes, when the rules are read as true/false
     crisp_change: float  # the mean absolute change of the predictions when they are read so
@@ -188,6 +191,7 @@ def build_page(
             name: charts.effect(shape, features[name])
             for name, shape in shapes(shown, sample, sample_weights).items()
         },
+        card=_card(shown, features),
         decision=Decision(
             row=position + 1,
             row_id=_row_id(ids, position),
@@ -248,6 +252,24 @@ def _features(
     return features
 
 
+def _card(model: RuleModel, features: dict[str, Any]) -> Card | None:
+    """Return the card without the names of rare levels, which an older model file may hold."""
+    if not (model.rules and has_card(model)):
+        return None
+
+    def without_rare_levels(table: Table) -> Table:
+        if table.column.type == "numeric":
+            return table
+        named = features[table.column.name].searchable
+        rare = {quoted(level) for level in set(table.column.levels) - set(named)}
+        names = (tuple(n for n in row.names if n not in rare) for row in table.rows)
+        rows = (replace(row, names=n) for row, n in zip(table.rows, names, strict=True))
+        return replace(table, rows=tuple(rows))
+
+    whole = card(model)
+    return replace(whole, tables=tuple(map(without_rare_levels, whole.tables)))
+
+
 def _waterfall(explanation: Explanation, smallest: float) -> list[Bar]:
     shown = [step for step in explanation.steps[:N_STEPS] if abs(step.contribution) >= smallest]
     bars = [Bar("Intercept", 0.0, explanation.intercept)]
@@ -281,7 +303,9 @@ def render(page: Page) -> str:
 
 def table_html(model: RuleModel) -> str:
     template = _templates(model).get_template("notebook.html")
-    return template.render(rules=_for_display(model), n_shown=N_NOTEBOOK_RULES)
+    shown = _for_display(model)
+    by_column = card(shown) if has_card(shown) else None
+    return template.render(rules=shown, card=by_column, n_shown=N_NOTEBOOK_RULES)
 
 
 def _templates(model: RuleModel) -> Environment:
@@ -292,6 +316,14 @@ def _templates(model: RuleModel) -> Environment:
 
     def factor(score: float) -> str:
         return f"×{amount(math.exp(min(score, MAX_LOG_MEAN)), decimals + 1)}"
+
+    def mean(value: float | None) -> str:
+        """Print an amount finely enough to show the model's effects."""
+        if value is None:
+            return "–"
+        is_linear = model.objective.link_name == "identity"
+        size = math.floor(math.log10(abs(value))) if is_linear and 0 < abs(value) < math.inf else 1
+        return amount(value, min(max(decimals + size + 1, 4), 12))
 
     environment = Environment(
         loader=PackageLoader("nsdt.explain.html"),
@@ -307,7 +339,8 @@ def _templates(model: RuleModel) -> Environment:
         factor=factor,
         effect=factor if model.objective.link_name == "log" else signed,
         size=lambda value, extra=0: f"{value:,.{score_decimals(model, 2 + extra)}f}",
-        amount=lambda value: "–" if value is None else amount(value, max(decimals + 2, 4)),
+        amount=mean,
+        grouped=lambda text: _LONG_NUMBER.sub(lambda number: f"{int(number[0]):,}", text),
         percent=lambda share: "–" if share is None else f"{share:.1%}",
         score=lambda scores, key: score_text(scores, key, "–"),
         # Without <bdi>, a browser moves an Arabic or Hebrew name among the numbers beside it.
@@ -317,7 +350,8 @@ def _templates(model: RuleModel) -> Environment:
         zip=zip,
         count_of=count_of,
         curve=charts.curve,
-        legend=legend,
+        interval_chart=charts.interval_chart,
+        printing=printing,
         part_conditions=part_conditions,
         idle_text=idle_text,
         min_shared_rows=MIN_SHARED_ROWS,

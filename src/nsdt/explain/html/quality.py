@@ -115,8 +115,8 @@ def _amount_calibration(y: Floats, predicted: Floats, sizes: Sizes) -> Plot:
     ticks = round_ticks(float(means.min()), float(means.max()))
     places = (100 * (means - ticks[0]) / (ticks[-1] - ticks[0])).round(1).tolist()
     dots = [
-        (*place, f"{n:,} rows: {amount(p)} predicted, {amount(mean)} actual")
-        for place, (p, mean, n) in zip(places, groups, strict=True)
+        (left, up, f"{n:,} rows: {amount(p)} predicted, {amount(mean)} actual")
+        for (left, up), (p, mean, n) in zip(places, groups, strict=True)
     ]
     return Plot("Calibration", "predicted mean", "actual mean", _tick_labels(ticks), dots=dots)
 
