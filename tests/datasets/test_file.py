@@ -94,5 +94,5 @@ def test_a_file_runs_through_the_app_and_its_record_holds_no_path(tmp_path):
     choices += ["model=dtree", "budget=smoke", "logger=none", "results_dir=results"]
     subprocess.run([sys.executable, "-c", app, *choices], cwd=tmp_path, check=True)
     (record,), faults = read_records(tmp_path / "results")
-    assert (record.overrides, faults) == ({}, [])
+    assert (record.dataset, record.overrides, faults) == ("own", {}, [])
     assert tmp_path.name not in record.model_dump_json()

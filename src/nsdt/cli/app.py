@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
-from nsdt.cli.compare import compare
-from nsdt.cli.data import data
 from nsdt.cli.fitting import fit, refit, simplify
+from nsdt.cli.reports import compare, data, tables
 from nsdt.cli.scoring import drift, evaluate, explain, export, predict, report, rules
-from nsdt.cli.tables import tables
 from nsdt.cli.upload import upload
 from nsdt.console import use_utf8_output
 from nsdt.errors import InputError
