@@ -259,9 +259,10 @@ def page_for_file(
         y = file.y.astype(object).reindex(X.index)
         exposure = None if rules.exposure is None else rows.frame[rules.exposure].reindex(X.index)
     return build_page(
-        replace(rules, sample_weight=_weight_name(rules, weights)),
+        rules,
         X,
         y,
+        sample_weight=X.get(_weight_name(rules, weights), 1),
         exposure=exposure,
         row=row,
         source=path.name,

@@ -130,6 +130,12 @@ def test_whole_weights_draw_what_repeated_rows_would(joined, objective):
     assert "Every score, share and chart is weighted by n." in render(weighted)
 
 
+def test_other_weights_than_the_fits_are_named_as_such(rules):
+    model, other = replace(rules, sample_weight="w"), pd.Series(loans.WEIGHTS, name="v")
+    html = render(build_page(model, loans.X, sample_weight=other))
+    assert ("chart is weighted by v." in html, "training rows, weighted by w." in html) == (1, 1)
+
+
 def test_the_page_says_how_the_model_was_fitted(rules):
     notes = {"cautions": ["the scores are rough"], "evaluation": "Then it saw all rows."}
     notes["scores"] = {"rules": rules.evaluate(loans.X, loans.Y).iloc[0].to_dict()}

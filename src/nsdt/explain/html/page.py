@@ -93,6 +93,7 @@ class Page:
     n_rows: int
     n_sampled: int  # the rows that the effects and the importance are averaged over
     is_weighted: bool
+    weight_name: str | None  # None if the weights were given without one
     n_labelled: int
     quality: Quality | None  # None with too few labelled rows
     held_out: dict[str, AnyScores]  # as `nsdt fit` noted them
@@ -182,6 +183,9 @@ def build_page(
         n_rows=len(frame),
         n_sampled=len(sample),
         is_weighted=weight is not None and bool(np.ptp(weight)),
+        weight_name=model.sample_weight
+        if sample_weight is None
+        else getattr(sample_weight, "name", None),
         n_labelled=int(is_known.sum()),
         quality=scores,
         held_out=_held_out(model),

@@ -83,12 +83,14 @@ def ranked_groups(predicted: Floats, sizes: Sizes, n_groups: int) -> NDArray[np.
     _, rank = np.unique(predicted, return_inverse=True)
     weights = np.bincount(rank, sizes.weight)
     part = (n_groups * (weights.cumsum() - weights / 2) / weights.sum()).astype(int)[rank]
-    numbers, n_full, n_rows = [], 0, 0
-    for size in np.bincount(part, sizes.n_rows):
+    # A part joins the next if it has too few rows, or is a sliver beside a tie.
+    least = np.array([weights.sum() / n_groups / 4, MIN_SHARED_ROWS])
+    numbers, n_full, filled = [], 0, np.zeros(2)
+    for size in np.column_stack([np.bincount(part, column) for column in sizes]):
         numbers.append(n_full)
-        n_rows += size
-        if n_rows >= MIN_SHARED_ROWS:
-            n_full, n_rows = n_full + 1, 0
+        filled += size
+        if (filled >= least).all():
+            n_full, filled = n_full + 1, np.zeros(2)
     return np.minimum(numbers, max(n_full - 1, 0))[part]
 
 
