@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from nsdt.errors import InputError
+from nsdt.records.key import current_key
 from nsdt.records.store import read_record, read_records, rules_path, write_record
 from scripts.publish import publish
 from scripts.verify import faults
@@ -28,8 +29,9 @@ def with_test_score(record, score):
 
 def test_verify_notices_a_moved_score_and_changed_settings(tree):
     score = tree.metrics.test.balanced_accuracy
-    assert faults([tree], [with_test_score(tree, score + 0.005)]) == []
-    assert "moved" in faults([tree], [with_test_score(tree, score + 0.02)])[0]
+    fresh = tree.model_copy(update={"key": current_key(tree)})
+    assert faults([tree], [with_test_score(fresh, score + 0.005)]) == []
+    assert "moved" in faults([tree], [with_test_score(fresh, score + 0.02)])[0]
     assert "settings" in faults([tree], [tree.model_copy(update={"key": "other"})])[0]
 
 

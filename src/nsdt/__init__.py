@@ -4,7 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nsdt.models.nsdt.estimators import GNSDTClassifier, GNSDTRegressor, NSDTClassifier
+    from nsdt.models.nsdt.estimators import (
+        GNSDTClassifier,
+        GNSDTRegressor,
+        NSDTClassifier,
+        NSDTRegressor,
+    )
     from nsdt.models.ramp_rules import RampRulesClassifier, RampRulesRegressor
     from nsdt.reports.runs import load_runs
     from nsdt.ruleset import RuleSet
@@ -13,6 +18,7 @@ __all__ = [
     "GNSDTClassifier",
     "GNSDTRegressor",
     "NSDTClassifier",
+    "NSDTRegressor",
     "RampRulesClassifier",
     "RampRulesRegressor",
     "RuleSet",
@@ -24,6 +30,7 @@ _HOMES = {
     "GNSDTClassifier": "nsdt.models.nsdt.estimators",
     "GNSDTRegressor": "nsdt.models.nsdt.estimators",
     "NSDTClassifier": "nsdt.models.nsdt.estimators",
+    "NSDTRegressor": "nsdt.models.nsdt.estimators",
     "RampRulesClassifier": "nsdt.models.ramp_rules",
     "RampRulesRegressor": "nsdt.models.ramp_rules",
     "RuleSet": "nsdt.ruleset",
