@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.files.names import Names
+from nsdt.files.options import Names
 from tests.files.sources import read, workbook
 
 

@@ -117,7 +117,7 @@ def test_a_plain_12_is_refused_where_training_had_percentages(write):
     rate = NumericColumn("rate", (), 0.01, 0.3, cell_format=CellFormat(unit="%"))
     (chunk,) = read_scoring(write("rate,x\n12%,0\n0.12,0\n512.5%,0\n"), [rate])
     assert chunk.reading.values["rate"].tolist() == [0.12, 0.12, 5.125]
-    np.testing.assert_allclose(rate.read(chunk.X["rate"]), [0.12, 0.12, 5.125])
+    assert rate.read(pd.concat([chunk.X] * 2).iloc[2:3]["rate"]).tolist() == [5.125]
     with pytest.raises(InputError, match="'12' on line 2, but training had percentages"):
         list(read_scoring(write("rate,x\n12,0\n"), [rate]))
 

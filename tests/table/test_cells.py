@@ -112,6 +112,12 @@ def test_a_plain_12_is_refused_after_training_on_percentages(cells):
         column.read(pd.Series(cells))
 
 
+def test_a_large_percentage_in_held_out_rows_is_read():
+    frame = training_frame(pd.DataFrame({"x": ["5%", "12%", "900%"]}))
+    (column,) = learn_columns(frame.iloc[:2])
+    assert column.read(frame.iloc[2:]["x"]).tolist() == [9]
+
+
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_an_email_is_never_a_level(dtype):
     column, _ = trained(["ann@mail.org", "Bob <bob@mail.co.uk>", "withheld"] * 50, dtype)

@@ -1,6 +1,5 @@
-"""Reading a user's training file whole, and deciding from its cells what each column is."""
+"""Reading a whole training file into typed features, a target and the other named columns."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,8 +21,7 @@ from nsdt.files.kinds import (
     decide,
     read_as,
 )
-from nsdt.files.names import Roles
-from nsdt.files.options import ReadOptions, unmatched_code_warnings
+from nsdt.files.options import ReadOptions, Roles, unmatched_code_warnings
 from nsdt.files.targets import (
     BlankTargets,
     check_none_is_no_class,
@@ -31,8 +29,15 @@ from nsdt.files.targets import (
     present_amounts,
     read_labels,
 )
-from nsdt.table.cells import CellFormat, DecimalMark, describe_cell, from_arrow, is_text
-from nsdt.table.column_types import Candidate, SourceFormats, to_categories, typed_cells
+from nsdt.table.cells import (
+    CellFormat,
+    DecimalMark,
+    SourceFormats,
+    describe_cell,
+    from_arrow,
+    is_text,
+)
+from nsdt.table.column_types import Candidate, to_categories, typed_cells
 from nsdt.table.levels import matched_codes
 from nsdt.table.objectives import Task
 
@@ -96,10 +101,10 @@ def read_training(
     notices, codes = source.take_notices(), roles.codes[roles.target]
 
     blanks = BlankTargets(options.blank_target, codes)
-    is_declared = _is_declared_levels(raw[roles.target], roles.target, roles)
-    given = raw[roles.target] = blanks.fill(raw[roles.target])
     has_amounts = task == "regression"
-    if task == "infer" and not is_declared:
+    may_have_amounts = task == "infer" and not _is_declared_levels(raw, roles.target, roles)
+    given = raw[roles.target] = blanks.fill(raw[roles.target])
+    if may_have_amounts:
         has_amounts = roles.target in roles.numeric or holds_amounts(_trimmed(given), codes)
     if has_amounts:
         y = Candidate.of(_trimmed(given), codes).present
@@ -109,67 +114,92 @@ def read_training(
             check_none_is_no_class(given, y, codes)
     _require_rows(y, path)
 
-    taken: dict[int, FileColumn] = {}
-    candidates: dict[int, Candidate] = {}
-    declared: set[int] = set()  # as categories, by the file's own types
-    special: dict[str, pd.Series] = {}  # by role
-    matched: dict[int, set[str]] = defaultdict(set)  # the codes in rows without a target
-    marks = DecimalMarks(source.separator)
-    for index, name in enumerate(source.names):
-        cells = raw.pop(index)
-        if len(y) < len(given):
-            matched[index] = matched_codes(cells.drop(y.index), roles.codes[index])
-            cells = cells.loc[y.index]
-        role, is_nested = roles.special.get(index), pa.types.is_nested(_arrow_type(cells))
-        if role == "target" and not has_amounts:
-            taken[index] = _of_levels(given, role, codes)
-        elif role == "group":
-            taken[index] = _of_levels(cells, role, roles.codes[index])
-            special[role] = to_categories(_trimmed(cells), roles.codes[index])
-        elif not role and (index in roles.dropped or is_nested):
-            why = "by --drop" if index in roles.dropped else "lists or records"
-            taken[index] = FileColumn(name, "left out", why)
-            if is_string_dtype(cells.dtype):  # it still shows how numbers are written
-                marks.survey([Candidate.of(_trimmed(cells), roles.codes[index])])
-        elif not role and index in roles.categorical:
-            taken[index] = as_levels(_trimmed(cells), roles.codes[index])
-        else:
-            candidates[index] = Candidate.of(_trimmed(cells), roles.codes[index])
-            if not role and _is_declared_levels(cells, index, roles):
-                declared.add(index)
-            else:
-                marks.survey([candidates[index]])
-        pa.default_memory_pool().release_unused()
-
-    ids = {}
-    for index in list(candidates):
-        candidate = candidates.pop(index)
-        if role := roles.special.get(index):
-            taken[index], special[role] = _of_quantities(candidate, role, marks, options)
-        elif index in declared:
-            taken[index] = as_personal(candidate) or as_levels(candidate.cells, candidate.codes)
-        else:
-            read = as_numbers if index in roles.numeric else decide
-            taken[index] = read(candidate, marks, options)
-        if taken[index].kind == "left out" and not candidate.present.is_unique:
-            ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
-        pa.default_memory_pool().release_unused()
-
-    columns = [taken[index] for index in sorted(taken)]
-    X = _features(columns, path)
-    if has_amounts and (y := special["target"]).hasnans:  # such as the code -9, written as -9.0
+    matched = {index: matched_codes(raw[index], roles.codes[index]) for index in raw}
+    if len(y) < len(given):
+        raw = {index: raw.pop(index).loc[y.index] for index in list(raw)}
+    read = _Columns(raw, roles, DecimalMarks(source.separator), options, has_amounts)
+    columns = [read.taken[index] for index in sorted(read.taken)]
+    X = _features(columns, roles, path)
+    if has_amounts and (y := read.by_role["target"]).hasnans:  # such as the code -9, as -9.0
         X, y = X[y.notna().to_numpy()].reset_index(drop=True), y.dropna()
         _require_rows(y, path)
-    SourceFormats({source.names[i]: taken[i].cell_format for i in roles.categorical}).attach(X)
     blanks.add(y)
     blanks.check(given.name)
+
     notices += _unlabelled_notices(given, y)
     for index, column in enumerate(columns):
         notices += [*column.notices, *_unmatched(column, roles.codes[index], matched[index])]
     lines, y = y.index, y.reset_index(drop=True)
-    by_role = [special[role].loc[lines] if role in special else None for role in named]
-    ids = {name: cells.loc[lines] for name, cells in ids.items()}
-    return TrainingTable(X, y, columns, notices, Fingerprint().add(X, y), lines, *by_role, ids)
+    by_role = {role: cells.loc[lines] for role, cells in read.by_role.items()}
+    exposures, weights, groups, times = map(by_role.get, named)
+    ids = {name: cells.loc[lines] for name, cells in read.ids.items()}
+    fingerprint = Fingerprint().add(X, y)
+    return TrainingTable(
+        X, y, columns, notices, fingerprint, lines, exposures, weights, groups, times, ids
+    )
+
+
+class _Columns:
+    """Every column of a file, read in two passes, since one can settle another's decimal mark."""
+
+    def __init__(
+        self,
+        raw: dict[int, pd.Series],
+        roles: Roles,
+        marks: DecimalMarks,
+        options: ReadOptions,
+        has_amounts: bool,
+    ) -> None:
+        self.taken: dict[int, FileColumn] = {}
+        self.by_role: dict[str, pd.Series] = {}
+        self.ids: dict[str, pd.Series] = {}
+        self._roles, self._marks, self._options = roles, marks, options
+        self._declared = {index for index in raw if _is_declared_levels(raw, index, roles)}
+        if not has_amounts:
+            labels = raw.pop(roles.target)
+            self.taken[roles.target] = _of_levels(labels, "target", roles.codes[roles.target])
+        candidates = {}
+        for index in list(raw):
+            if candidate := self._survey(index, raw.pop(index)):
+                candidates[index] = candidate
+            pa.default_memory_pool().release_unused()
+        for index in list(candidates):
+            self._decide(index, candidates.pop(index))
+            pa.default_memory_pool().release_unused()
+
+    def _survey(self, index: int, cells: pd.Series) -> Candidate | None:
+        """Take a column whose kind the options settle, and return any other as a candidate."""
+        role, codes = self._roles.special.get(index), self._roles.codes[index]
+        if role == "group":
+            self.taken[index] = _of_levels(cells, role, codes)
+            self.by_role[role] = to_categories(_trimmed(cells), codes)
+        elif not role and index in self._roles.dropped:
+            self.taken[index] = FileColumn(cells.name, "left out", "by --drop")
+            if is_string_dtype(cells.dtype):  # it still shows how the file writes numbers
+                self._marks.survey([Candidate.of(_trimmed(cells), codes)])
+        elif not role and pa.types.is_nested(_arrow_type(cells)):
+            self.taken[index] = FileColumn(cells.name, "left out", "lists or records")
+        elif not role and index in self._roles.categorical:
+            self.taken[index] = as_levels(_trimmed(cells), codes)
+        else:
+            candidate = Candidate.of(_trimmed(cells), codes)
+            self._marks.survey([] if index in self._declared else [candidate])
+            return candidate
+        return None
+
+    def _decide(self, index: int, candidate: Candidate) -> None:
+        cells, marks, options = candidate.cells, self._marks, self._options
+        if role := self._roles.special.get(index):
+            column, self.by_role[role] = _of_quantities(candidate, role, marks, options)
+        elif index in self._declared:
+            column = as_personal(candidate) or as_levels(cells, candidate.codes)
+        elif index in self._roles.numeric:
+            column = as_numbers(candidate, marks, options)
+        else:
+            column = decide(candidate, marks, options)
+        self.taken[index] = column
+        if column.kind == "left out" and not candidate.present.is_unique:
+            self.ids[cells.name] = cells.where(candidate.is_present)
 
 
 def _whole_columns(batches: Iterable[pd.DataFrame], names: list[str]) -> dict[int, pd.Series]:
@@ -185,8 +215,8 @@ def _arrow_type(cells: pd.Series) -> pa.DataType:
     return getattr(cells.dtype, "pyarrow_dtype", pa.null())
 
 
-def _is_declared_levels(cells: pd.Series, index: int, roles: Roles) -> bool:
-    is_dictionary = pa.types.is_dictionary(_arrow_type(cells))
+def _is_declared_levels(raw: dict[int, pd.Series], index: int, roles: Roles) -> bool:
+    is_dictionary = pa.types.is_dictionary(_arrow_type(raw[index]))
     return index in roles.categorical or (is_dictionary and index not in roles.numeric)
 
 
@@ -252,7 +282,7 @@ def _unmatched(column: FileColumn, codes: Iterable[str], matched: set[str]) -> l
     )
 
 
-def _features(columns: list[FileColumn], path: Path) -> pd.DataFrame:
+def _features(columns: list[FileColumn], roles: Roles, path: Path) -> pd.DataFrame:
     features = {column.name: column.values.array for column in columns if column.values is not None}
     if not features:
         reasons = [f"{c.name!r}: {c.detail}" for c in columns if c.kind == "left out"]
@@ -260,4 +290,7 @@ def _features(columns: list[FileColumn], path: Path) -> pd.DataFrame:
             f"{path.name} has no column to learn from ({'; '.join(reasons[:3]) or 'only a target'})"
             "; --categorical or --numeric keeps a column that was left out"
         )
-    return pd.DataFrame(features, copy=False)
+    # A model keeps emails, and takes a large number as a percentage, only in these columns.
+    kept = [c for i, c in enumerate(columns) if i in roles.categorical or c.cell_format.unit == "%"]
+    formats = SourceFormats({column.name: column.cell_format for column in kept})
+    return formats.attach(pd.DataFrame(features, copy=False))

@@ -15,10 +15,9 @@ from nsdt.errors import InputError
 from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
 from nsdt.files.kinds import DecimalMarks
-from nsdt.files.names import Names
-from nsdt.files.options import ReadOptions, unmatched_code_warnings
+from nsdt.files.options import Names, ReadOptions, unmatched_code_warnings
 from nsdt.files.targets import BlankTargets, present_amounts, read_labels
-from nsdt.table.cells import cell_text, describe_cell, from_arrow, is_text
+from nsdt.table.cells import SourceFormats, cell_text, describe_cell, from_arrow, is_text
 from nsdt.table.column_types import Candidate, match_levels, typed_cells
 from nsdt.table.columns import CategoricalColumn, Column, NumericColumn, Reading
 from nsdt.table.levels import loose_key, matched_codes
@@ -46,11 +45,6 @@ class Chunk:
     notices: list[str]
     unmatched_codes: list[str]  # warnings about all rows so far
     fingerprint: str | None  # of all rows so far, if a target is named
-
-    @property
-    def unreadable(self) -> dict[str, int]:
-        """The number of cells that were made missing, for the columns that have any."""
-        return {name: int(mask.sum()) for name, mask in self.reading.unreadable.items()}
 
 
 @dataclass(frozen=True)
@@ -87,6 +81,8 @@ def read_scoring(
         if target:
             codes = [*target.missing_codes, *options.missing.get(target.name, ())]
             blanks = BlankTargets(options.blank_target, codes)
+        formats = {column.name: column.cell_format for column in [*columns, *optional]}
+        percentages = SourceFormats({name: f for name, f in formats.items() if f.unit == "%"})
         for raw in source.batches:
             rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
             n_rows, y = n_rows + len(raw), None
@@ -106,7 +102,7 @@ def read_scoring(
             kept = {name: _of_one_type(raw[i]).array for name, i in kept_indices.items()}
             features = X.drop(columns=list(target.not_features)) if target else X
             yield Chunk(
-                X=X,
+                X=percentages.attach(X),
                 reading=Reading(index, read.values, read.unreadable),
                 kept=pd.DataFrame(kept, index=index),
                 y=None if y is None else y.set_axis(index),
@@ -165,7 +161,7 @@ class _Read:
 
 
 class _CellReader:
-    """Has each column read its cells. A cell that contradicts its column stops the reading."""
+    """Reads chunks with the model's columns. A cell that contradicts its column is an error."""
 
     def __init__(self, columns: list[Column], options: ReadOptions, marks: DecimalMarks) -> None:
         self._columns = {column.name: with_options(column, options) for column in columns}
@@ -237,7 +233,7 @@ class _CellReader:
             if getattr(self._options, setting, None) is None:
                 raise InputError(message)
         self._matched[name] |= parsed.matched_codes
-        read.cells[name] = _typed(column, cells, parsed.values)
+        read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
         read.values[name] = parsed.values
         if parsed.is_unreadable.any():
             read.unreadable[name] = parsed.is_unreadable
@@ -263,15 +259,6 @@ class _CellReader:
             self._columns[name] = with_options(column, ReadOptions(decimal=decimal))
         elif decimal == ",":  # alone, or in Python, this cell would have a decimal point
             raise InputError(ambiguous_number_message(cells, ambiguous))
-
-
-def _typed(column: NumericColumn, cells: pd.Series, values: NDArray[np.float64]) -> pd.Series:
-    """Return cells that the model reads as these values: a large percentage keeps its sign."""
-    typed = typed_cells(cells, values, is_date=column.is_date)
-    if column.plain_limit < np.inf and (is_large := column.is_past_plain_limit(values)).any():
-        typed = typed.astype(object)  # whole digits and an exponent suit either decimal mark
-        typed[is_large] = [f"{value * 1e14:.0f}e-12%" for value in values[is_large]]
-    return typed
 
 
 def _misspellings(column: CategoricalColumn, levels: pd.Series) -> list[str]:

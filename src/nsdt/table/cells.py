@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,25 @@ class CellFormat:
     is_recorded: bool = True
     first_year: int = POSIX_FIRST_YEAR
     has_suffixes: bool = False
+
+
+class SourceFormats(dict[str, CellFormat]):
+    """How the columns of a typed frame were written, by name.
+
+    It is kept in `frame.attrs`, which pandas passes on to any rows or columns of the frame.
+    """
+
+    @classmethod
+    def of(cls, table: pd.DataFrame | pd.Series) -> Self:
+        return cls(table.attrs.get(cls.__name__, {}))
+
+    def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if self:
+            frame.attrs[type(self).__name__] = self
+        return frame
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # pandas copies `attrs` for each column that is taken from a frame
 
 
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}

@@ -23,6 +23,7 @@ from nsdt.table.cells import (
     MISSING_WORDS,
     NEVER_LEVELS,
     CellFormat,
+    SourceFormats,
     cell_text,
     describe_cell,
     distinct_values,
@@ -180,22 +181,6 @@ def only_unit(cells: pd.Series, read: Quantities) -> str | None:
         other = describe_cell(cells, position)
         raise InputError(f"{other}, but other cells are in {unit}; {way_out}")
     return next(iter(read.units), None)
-
-
-class SourceFormats(dict[str, CellFormat]):
-    """How the columns of a typed frame were written, by name. It travels in `frame.attrs`."""
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
-        return cls(frame.attrs.get(cls.__name__, {}))
-
-    def attach(self, frame: pd.DataFrame) -> pd.DataFrame:
-        if self:
-            frame.attrs[type(self).__name__] = self
-        return frame
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self  # pandas copies `attrs` for each column that is taken from a frame
 
 
 def training_frame(X: Any) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from nsdt.errors import InputError
 from nsdt.limits import MAX_BINS, MAX_LEVELS
 from nsdt.table.cells import (
     CellFormat,
+    SourceFormats,
     as_float32,
     describe_cell,
     distinct_values,
@@ -114,7 +115,8 @@ class NumericColumn:
             is_narrow = from_arrow(cells).dtype.name.lower() == "float32"
             others = [as_float32(code)] if is_narrow else float_widths(code)[1:]
             read.values = np.where(np.isin(read.values, others), code, read.values)
-        if self.cell_format.unit == "%":
+        # The numbers of a typed frame had their % signs when they were first read.
+        if self.cell_format.unit == "%" and self.name not in SourceFormats.of(cells):
             self._refuse_plain_percentages(from_arrow(cells), read)
         return read
 
@@ -129,12 +131,9 @@ class NumericColumn:
         largest = max(abs(self.low), abs(self.high)) or 1
         return min(max(1, 2 * largest), 10 * largest)
 
-    def is_past_plain_limit(self, values: Floats) -> NDArray[np.bool_]:
-        is_amount = np.isfinite(values) & ~np.isin(values, self.special)
-        return is_amount & (np.abs(values) > self.plain_limit)
-
     def _refuse_plain_percentages(self, cells: pd.Series, read: Quantities) -> None:
-        is_refused = self.is_past_plain_limit(read.values)
+        is_amount = np.isfinite(read.values) & ~np.isin(read.values, self.special)
+        is_refused = is_amount & (np.abs(read.values) > self.plain_limit)
         if is_refused.any():
             is_refused[is_refused] = ~has_percent_sign(cells[is_refused])
         if is_refused.any():

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nsdt.limits import MAX_LEVELS
-from nsdt.table.cells import MISSING_WORDS, CellFormat, cell_text, distinct_values
-from nsdt.table.column_types import SourceFormats, has_email
+from nsdt.table.cells import MISSING_WORDS, CellFormat, SourceFormats, cell_text, distinct_values
+from nsdt.table.column_types import has_email
 from nsdt.table.columns import CategoricalColumn, Codes, Column, Floats, NumericColumn
 from nsdt.table.levels import level_key
 from nsdt.table.quantities import centred_first_year
