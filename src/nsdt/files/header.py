@@ -191,7 +191,7 @@ def _stacked_rows(
     if len(stack) < 2:
         return None
     # A merged cell has its text in its first column only.
-    spread = [list(accumulate(row, lambda left, cell: cell or left)) for row in stack[:-1]]
+    spread = [list(accumulate(row, _or_left)) for row in stack[:-1]]
     for layers in (stack, [*spread, stack[-1]]):
         names = [" ".join(filter(None, parts)) for parts in zip(*layers, strict=True)]
         if not _has_repeats(names):
@@ -203,6 +203,10 @@ def _stacked_rows(
         if len(found) == 1:
             names[min(found)] = found[min(found)]
     return start, len(stack), names
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _has_repeats(cells: list[str]) -> bool:

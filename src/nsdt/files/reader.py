@@ -260,7 +260,10 @@ def _trimmed(raw: pd.Series) -> pd.Series:
     if cells.dtype == object or cells.dtype == "category":  # a workbook's cells may be of any type
         values = [cell.strip() if isinstance(cell, str) else cell for cell in cells.tolist()]
         cells = pd.Series(values, cells.index, object, cells.name)
-        return cells.astype("str") if pd.api.types.infer_dtype(cells) == "string" else cells
+        contents = pd.api.types.infer_dtype(cells)
+        if contents in ("integer", "floating", "mixed-integer-float"):
+            return pd.Series(pd.array(values), cells.index, name=cells.name)
+        return cells.astype("str") if contents == "string" else cells
     return cells.str.strip() if is_text(cells) else cells
 
 

@@ -14,8 +14,7 @@ from nsdt.errors import InputError, count_of
 from nsdt.explain.drift import Drift, drift_table
 from nsdt.explain.html.page import Page, build_page
 from nsdt.files.kinds import DecimalMarks, decide
-from nsdt.files.names import MissingColumnError
-from nsdt.files.options import ReadOptions
+from nsdt.files.options import MissingColumnError, ReadOptions
 from nsdt.files.scoring import Chunk, Target, read_scoring
 from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights
 from nsdt.rules.model import RuleModel
