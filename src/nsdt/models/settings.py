@@ -9,7 +9,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -77,7 +77,8 @@ COMMON = {
 def check_settings(estimator: Any) -> None:
     """Raise an error for the first bad field. Its own constraint takes precedence over `COMMON`."""
     for field in fields(estimator):
-        (constraint,) = getattr(field.type, "__metadata__", [COMMON.get(field.name)])
+        own = (each for each in get_args(field.type) if isinstance(each, Allowed))
+        constraint = next(own, COMMON.get(field.name))
         value = getattr(estimator, field.name)
         if constraint is not None and not constraint.accepts(to_builtin(value)):
             raise InputError(f"{field.name} must be {constraint.wording}, not {value!r}")

@@ -45,7 +45,8 @@ def test_learns_a_rare_class_from_an_untidy_table_in_silence(name, capfd, recwar
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_search_can_fill_its_trials_with_arguments_of_the_model(name):
-    search = read(name, "search")
+    defaults = OmegaConf.load(files("nsdt.configs") / "config.yaml").search
+    search = OmegaConf.merge(defaults, read(name, "search"))
     space = keys(search.space)
     assert space.keys() <= keys(read(name, "model")).keys()
     assert search.n_trials == 16

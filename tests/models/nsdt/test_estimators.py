@@ -246,6 +246,7 @@ class Unreduced(torch.nn.Module):
         ({"operator": "linear"}, r"no operator is named 'linear'; choose from \['mlp', "),
         ({"operator": Unreduced()}, r"operator must be a subclass .*\(not an instance\)"),
         ({"operator": Unreduced}, "Unreduced.forward must return one logit per pair"),
+        ({"operator": torch.nn.Bilinear}, "in1_features.*gets only d_embedding and d_hidden"),
         ({"class_weight": {"x": 1}}, r"must map \[0, 1\] to positive numbers"),
         ({"learning_rate": 1e30}, "training diverged"),
     ],

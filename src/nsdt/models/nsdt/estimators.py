@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -19,16 +18,14 @@ from nsdt.models.nsdt import start as starts
 from nsdt.models.nsdt.graph import Feature, Graph, build_graph, learn_features
 from nsdt.models.nsdt.initialization import N_COMPARISON_UNITS, initialize
 from nsdt.models.nsdt.network import FuzzyRules
-from nsdt.models.nsdt.operators import OPERATORS
+from nsdt.models.nsdt.operators import operator_builder
 from nsdt.models.regularizers import PHASED_IN, Regularizer, with_changes
 from nsdt.models.rule_model import RuleClassifier, RuleEstimator, RuleRegressor
 from nsdt.models.settings import (
     MODULE_CLASS,
     NON_NEGATIVE,
     Allowed,
-    named_arguments,
     one_of,
-    resolve,
     whole,
 )
 from nsdt.models.training.batches import MAX_BATCH_SIZE, Batches, ShuffledBatches, tensors
@@ -90,7 +87,7 @@ class FuzzyTreeEstimator(RuleEstimator, EpochEstimator):
     def check_settings(self) -> None:
         super().check_settings()
         with_changes(self.regularizers)
-        resolve(self.operator, "operator", OPERATORS)
+        operator_builder(self.operator, self.d_embedding, self.d_hidden)
 
     def _fit_network(self, inputs: Inputs, options: dict[str, Any]) -> None:
         rows, val, scale = inputs.standardized_split()
@@ -186,13 +183,11 @@ class FuzzyTreeEstimator(RuleEstimator, EpochEstimator):
         phase_in_epochs = min(max_epochs, usual_epochs) * 2 / 3
         weights = with_changes(self.regularizers).items()
         regularizers = {f: w for f, weight in weights if (w := self.regularizer_weight * weight)}
-        operator = resolve(self.operator, "operator", OPERATORS)
-        sizes = named_arguments(operator, d_embedding=self.d_embedding, d_hidden=self.d_hidden)
         network = FuzzyRules(
             graph,
             objective,
             d_embedding=self.d_embedding,
-            operator=partial(operator, **sizes),
+            operator=operator_builder(self.operator, self.d_embedding, self.d_hidden),
             tnorm=self.tnorm,
             dropout=self.dropout,
             regularizers=regularizers,

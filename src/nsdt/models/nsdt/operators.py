@@ -5,7 +5,9 @@ An operator is a `torch.nn.Module`. Its `forward(a, b)` maps two (n_pairs, d_emb
 `d_hidden` if it names them. A network builds one for each of `le`, `gt` and `be`.
 """
 
-from functools import cached_property
+import inspect
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag
 
 from nsdt.errors import InputError
+from nsdt.models.settings import named_arguments, resolve
 
 
 class MLP(nn.Module):
@@ -49,6 +52,20 @@ class Bilinear(nn.Module):
 
 
 OPERATORS = {"mlp": MLP, "bilinear": Bilinear}
+
+
+def operator_builder(setting: Any, d_embedding: int, d_hidden: int) -> Callable[[], nn.Module]:
+    """Return what builds one operator, given the estimators' argument `operator`."""
+    build = resolve(setting, "operator", OPERATORS)
+    sizes = named_arguments(build, d_embedding=d_embedding, d_hidden=d_hidden)
+    try:
+        inspect.signature(build).bind(**sizes)
+    except TypeError as error:
+        raise InputError(
+            f"cannot build the operator ({error}); its constructor gets only d_embedding and "
+            "d_hidden, so give any other argument a default"
+        ) from None
+    return partial(build, **sizes)
 
 
 def compare(operator: nn.Module, a: Tensor, b: Tensor) -> Tensor:
