@@ -13,8 +13,8 @@ from nsdt.explain.plot import plot
 from nsdt.explain.reasons import reasons
 from nsdt.explain.review import review
 from nsdt.explain.scores import evaluate, gains
-from nsdt.export.onnx.model import write
-from nsdt.export.sql.query import select
+from nsdt.export.onnx import write
+from nsdt.export.sql import select
 from nsdt.export.workbook import write_card
 from nsdt.fitting.refit import refitted
 from nsdt.fitting.simplify.pipeline import simplified
@@ -323,7 +323,8 @@ class RuleSet(RuleModel):
         Returns
         -------
         str
-            Its result has the kept columns, ``prediction``, and ``p_<label>`` for each label.
+            Its result has the kept columns, ``prediction``, ``p_<label>`` for each label, and
+            ``unseen``, which is what `unseen` gives.
         """
         return select(self, table, keep, dialect)
 

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nsdt.limits import MAX_RULES
-from nsdt.rules.conditions import LevelTable
+from nsdt.rules.conditions import LevelTable, SpecialTest
 from nsdt.rules.rule import Rule, per_output
 from nsdt.ruleset import RuleSet
-from nsdt.table.columns import CategoricalColumn
+from nsdt.table.cells import CellFormat
+from nsdt.table.columns import CategoricalColumn, NumericColumn
 from nsdt.table.objectives import Gamma, Softmax
 from tests.export.onnx.runtime import assert_agrees, in_onnx, session_for
 from tests.rules.hand_built import (
@@ -54,6 +55,14 @@ def test_huge_scores_do_not_overflow(objective):
 
 def test_special_values_are_off_the_ramps():
     assert_agrees(*with_special_codes())
+
+
+def test_a_special_value_in_either_width_and_a_percentage_that_is_refused():
+    column = NumericColumn("x", (), 0, 0.3, cell_format=CellFormat(unit="%"), special=(-99.9,))
+    rules = RuleSet((column,), "y", (0, 1), 0.0, (Rule(1.0, (SpecialTest(column, -99.9),)),))
+    assert_agrees(rules, pd.DataFrame({"x": np.float32([-99.9, 0.12, np.inf, np.nan])}))
+    with pytest.raises(Exception, match=r"x must hold 12% as 0\.12"):
+        in_onnx(rules, pd.DataFrame({"x": [0.12, 12]}))
 
 
 @pytest.mark.parametrize("labels", [(2, 7), (False, True), (0.0, 1.0), ("yes", "Да")])

@@ -113,7 +113,9 @@ def sql_for(run, rules, table="customers", **options):
 def assert_agrees(run, rules, frame, stored=None):
     """The query on `stored` must give what the model gives on `frame`."""
     result = run(sql_for(run, rules), frame if stored is None else stored)
-    assert_same_predictions(result, rules, frame)
+    assert_same_predictions(result.iloc[:, :-1], rules, frame)
+    assert result.columns[-1] == "unseen"
+    assert result["unseen"].fillna("").tolist() == rules.unseen(frame).fillna("").tolist()
 
 
 def assert_same_predictions(result, rules, frame):

@@ -8,12 +8,13 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.limits import MAX_RULES
 from nsdt.rules.conditions import BinTable, Ramp
-from nsdt.rules.rule import Rule
+from nsdt.rules.rule import Rule, per_output
 from nsdt.ruleset import RuleSet
 from nsdt.table.columns import NumericColumn
-from nsdt.table.objectives import Softmax
+from nsdt.table.objectives import Gamma, Softmax
 from tests.export.sql.databases import (
     DATABASES,
+    DIALECT_OF,
     ENGINES,
     FAILURES,
     assert_agrees,
@@ -21,7 +22,17 @@ from tests.export.sql.databases import (
     in_sqlite,
     sql_for,
 )
-from tests.rules.hand_built import customers, random_rules, with_objective
+from tests.rules.hand_built import (
+    OBJECTIVES,
+    customers,
+    random_rules,
+    with_objective,
+    with_special_codes,
+)
+
+
+# For the links, which come after the cells are read. Spark takes long to plan the reading of a date.
+X = customers()[["age", "plan"]]
 
 
 @pytest.fixture(params=ENGINES)
@@ -45,9 +56,10 @@ def staircase(edges, is_date=False):
 def test_a_known_answer(run):
     ramp = Ramp(NumericColumn("x", (), 0, 100), "above", 10, 20, 0.25)
     result = run(sql_for(run, one_rule(ramp)), column_of([0, 15, 18, 99, None], "Int64"))
-    assert result.columns.tolist() == ["prediction", "p_0", "p_1"]
+    assert result.columns.tolist() == ["prediction", "p_0", "p_1", "unseen"]
     assert np.log(result["p_1"] / result["p_0"]).tolist() == pytest.approx([-1, 0, 0.6, 1, -0.5])
     assert result["prediction"].tolist() == [0, 0, 1, 1, 0]
+    assert result["unseen"].fillna("").tolist() == ["", "", "", "", "x"]
 
 
 def test_every_kind_of_condition_on_missing_infinite_and_unseen_values(run):
@@ -84,14 +96,6 @@ def test_numbers_stored_as_text_or_booleans(run):
     assert_agrees(run, rules, column_of(numbers), stored=column_of(texts))
     assert_agrees(run, rules, column_of([True, False, None], "boolean"))
     assert_agrees(run, rules, column_of([2**63 - 2, 1 - 2**63]))
-
-
-@pytest.mark.parametrize(
-    ("text", "is_date"), [("1,5", False), ("12 kg", False), ("31/12/2020", True), (20201231, True)]
-)
-def test_text_that_would_be_misread_is_an_error(run, text, is_date):
-    with pytest.raises(FAILURES, match=str(text)):
-        run(sql_for(run, staircase([1.0], is_date)), column_of([text]))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +164,13 @@ def test_awkward_names_stay_names(run):
     assert_agrees(run, rules, frame)
     for table in ('my "table"', "nsdt_inputs", "t"):
         result = run(sql_for(run, rules, table, keep=names[:8]), frame, table)
-        assert result.columns.tolist() == [*names[:8], "prediction", "p_o'k", 'p_say "no"']
+        assert result.columns.tolist() == [
+            *names[:8],
+            "prediction",
+            "p_o'k",
+            'p_say "no"',
+            "unseen",
+        ]
         pd.testing.assert_frame_equal(result[names[:8]], frame[names[:8]])
 
 
@@ -191,6 +201,7 @@ def test_a_missing_column_is_an_error(run, absent):
     [
         (["age", "Age"], "t", [], "'age', 'Age' apart"),
         (["age"], "t", ["Prediction"], "cannot keep 'Prediction'"),
+        (["age"], "t", ["unseen"], "cannot keep 'unseen'"),
         ([""], "t", [], "cannot name"),
         (["age"], "", [], "cannot name"),
     ],
@@ -211,9 +222,10 @@ def test_the_rule_limit(run):
 
 
 def test_as_many_columns_as_sqlite_allows_in_one_rule():
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 2000))).add_prefix("x")
+    # Reading a column takes two of a step's 2,000.
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 1000))).add_prefix("x")
     columns = tuple(NumericColumn(name, (0.0,), -9, 9) for name in frame)
-    rule = Rule(1.0, tuple(BinTable(column, "le", (1.0, 0.999), 0.0, 0) for column in columns))
+    rule = Rule(1.0, tuple(BinTable(column, "le", (1.0, 0.999), 0.0, 0) for column in columns * 2))
     assert_agrees(in_sqlite, RuleSet(columns, "y", (0, 1), 0.0, (rule,)), frame)
 
 
@@ -243,9 +255,23 @@ def test_postgres_takes_more_shared_rules_than_it_has_columns():
     assert_agrees(in_postgres, rules, customers(10))
 
 
-def test_the_query_carries_the_digest(run):
-    rules = random_rules(customers())
-    assert rules.digest in sql_for(run, rules)
+@pytest.mark.parametrize("dialect", ["sqlite", "postgres", "spark"])
+def test_the_query_carries_the_digest_and_has_a_part_with_the_rules_alone(dialect):
+    rules = random_rules(customers(), 3, kinds=(1,))
+    query = rules.to_sql("t", dialect=dialect)
+    part = query.partition("PART 2: ")[2].partition("PART 3: ")[0]
+    assert rules.digest in query
+    assert all(c.reading in part for rule in rules for c in rule.conditions)
+    assert len(part) < 2000
+    assert "trim" not in part
+
+
+def test_a_t_norm_other_than_the_product_is_refused(tmp_path):
+    rules = replace(random_rules(X), tnorm="minimum")
+    with pytest.raises(InputError, match="minimum t-norm, and SQL"):
+        rules.to_sql("t")
+    with pytest.raises(InputError, match="minimum t-norm, and ONNX"):
+        rules.to_onnx(tmp_path / "model.onnx")
 
 
 @pytest.mark.parametrize(
@@ -261,3 +287,41 @@ def test_what_a_dialect_cannot_express_is_refused(name, labels, dialect, message
     rules = random_rules(pd.DataFrame({name: [1.0, 2.0]}), labels=labels)
     with pytest.raises(InputError, match=message):
         rules.to_sql("t", dialect=dialect)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda o: o.name)
+def test_the_query_predicts_as_the_model_with_rules_and_without(run, objective):
+    rules, _ = with_objective(random_rules(X), objective, X)
+    assert_agrees(run, rules, X)
+    assert_agrees(run, replace(rules, rules=()), X)
+
+
+@pytest.mark.parametrize("objective", [Softmax(3), Gamma()], ids=lambda o: o.name)
+def test_huge_scores_do_not_overflow(run, objective):
+    rules, _ = with_objective(random_rules(X), objective, X)
+    huge = tuple(replace(rule, weight=per_output(rule.weights * 5000)) for rule in rules)
+    assert_agrees(run, replace(rules, rules=huge), X)
+
+
+def test_of_equal_classes_the_first_is_predicted(run):
+    rules, _ = with_objective(random_rules(X), Softmax(3), X)
+    tied = replace(rules, rules=(), intercept=(0.0, 1.0, 1.0))
+    assert set(run(sql_for(run, tied), X)["prediction"]) == set(tied.predict(X)) == {"low"}
+
+
+def test_the_most_classes_fit_in_a_query(run):
+    rules, rng = random_rules(X, 4), np.random.default_rng(0)
+    many = replace(
+        rules,
+        objective=Softmax(100),
+        labels=tuple(range(100)),
+        intercept=(0.0,) * 100,
+        rules=tuple(replace(rule, weight=per_output(rng.normal(size=100))) for rule in rules),
+    )
+    assert_agrees(run, many, X[:20])
+    if run in DIALECT_OF:  # these need not compare each pair of classes
+        assert sql_for(run, many).count(">=") < 100
+
+
+def test_special_values_are_off_the_ramps(run):
+    assert_agrees(run, *with_special_codes())

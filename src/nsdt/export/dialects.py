@@ -1,19 +1,51 @@
-"""What each database spells in its own way. The first dialect serves SQLite and DuckDB alike."""
+"""The SQL dialects, and the expressions that all of them write alike.
+
+The base dialect serves both SQLite and DuckDB.
+"""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal
 
 from nsdt.errors import InputError
-from nsdt.export.sql.text import NEXT_LINE, case, chain, one_of
 
 Side = Literal["", "l", "r"]
-Kind = Literal["float", "float32", "text", "number", "instant"]
+Kind = Literal["number", "float", "float32", "instant"]
+Branches = list[tuple[str, str]]  # the tests and results of a CASE
+
+DIGITS = "0123456789"
+NEXT_LINE = "\n      "  # within the expression of one column
+# Longer chains are bracketed: SQLite and DuckDB stop at 1,000 levels, and DuckDB slows before that.
+_MAX_TERMS = 12
+
+
+def one_of(subject: str, literals: Iterable[str]) -> str:
+    return f"{subject} IN ({', '.join(literals)})"
+
+
+def case(branches: Sequence[tuple[str, str]], otherwise: str, between: str = " ") -> str:
+    """
+    >>> case([("a", "1"), ("b", "1"), ("c", "2")], "2")
+    'CASE WHEN a THEN 1 WHEN b THEN 1 ELSE 2 END'
+    """
+    needed = list(branches)
+    while needed and needed[-1][1] == otherwise:
+        needed.pop()
+    lines = [f"WHEN {test} THEN {outcome}" for test, outcome in needed]
+    return between.join(["CASE", *lines, f"ELSE {otherwise} END"]) if lines else otherwise
+
+
+def chain(terms: Sequence[str], operator: str) -> str:
+    """Join the terms of a sum or a product, in brackets if there are many."""
+    if len(terms) <= _MAX_TERMS:
+        return operator.join(terms)
+    groups = [terms[start : start + _MAX_TERMS] for start in range(0, len(terms), _MAX_TERMS)]
+    return chain([f"({operator.join(group)})" for group in groups], operator)
 
 
 class Dialect:
-    """In the templates, {0} is a cell or a text."""
+    """The syntax of SQLite and DuckDB. In the templates, {0} is a cell or a text."""
 
     title = "SQLite or DuckDB"
     advice: tuple[str, ...] = ()  # comments at the top of the query
@@ -27,20 +59,21 @@ class Dialect:
     text_as_double = "CAST({0} AS DOUBLE)"
     number_as_double = text_as_double  # of a column that holds numbers, or their text
     float_as_double = text_as_double  # must compile for a column of any type
+    unless_nan = "nullif({0}, 'NaN')"
     instant_as_seconds = ""  # of the type "instant"
     as_integer = "{0}"  # of a whole double, before %
     first_code_point = "unicode({0})"
-    first_point = "instr({0}, '.')"
-    error = "CAST(json_extract('[]', {0}) AS DOUBLE)"  # a SELECT cannot raise, but a bad path does
+    position = "instr({0}, {1})"
+    error = "CAST(json_extract('[]', {0}) AS DOUBLE)"  # an invalid JSON path raises an error
     error_prefix = "$! "
 
     nan_texts: tuple[str, ...] = ("'nan'", "'-nan'")
     infinity_text = "inf"
     # A kind that is absent is read through its text.
     types: ClassVar[dict[Kind, tuple[str, ...]]] = {
+        "number": ("real", "inte", "doub", "floa", "deci", "bigi", "smal", "tiny"),
         "float": ("real", "doub", "floa"),
         "float32": ("floa",),
-        "text": ("text", "varc", "enum"),
     }
     skips_keys_of_levels = False  # a cell that is a level as it stands needs no tidying
     least_truth = 0.0  # anything less is written as 0
@@ -96,19 +129,34 @@ class Dialect:
         return f"-- {text}"
 
     def type_is(self, cell: str, kind: Kind) -> str:
-        """Test the first four letters of a cell's type, which each database ends in its own way."""
+        """Compare the first four letters of the type, which SQLite and DuckDB share."""
         return one_of(f"substr(lower(typeof({cell})), 1, 4)", map(self.string, self.types[kind]))
 
     def trim(self, side: Side, text: str, characters: str) -> str:
         return f"{side}trim({text}, {self.string(characters)})"
 
+    def find(self, text: str, part: str) -> str:
+        """Return the position of a part, counted from 1, or 0."""
+        return self.position.format(text, self.string(part))
+
     def glob(self, text: str, pattern: str) -> str:
         return f"{text} GLOB '{pattern}'"
 
     def is_number(self, text: str) -> str:
-        """Whether a cast reads the whole text. SQLite's would read '1,5' as 1."""
-        is_whole = f"rtrim({text}, '0123456789') IN ('', '-')"  # long ones equal no double
-        return f"{is_whole}{NEXT_LINE}  OR CAST({text} AS DOUBLE) = {text}"
+        """Whether the text is a plain number. SQLite's cast reads '1,5' as 1; DuckDB's raises."""
+        unsigned = self.trim("l", text, "+-")
+        middle = self.trim("r", self.trim("l", unsigned, f".{DIGITS}"), DIGITS)
+        tests = [
+            f"lower({middle}) IN ('', 'e', 'e+', 'e-')",
+            self.glob(self.trim("l", unsigned, "."), "[0-9]*"),
+            self.glob(text, "*[.0-9]"),
+            f"length({text}) - length({unsigned}) < 2 AND NOT {self.glob(text, '*.*.*')}",
+        ]
+        return f"{NEXT_LINE}  AND ".join(tests)
+
+    def stop(self, message: str, text: str) -> str:
+        """Return a number whose evaluation raises an error with the message and a cell's text."""
+        return self.error.format(f"{self.string(self.error_prefix + message)} || {text}")
 
     def product(self, factors: Sequence[str], operator: str) -> str:
         """Multiply a weight, which comes first, by truths."""
@@ -124,12 +172,12 @@ class Dialect:
 
 
 class _WithRegex(Dialect):
-    """PostgreSQL and Spark have regular expressions, and name a float's special values alike."""
+    """What PostgreSQL and Spark share, such as regular expressions."""
 
     matches: str  # {0} is a text, and {1} a pattern
     whole_text: str  # {0} is a pattern
     first_code_point = "ascii({0})"
-    first_point = "position('.' IN {0})"
+    position = "position({1} IN {0})"
     error_prefix = ""
     nan_texts = ("'NaN'",)
     infinity_text = "infinity"
@@ -144,8 +192,7 @@ class _WithRegex(Dialect):
         return self._regex(text, re.sub(r"\[.*?\]|.", lambda m: wildcards.get(m[0], m[0]), pattern))
 
     def is_number(self, text: str) -> str:
-        digits = "([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
-        return self._regex(text, f"[ \t\r\n]*[+-]?{digits}[ \t\r\n]*")
+        return self._regex(text, "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?")
 
     def greatest(self, values: Sequence[str]) -> str:
         return f"greatest({', '.join(values)})"
@@ -177,9 +224,10 @@ class Postgres(_WithRegex):
     matches = "({0}) ~ {1}"
     whole_text = "^{0}$"
     types: ClassVar[dict[Kind, tuple[str, ...]]] = {
+        # An interval is listed so that its cast fails. As text, it would count as missing.
+        "number": ("float8", "real", "numeric", "int8", "int4", "int2", "interval"),
         "float": ("real", "float8"),
         "float32": ("real",),
-        "text": ("text", "varchar", "bpchar"),
         "instant": ("timestamptz",),
     }
     least_truth = 1e-30  # a product that rounds to 0 is an error here
@@ -199,7 +247,7 @@ class Postgres(_WithRegex):
         return one_of(f"pg_typeof({cell})", (f"'{name}'::regtype" for name in self.types[kind]))
 
     def product(self, factors: Sequence[str], operator: str) -> str:
-        """Adding and subtracting 1e-44 leaves 0 or at least 1e-60, which six more truths keep."""
+        """Avoid underflow: adding and subtracting 1e-44 leaves 0 or at least 1e-60."""
         weight, *truths = factors
         while len(truths) > 7:
             truths[:7] = [f"({operator.join(truths[:7])} + 1e-44::float8 - 1e-44::float8)"]
@@ -220,6 +268,7 @@ class Spark(_WithRegex):
         "CASE WHEN typeof({0}) = 'float' THEN double(float(string({0}))) "
         "ELSE double(string({0})) END"
     )
+    unless_nan = "nanvl({0}, NULL)"
     instant_as_seconds = "unix_micros(CAST({0} AS TIMESTAMP)) / 1e6D"
     error = "CAST(raise_error({0}) AS DOUBLE)"
     matches = "({0}) RLIKE {1}"
@@ -228,7 +277,6 @@ class Spark(_WithRegex):
     types: ClassVar[dict[Kind, tuple[str, ...]]] = {
         "float": ("doub", "floa"),
         "float32": ("floa",),
-        "text": ("stri", "varc", "char"),
         "number": ("doub", "floa", "deci", "bigi", "int", "smal", "tiny"),
         "instant": ("timestamp",),
     }
