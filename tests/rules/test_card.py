@@ -194,3 +194,10 @@ def test_statistics_of_the_wrong_shape_are_refused(tmp_path):
     path.write_text(json.dumps(document))
     with pytest.raises(InputError, match="one number per output"):
         RuleSet.load(path)
+
+
+def test_a_column_that_was_constant_gets_a_rounded_range_from_a_refit():
+    constant = NumericColumn("fee", (), 5, 5, usual=5)
+    rows = X.assign(fee=np.linspace(5, 1234.5, 400))
+    fee = replace(BARE, columns=(AGE, PLAN, constant)).refit(rows, Y, keep_weights=True).columns[2]
+    assert (fee.low, fee.high) == (0, 1500)

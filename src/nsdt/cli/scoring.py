@@ -242,8 +242,7 @@ def export(
     onnx: Annotated[bool, typer.Option("--onnx", help="Write an ONNX graph.")] = False,
 ) -> None:
     """Write the model as a SELECT for SQLite, DuckDB, PostgreSQL or Spark, or as ONNX."""
-    from nsdt.export.sql.caveats import caveats
-    from nsdt.rules.rule import used_columns
+    from nsdt.export.sql import caveats
 
     if onnx:
         of_sql = {"--sql": sql, "--table": table, "--keep": keep, "--dialect": dialect}
@@ -273,4 +272,4 @@ def export(
         )
     else:
         print(query)
-    warn(caveats(used_columns(rules).values()))
+    warn(caveats(rules))

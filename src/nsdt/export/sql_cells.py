@@ -277,10 +277,11 @@ def _date_branches(
 
     # Other text may be a date in another form or a serial number, unless it has another word.
     word = f"lower(substr({sql.trim('l', text, f'{DIGITS} -/.,:+')}, 1, 3))"
+    is_date_word = one_of(word, map(sql.string, _DATE_WORDS.split()))
     may_be_a_date = [
         f"{sql.glob(text, '*[0-9]*')} AND length({text}) > 3 AND {text} NOT LIKE '-%'",
         f"{text} NOT IN ('00000000', '99999999')",
-        f"({one_of(word, map(sql.string, _DATE_WORDS.split()))} OR NOT {sql.glob(word, '[a-z]' * 3)})",
+        f"({is_date_word} OR NOT {sql.glob(word, '[a-z]' * 3)})",
     ]
     return [(is_iso, seconds), (_AND.join(may_be_a_date), _stop(sql, column, written))]
 

@@ -136,6 +136,13 @@ def _with_shares(column: Column, reading: Reading, rows: Rows) -> Column:
             values = column.read(rows.frame[column.name])
     if values is None:
         return column
+    if column.type == "numeric" and column.low == column.high:  # drift takes it for a constant
+        amounts = np.append(
+            values[np.isfinite(values) & ~np.isin(values, column.special)], column.low
+        )
+        if np.ptp(amounts) > 0:
+            widened = replace(column, low=float(amounts.min()), high=float(amounts.max()))
+            column = replace(_with_rounded_range(widened, values), usual=column.usual)
     return replace(column, shares=shares(column.encode(values), column.n_codes, rows.sample_weight))
 
 

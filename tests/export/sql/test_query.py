@@ -30,8 +30,7 @@ from tests.rules.hand_built import (
     with_special_codes,
 )
 
-
-# For the links, which come after the cells are read. Spark takes long to plan the reading of a date.
+# For tests of the link. It has no date, whose reading Spark takes long to plan.
 X = customers()[["age", "plan"]]
 
 
