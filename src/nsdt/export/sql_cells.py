@@ -92,11 +92,14 @@ def _read_quantity(
     read = (_date_branches if column.is_date else _number_branches)(
         sql, column, plain, written, steps
     )
-    first = sql.first_code_point.format(f"{sql.trim('l', plain, '+-.($')} || ' '")
+    first = sql.first_code_point.format(sql.trim("l", plain, f"{DIGITS}+-.,($") + " || ' '")
     has_other_digits = " OR ".join(f"{first} BETWEEN {a} AND {b}" for a, b in _OTHER_DIGITS)
     branches = [(f"{plain} IS NULL", typed), *read, (has_other_digits, _stop(sql, column, written))]
-    (value,) = steps.add(value=case(branches, "NULL", NEXT_LINE))
+    value = case(branches, "NULL", NEXT_LINE)
+    if not (missing or column.special or math.isfinite(column.plain_limit)):
+        return value, f"{plain} IS NOT NULL AND {steps.alias} IS NULL"
 
+    (value,) = steps.add(value=value)
     coded = [(_is_any(sql, value, missing), "NULL")] if missing else []
     for code in column.special:
         coded.append((_is_any(sql, value, list(float_widths(code))), sql.number(code)))
@@ -256,9 +259,8 @@ def _date_branches(
     """Read text such as 2024-03-01 09:30:00+01:00. A day that does not exist is unreadable."""
     zone = sql.trim("l", f"substr({text}, 12)", f"{DIGITS}:.")
     clock = f"substr({text}, 12, length(substr({text}, 12)) - length({zone}))"
-    for ignored in ("':'", "' '", "'GMT'", "'UTC'", "'Z'"):
-        zone = f"replace({zone}, {ignored}, '')"
-    clock, offset = steps.add(clock=clock, offset=zone)
+    offset = f"replace(replace({sql.trim('l', zone, ' ZGMTUC')}, ':', ''), ' UTC', '')"
+    clock, offset = steps.add(clock=clock, offset=offset)
     minutes = "[0-2][0-9]:[0-5][0-9]"
     has_seconds = sql.glob(f"{clock} || '.'", f"{minutes}:[0-5][0-9].*")
     has_hours = sql.glob(f"substr({offset} || '+0000', 1, 3)", "?[01][0-9]")
