@@ -55,7 +55,7 @@ def table_rows(lines):
     for line in lines:
         if line.startswith("    "):
             rows[-1][0] += " " + line.strip().removesuffix(" (base)")
-        else:
+        elif not line.startswith("  (also in joint"):
             label, first, last, _ = re.fullmatch(ROW, line[2:]).groups()
             alias = re.match(r"  missing \(as (.*?)\)  ", line)
             rows.append([label, effect(first), effect(last or first), alias and alias[1]])

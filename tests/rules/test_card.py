@@ -61,6 +61,7 @@ def test_a_known_card():
         "plan",
         'basic, "=1+1"',
         "plus, pro, any other (base)",
+        "(also in joint rule 5)",
     ]
     assert [" ".join(line.split()) for line in age.splitlines()] == [
         "age effect rule",
@@ -71,6 +72,7 @@ def test_a_known_card():
         "over 70 +0.50",
         "code 99 +1.00",
         "missing +0.25 3",
+        "(also in joint rule 5)",
     ]
     assert joint.startswith("Rule 5\n  +0.30  age below 30…30\n    and  plan in {pro}")
     assert "plan  " not in BARE.describe(1)

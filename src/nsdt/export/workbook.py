@@ -92,10 +92,10 @@ def _lines(
         if len(model.labels) > 2:
             line["class"] = quoted(str(model.labels[output])), "@"
         line[name] = first, signed
-        line["→ at upper end"] = None if last == first else last, signed
+        line[f"{name} at upper end"] = None if last == first else last, signed
         if is_log:
             line["relativity"] = np.exp(first), digits
-            line["→ at upper end "] = None if last == first else np.exp(last), digits
+            line["relativity at upper end"] = None if last == first else np.exp(last), digits
         if shown.interval_level:
             for side, bounds in (("from", known.lower), ("to", known.upper)):
                 bound = bounds[-1][output] if bounds else None

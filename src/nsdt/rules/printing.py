@@ -12,7 +12,7 @@ from nsdt.errors import count_of
 from nsdt.rules.card import Card, Joint, Row, Table, card, has_card, weight_decimals
 from nsdt.rules.conditions import Exact
 from nsdt.rules.model import RowStatistics, RuleModel
-from nsdt.rules.rule import PerOutput, Rule
+from nsdt.rules.rule import PerOutput, Rule, used_columns
 from nsdt.rules.text import quoted
 from nsdt.table.columns import Column
 from nsdt.table.objectives import MAX_LOG_MEAN
@@ -42,7 +42,7 @@ def describe(model: RuleModel, max_rules: int | None, points: Sequence[float] | 
             tables=tuple(table for table in whole.tables if table.numbers[0] in numbers),
             joint=tuple(joint for joint in whole.joint if joint.number in numbers),
         )
-        paragraphs = _card_paragraphs(model, shown)
+        paragraphs = ["\n".join(card_notes(model, whole)), *_card_paragraphs(model, shown)]
         n_shown = sum(len(table.numbers) for table in shown.tables) + len(shown.joint)
     else:
         paragraphs, n_shown = _rule_paragraphs(model, len(numbers)), len(numbers)
@@ -70,8 +70,15 @@ def _rule_paragraphs(model: RuleModel, n_rules: int) -> list[str]:
 
 def _card_paragraphs(model: RuleModel, shown: Card) -> list[str]:
     tables = _aligned([_wrapped(model, shown, table) for table in shown.tables])
+    for place, table in enumerate(shown.tables):
+        if numbers := [
+            str(j.number) for j in shown.joint if table.column.name in used_columns([j.rule])
+        ]:
+            tables[place] += (
+                f"\n  (also in joint rule{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+            )
     notes = missing_notes(shown) + [_ROUNDED] * any("≈" in text for text in tables)
-    paragraphs = ["\n".join(card_notes(model, shown)), *tables] + ["\n".join(notes)] * bool(notes)
+    paragraphs = tables + ["\n".join(notes)] * bool(notes)
     if shown.joint:
         title = "Joint rules: each adds its weight times its truth."
         paragraphs.append("\n".join([title, *legend([joint.rule for joint in shown.joint])]))
@@ -112,7 +119,9 @@ def _table_notes(model: RuleModel, shown: Card) -> list[str]:
     rows = [row for table in shown.tables for row in table.rows]
     notes = []
     if any(map(_slopes, rows)):
-        notes.append("'a → b' is a straight line across the range, which includes its upper end.")
+        notes.append(
+            "A range includes its upper end. If it has two effects, a straight line joins them."
+        )
     if shown.interval_level:
         notes.append("The interval of a range is that of the effect at its upper end.")
     if any(part.statistics for part in (*rows, *shown.joint)):
