@@ -47,6 +47,7 @@ def test_an_example_gives_the_models_probabilities(heading, customers, nsdt):
             names["spark"] = servers.spark()
         exec(program, names)
     model = RuleSet.load("model.json")
-    probabilities = np.array(names["scores"], dtype=object)[:, -2:].astype(float)
+    results = slice(None) if heading == "Score with ONNX" else slice(-3, -1)  # before `unseen`
+    probabilities = np.array(names["scores"], dtype=object)[:, results].astype(float)
     np.testing.assert_allclose(probabilities, model.predict_proba(customers), atol=1e-9, rtol=0)
     assert model.digest.encode() in Path(shlex.split(command)[-1]).read_bytes()

@@ -330,7 +330,8 @@ Model = TypeVar("Model", bound=RuleModel)
 
 def _digest(model: RuleModel) -> str:
     """Hash the rules and the training distribution that reasons compare with, in any order."""
-    columns = sorted(to_json(_column(column)) for column in used_columns(model).values())
+    used = used_columns(model)
+    columns = sorted(to_json(_column(column)) for column in model.columns if column.name in used)
     rules = sorted(
         to_json(
             [
