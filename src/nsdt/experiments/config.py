@@ -182,7 +182,7 @@ def _compose(name: str, *overrides: str) -> DictConfig:
     return compose(name, list(overrides), return_hydra_config=True)
 
 
-def _plain(config: DictConfig, keys: Any, **options: bool) -> dict[str, Any]:
+def _plain(config: DictConfig, keys: Any, **options: Any) -> dict[str, Any]:
     """Return these keys of the config as plain containers. `options` are OmegaConf's."""
     values = {key: config[key] for key in keys if key in config}
     return {

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep
@@ -20,7 +20,16 @@ from nsdt.records.record import Trial
 TO_THE_LETTER = {"start": "random", "binning": "equal_width"}
 MAX_DRAWS_PER_TRIAL = 100  # a space may have fewer points than there are trials
 
-Space = dict[str, list[Any] | IntervalSweep]
+
+class Interval(NamedTuple):
+    """A range to draw from. Its values are whole numbers if its ends are."""
+
+    low: Any
+    high: Any
+    is_log: bool
+
+
+Space = dict[str, list[Any] | Interval]
 
 
 def performance(job: Job) -> list[Fit]:
@@ -190,15 +199,15 @@ def _finalists(job: Job, trials: list[Fit]) -> list[Fit]:
     return [trials[0], trials[best]]
 
 
-def _read_values(name: str, values: Any) -> list[Any] | IntervalSweep:
+def _read_values(name: str, values: Any) -> list[Any] | Interval:
     """Read a list, or a range in the syntax of Hydra's command line."""
     if isinstance(values, list) and values:
         return values
     with suppress(HydraException):
         override = OverridesParser.create().parse_override(f"value={values}")
-        if isinstance(interval := override.value(), IntervalSweep):
-            lowest = 0 if "log" in interval.tags else -math.inf
-            if lowest < interval.start < interval.end:
+        if isinstance(sweep := override.value(), IntervalSweep):
+            interval = Interval(sweep.start, sweep.end, "log" in sweep.tags)
+            if (0 if interval.is_log else -math.inf) < interval.low < interval.high:
                 return interval
         elif override.is_discrete_sweep() and (listed := list(override.sweep_iterator())):
             return listed
@@ -221,14 +230,15 @@ def _draw(space: Space, first: dict[str, Any], n: int) -> list[dict[str, Any]]:
     return trials
 
 
-def _quantile(values: list[Any] | IntervalSweep, share: float) -> Any:
-    """
+def _quantile(values: list[Any] | Interval, share: float) -> Any:
+    """Return the value that lies at this share of the list or the interval.
+
     >>> _quantile(_read_values("rate", "tag(log,interval(0.001,0.1))"), 0.5)
     0.01
     """
     if isinstance(values, list):
         return values[int(share * len(values))]
-    low, high = values.start, values.end
-    value = low * (high / low) ** share if "log" in values.tags else low + share * (high - low)
+    low, high, is_log = values
+    value = low * (high / low) ** share if is_log else low + share * (high - low)
     # Rounded, so that a trial's key does not depend on the platform's last bit.
     return round(value) if isinstance(low, int) else float(f"{value:.6g}")

@@ -72,8 +72,8 @@ def _train(run: Run, verbose: bool) -> Record:
     with Tracker(job.results_dir, job.logger, run.work_dir, is_refit=is_refit) as tracker:
         with _reporting(run):
             record = fit_and_record(run, tracker, verbose=verbose)
+        shutil.rmtree(run.work_dir)
         tracker.finish(record)
-    shutil.rmtree(run.work_dir)
     return record
 
 

@@ -34,7 +34,10 @@ _ADDED_IN_2 = {
 def migrate(content: dict[str, Any]) -> dict[str, Any]:
     """Return a stored record's content in the current format, with today's settings."""
     version, settings = content["format_version"], content["settings"]
-    record = content | {"format_version": FORMAT_VERSION, "settings": current_settings(settings)}
+    record: dict[str, Any] = content | {
+        "format_version": FORMAT_VERSION,
+        "settings": current_settings(settings),
+    }
     if version < 2:
         if content.get("noise"):
             record["noise"] = {"seed": content["seed"], **content["noise"]}
@@ -70,8 +73,10 @@ def essential_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """
     if not _is_nsdt(settings):
         return settings
-    given = current_settings(settings).items()
-    return {k: v for k, v in given if (k, v) not in list(_LATER_ARGUMENTS.items())}
+    neutral = list(_LATER_ARGUMENTS.items())
+    if _class_name(settings) == "GNSDTRegressor":  # it was first released with this argument
+        neutral.remove(("set_shift", 2.0))
+    return {k: v for k, v in current_settings(settings).items() if (k, v) not in neutral}
 
 
 def _is_nsdt(settings: dict[str, Any]) -> bool:

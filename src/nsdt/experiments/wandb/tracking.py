@@ -65,6 +65,7 @@ class Tracker:
         if self._logger:
             with self._guarded():
                 self._open(setup_view(setup))
+                self._save_state()
         if self._run is None:
             return None
         log_epoch = self._log_epoch
@@ -97,7 +98,6 @@ class Tracker:
         run_id = self._id or self._writer.new_id(view, is_used=self._is_refit)
         self._run, self._obstacle = self._writer.open(view, run_id, resume=self._id is not None)
         self._id = self._run.id
-        self._save_state()
         # An offline run starts again, and a killed process may not have sent its last epochs.
         for epoch in self._epochs[self._run.step :]:
             self._run.log(dict(epoch))
