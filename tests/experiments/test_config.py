@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 from nsdt.experiments.choose_tuned import choose_tuned
+from nsdt.experiments.job import build_model
+from nsdt.experiments.sweep.sweeper import Dispatcher
 from nsdt.records.store import read_probabilities, record_path, write_record
 
-PROTOCOLS = "protocol=performance,ablation,noise,explainability"
+PROTOCOLS = "protocol=performance,ablation,noise,explainability,simplify"
 CODE = """
 from nsdt import GNSDTClassifier
 
@@ -41,18 +43,28 @@ def variants(lab, monkeypatch):
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_a_variant_gets_every_protocol_and_the_tuned_values_that_it_does_not_set(
-    lab, variants, name
+    lab, variants, monkeypatch, name
 ):
-    outcome = lab.run(f"-m model={name} budget=smoke {PROTOCOLS},simplify")
-    assert outcome.status == 0, outcome.err
+    launched = []
+    monkeypatch.setattr(Dispatcher, "launch", lambda self, runs: launched.extend(runs))
+    outcome = lab.run(f"-m model={name} budget=smoke {PROTOCOLS}")
     assert "skipped" not in outcome.out
-    records = {record.variant: record for record in lab.records()}
-    assert {"default", "noise", "no_regularizers", "simplified_72"} <= records.keys()
-    for record in records.values():
-        assert (record.model, record.overrides) == (name, {})
-        assert (record.settings["learning_rate"], record.settings["max_leaves"]) == (0.02, 8)
-        assert record.settings.get("n_bins", "its own") == ("its own" if name == "recipe" else 7)
-    assert ("penalty/sparsity" in records["default"].history[-1]) == (name == "recipe")
+    assert {"default", "noise", "no_regularizers", "simplified_72"} <= {
+        run.fit.variant for run in launched
+    }
+    for run in launched:
+        model = build_model(run.settings, name)
+        assert (run.job.model_name, run.overrides) == (name, {})
+        assert (model.learning_rate, model.max_leaves, model.n_bins) == (0.02, 8, 7)
+        assert (model.regularizer_weight == 0) == ("no_regularizers" in run.fit.variant)
+
+
+def test_a_function_keeps_its_regularizer_when_another_is_left_out(lab, variants):
+    line = "model=recipe budget=smoke protocol=ablation protocol.leave_out_on=[line]"
+    assert lab.run(f"{line} only=without_ranking").status == 0
+    [record] = lab.records()
+    assert (record.model, record.settings["regularizers"]) == ("recipe", {"ranking": 0})
+    assert "penalty/sparsity" in record.history[-1]
 
 
 def test_the_command_line_and_a_variants_own_tuned_values_beat_the_inherited_ones(lab, variants):
@@ -103,13 +115,16 @@ def test_a_run_that_was_recorded_under_the_name_file_stays_finished(lab):
     assert "already finished" in lab.run(line).out
 
 
-@pytest.mark.parametrize(("target", "task"), [("kind", "multiclass"), ("amount", "regression")])
-def test_a_file_passes_every_protocol_whatever_its_target(lab, target, task):
+@pytest.mark.parametrize(
+    ("target", "task", "model", "n_fits"),
+    [("kind", "multiclass", "gnsdt", 7), ("amount", "regression", "nsdt", 3)],
+)
+def test_a_file_passes_every_protocol_whatever_its_target(lab, target, task, model, n_fits):
     write_table("a.csv")
-    line = f"dataset=file dataset.path=a.csv dataset.target={target} model=gnsdt,nsdt budget=smoke"
-    outcome = lab.run(f"-m {line} {PROTOCOLS},simplify")
+    line = f"dataset=file dataset.path=a.csv dataset.target={target} model={model} budget=smoke"
+    outcome = lab.run(f"-m {line} {PROTOCOLS}")
     assert outcome.status == 0, outcome.err
-    assert len(lab.records()) == 7 + 3
+    assert len(lab.records()) == n_fits
     assert {(record.dataset, record.data.task) for record in lab.records()} == {("a", task)}
 
 

@@ -14,6 +14,7 @@ from nsdt.datasets import openml
 from nsdt.datasets.catalog import OPENML_TABLES
 from nsdt.experiments.wandb.views import fit_view, tables_view
 from nsdt.reports.report import write_report
+from tests.experiments.conftest import planned
 
 CONFIGS = files("nsdt.configs")
 GRID = OmegaConf.load(CONFIGS / "experiment/leaderboard.yaml").hydra.sweeper.params
@@ -110,3 +111,13 @@ def test_the_suites_real_copies_load_as_their_tasks():
     ]
     assert tasks == ["binary"] * 18 + ["multiclass"] * 5 + ["regression"] * 7
     assert len({tables[name][0] for name in SUITE}) == 30
+
+
+def test_the_study_of_ingredients_changes_one_at_a_time_on_the_binary_tables():
+    grid = OmegaConf.load(CONFIGS / "experiment/ingredients.yaml").hydra.sweeper.params
+    assert [name.strip() for name in grid.dataset.split(",")] == SUITE[:18]
+    runs = planned("experiment=ingredients", "protocol=leaderboard")
+    default = runs.pop("leaderboard").settings
+    changes = [[k for k, v in run.settings.items() if v != default[k]] for run in runs.values()]
+    assert {key for [key] in changes} == {"start", "tnorm", "operator", "regularizer_weight"}
+    assert all(run.overrides == {} for run in runs.values())

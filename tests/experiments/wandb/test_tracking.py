@@ -176,10 +176,10 @@ def test_a_failure_during_the_fit_costs_no_fit_and_upload_completes_the_same_run
 ):
     log = wandb.Run.log
 
-    def fail_from_epoch_1(self, row):
+    def fail_from_epoch_1(self, row, **options):
         if row.get("epoch") != 0:
             raise OSError("the service is gone")
-        log(self, row)
+        log(self, row, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(wandb.Run, "log", fail_from_epoch_1)

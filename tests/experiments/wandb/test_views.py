@@ -243,7 +243,7 @@ def test_a_bad_config_is_a_warning(tmp_path, caplog, change, cause):
 
 
 def test_a_failure_spares_the_record_and_the_next_run(tmp_path, monkeypatch, caplog):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise OSError("No space left on device")
 
     record = save_record(tmp_path)

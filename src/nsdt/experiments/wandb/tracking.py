@@ -99,8 +99,7 @@ class Tracker:
         self._run, self._obstacle = self._writer.open(view, run_id, resume=self._id is not None)
         self._id = self._run.id
         # An offline run starts again, and a killed process may not have sent its last epochs.
-        for epoch in self._epochs[self._run.step :]:
-            self._run.log(dict(epoch))
+        self._writer.log_epochs(self._run, self._epochs, 0)
 
     def _log_epoch(self, metrics: dict[str, float]) -> None:
         """Log the next epoch. After a gap, `finish` logs the rest in order."""
@@ -108,7 +107,7 @@ class Tracker:
             with self._guarded():
                 self._epochs.append(metrics)
                 self._save_state()
-                self._run.log(dict(metrics))
+                self._writer.log_epochs(self._run, self._epochs, len(self._epochs) - 1)
 
     def _save_state(self) -> None:
         write_text(self._state_file, json.dumps([self._id, self._epochs]))

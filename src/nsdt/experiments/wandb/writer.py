@@ -145,6 +145,11 @@ class Writer:
                 obstacle = self._note_failure(view, error)
         return self._init(view, run_id, "offline"), obstacle
 
+    def log_epochs(self, run: wandb.Run, epochs: list[dict[str, float]], first: int) -> None:
+        """Log each epoch from `first` on at its own step. W&B ignores a step that a run has."""
+        for step, epoch in enumerate(epochs[first:], first):
+            run.log(dict(epoch), step=step, commit=True)
+
     def close(self, run: wandb.Run, view: View, obstacle: str | None, n_logged: int) -> str | None:
         """Complete a run that has `n_logged` epochs, and return why it is offline, or None."""
         run_id = run.id
@@ -162,7 +167,7 @@ class Writer:
     def write(self, view: View, run_id: str, *, resume: bool) -> str | None:
         """Write a whole run, and return why it is offline, or None if it was sent."""
         run, obstacle = self.open(view, run_id, resume=resume)
-        return self.close(run, view, obstacle, run.step)
+        return self.close(run, view, obstacle, 0)
 
     def _open_online(self, view: View, run_id: str, resume: bool) -> wandb.Run:
         """Use a new id if W&B refuses this one."""
@@ -217,8 +222,7 @@ class Writer:
         with _restart_on_failure(), environment_variable("WANDB_DATA_DIR", str(run_dir)), run:
             attachments = view.read_attachments()
             run.config.update(view.config, allow_val_change=True)
-            for epoch in view.history[n_logged:]:
-                run.log(dict(epoch))
+            self.log_epochs(run, view.history, n_logged)
             run.log(view.metrics | {name: _table(f) for name, f in attachments.tables.items()})
             if attachments.model_file is not None:
                 artifact = wandb.Artifact(f"model-{view.id}", type="model", description=view.name)
