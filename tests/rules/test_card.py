@@ -160,6 +160,7 @@ def test_a_log_link_prints_relativities_and_every_digit_of_small_weights():
     assert "start at +6.9077553 (1000)" in text
     assert '"=1+1" +0.00399 ×1.004 1 plus, pro, any other (base) 0 ×1' in text
     assert "-0.00120 (×0.998801)" in text
+    assert str(small[0]).split()[0] == "+0.00399"
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda o: o.name)

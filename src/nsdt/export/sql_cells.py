@@ -101,8 +101,8 @@ def _read_quantity(
 
     (value,) = steps.add(value=value)
     coded = [(_is_any(sql, value, missing), "NULL")] if missing else []
-    for code in column.special:
-        coded.append((_is_any(sql, value, list(float_widths(code))), sql.number(code)))
+    for special in column.special:
+        coded.append((_is_any(sql, value, list(float_widths(special))), sql.number(special)))
     if math.isfinite(column.plain_limit):
         is_large = f"abs({value}) > {sql.number(column.plain_limit)}"
         is_plain = (

@@ -125,7 +125,7 @@ def _add_line(
     from openpyxl.cell import Cell
     from openpyxl.styles import Alignment, Font, PatternFill
 
-    line = []
+    line: list[Cell] = []
     for value, number_format in cells:
         if isinstance(value, str) and len(value) > MAX_CELL_CHARACTERS:
             raise InputError("a group of levels is too long for a cell; write the card as text")

@@ -100,12 +100,10 @@ class _Contents(BaseModel):
         n_labels = len(info.data.get("labels", ()))
         n_outputs = n_labels if n_labels > 2 else 1
         for row in chain(card.joint, *card.columns.values()):
-            for pair, shape in [
-                ((row.actual, row.expected), (n_outputs,)),
-                ((row.lower, row.upper), (2, n_outputs)),
-            ]:
-                if any(pair) and any(np.shape(part) != shape for part in pair):
-                    raise ValueError("each mean and each bound needs one number per output")
+            means = {len(row.actual), len(row.expected)}
+            bounds = {tuple(map(len, row.lower)), tuple(map(len, row.upper))}
+            if means not in ({0}, {n_outputs}) or bounds not in ({()}, {(n_outputs, n_outputs)}):
+                raise ValueError("each mean and each bound needs one number per output")
         return card
 
     @field_validator("columns")

@@ -124,7 +124,7 @@ def _table_notes(model: RuleModel, shown: Card) -> list[str]:
         )
     if shown.interval_level:
         notes.append("The interval of a range is that of the effect at its upper end.")
-    if any(part.statistics for part in (*rows, *shown.joint)):
+    if any(row.statistics for row in rows) or any(joint.statistics for joint in shown.joint):
         what = f"the mean {outcome_name(model)}"
         if model.labels:
             what = "the share with " + (
@@ -208,7 +208,7 @@ def _cells(model: RuleModel, shown: Card, row: Row) -> list[dict[str, str]]:
 
 
 def _slopes(row: Row) -> bool:
-    return not np.allclose(*row.effects, rtol=1e-12, atol=0)
+    return not np.allclose(row.effects[0], row.effects[1], rtol=1e-12, atol=0)
 
 
 def _count(n_rows: float) -> str:
@@ -345,16 +345,11 @@ def score_name(model: RuleModel) -> str:
     return forms[model.objective.link_name].format(outcome_name(model))
 
 
-def weight_text(model: RuleModel, weight: PerOutput, decimals: int | None = None) -> str:
+def weight_text(model: RuleModel, weight: PerOutput, decimals: int) -> str:
     """Print a weight, with its multiplier under a log link."""
-    decimals = weight_decimals(model) if decimals is None else decimals
     text = _per_output_text(model, np.atleast_1d(weight).tolist(), decimals)
     is_log = model.objective.link_name == "log"
     return f"{text} ({multiplier_text(weight, decimals)})" if is_log else text
-
-
-def rule_text(model: RuleModel, rule: Rule) -> str:
-    return rule.text(weight_text(model, rule.weight), outcome_text(model, rule))
 
 
 def outcome_text(model: RuleModel, rule: Rule) -> str:

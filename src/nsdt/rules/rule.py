@@ -50,7 +50,8 @@ class Rule:
 
     def __str__(self) -> str:
         rate = "" if self.positive_rate is None else f", {self.positive_rate:.1%} of them positive"
-        return self.text(" ".join(f"{weight:+.2f}" for weight in self.weights), rate)
+        weights = (f"{w:+.2f}" if round(w, 2) == w else f"{w:+.6g}" for w in self.weights.tolist())
+        return self.text(" ".join(weights), rate)
 
     def text(self, weight: str, outcome: str) -> str:
         """Print the conditions, after the text of the weight and above that of the outcome."""
