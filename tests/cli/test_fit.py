@@ -127,7 +127,6 @@ def test_options_reach_the_model_and_its_notes(nsdt, table):
         (["plann"], "did you mean 'plan'"),
         (["debt_ratio", "--task", "multiclass"], "past the limit of 100"),
         (["debt_ratio", "--class-weight", "balanced"], "--class-weight needs classes"),
-        (["debt_ratio", "--model", "nsdt"], "predicts only classes"),
         (["visits"], "give --task multiclass or --task regression"),
         (["visits", "--loss", "gamma"], "needs amounts above 0"),
         (["visits", "--loss", "huber"], "squared_error, poisson or gamma, not 'huber'"),

@@ -105,8 +105,9 @@ def test_text_that_reads_in_two_ways_must_be_converted(form, extra, message):
 
 
 @pytest.mark.parametrize("cells", [["12"], [12], [12.0]])
-def test_a_plain_12_is_refused_after_training_on_percentages(cells):
-    column, _ = trained(["5%", "12%", "30%"])
+@pytest.mark.parametrize("largest", ["30%", "900%", "5000%"])
+def test_a_plain_12_is_refused_after_training_on_percentages(cells, largest):
+    column, _ = trained(["5%", "12%", largest])
     assert column.read(pd.Series(["12%", 0.12])).tolist() == [0.12, 0.12]
     with pytest.raises(InputError, match="but training had percentages"):
         column.read(pd.Series(cells))

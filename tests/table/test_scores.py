@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from nsdt.table.scores import confusion, score_binary
+from nsdt.table.scores import score_binary
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5])
@@ -17,7 +17,6 @@ def test_scores_equal_scikit_learns_with_ties(threshold):
     for name in ("balanced_accuracy", "accuracy", "precision", "recall"):
         expected = getattr(metrics, f"{name}_score")(y, predicted)
         assert getattr(scores, name) == pytest.approx(expected)
-    assert (confusion(y, predicted) == metrics.confusion_matrix(y, predicted)).all()
 
 
 def test_undefined_scores_are_none():

@@ -124,12 +124,12 @@ class NumericColumn:
     def plain_limit(self) -> float:
         """In a column of percentages, the largest number that is read without a % sign.
 
-        So 0.12 is 12%, and 12 is refused. Any other column has no limit.
+        Such a number is a share, as Excel and Parquet store it: 0.12 is 12%. One above 1, or ten
+        times all training values, may have lost its sign, so it is refused.
         """
         if self.cell_format.unit != "%":
             return np.inf
-        largest = max(abs(self.low), abs(self.high)) or 1
-        return min(max(1, 2 * largest), 10 * largest)
+        return min(1.0, 10 * max(abs(self.low), abs(self.high))) or 1.0
 
     def _refuse_plain_percentages(self, cells: pd.Series, read: Quantities) -> None:
         is_amount = np.isfinite(read.values) & ~np.isin(read.values, self.special)
@@ -141,7 +141,7 @@ class NumericColumn:
             read.is_unreadable |= is_refused
             read.conflicts["unit"] = (
                 f"{describe_cell(cells[is_refused])}, but training had percentages; "
-                "write 12% as 12% or as 0.12, not as 12"
+                "write 12% as 12% or as 0.12, not as 12, and over 100% as text with its sign"
             )
 
     @property

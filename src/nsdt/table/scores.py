@@ -146,12 +146,6 @@ def roc_curve(
     return negatives / (negatives[-1] or 1), positives / (positives[-1] or 1)
 
 
-def confusion(y: NDArray[Any], predicted: NDArray[Any], n_classes: int = 2) -> NDArray[np.intp]:
-    """Count rows, as (actual label, predicted label)."""
-    pairs = n_classes * y.astype(np.intp) + predicted
-    return np.bincount(pairs, minlength=n_classes**2).reshape(n_classes, n_classes)
-
-
 def _auc(y: NDArray[Any], probability: Floats, weight: Floats | None) -> float:
     false_rate, true_rate = roc_curve(y, probability, weight)
     return float(np.trapezoid(true_rate, false_rate))

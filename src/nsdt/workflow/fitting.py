@@ -271,8 +271,6 @@ def _settings(
         raise InputError(
             f"--class-weight needs classes, and {rows.target.name!r} is taken as amounts"
         )
-    if model == "nsdt":
-        raise InputError("--model nsdt predicts only classes; give --model gnsdt or ramp_rules")
     return settings | {"loss": rows.objective.name}
 
 
