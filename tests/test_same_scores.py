@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from nsdt.files import formats
+from nsdt.files import layout
 from tests.export.onnx.runtime import in_onnx
 from tests.export.sql.databases import ENGINES, FAILURES, sql_for
 from tests.generated import cases
@@ -61,7 +61,7 @@ def test_a_row_scores_the_same_alone_in_any_batch_and_in_any_order(case, data):
 @given(cases(), st.data())
 def test_a_row_of_a_file_scores_the_same_in_any_chunk(nsdt, monkeypatch, case, data):
     rows = data.draw(st.lists(st.integers(0, len(case.expected) - 1), min_size=1, max_size=6))
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", data.draw(st.sampled_from([1, 10, 1000])))
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", data.draw(st.sampled_from([1, 10, 1000])))
     case.rules.save("model.json")
     scores = predicted(nsdt, "model.json", case.local.iloc[rows], to_csv)
     case.check(scores.filter(like="p_"), rows)

@@ -15,7 +15,7 @@ import pytest
 from pyarrow import parquet
 from scipy.special import expit
 
-from nsdt.files import formats
+from nsdt.files import layout
 from nsdt.rules.conditions import LevelSet
 from nsdt.rules.rule import Rule
 from nsdt.table.columns import CategoricalColumn
@@ -37,7 +37,7 @@ def files(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("n_batch_rows", [1, 1000])
 def test_predict_keeps_order_and_ids_and_escapes_csv_alone(nsdt, monkeypatch, n_batch_rows):
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6 * n_batch_rows)
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", 6 * n_batch_rows)
     for out in ("out.csv", "out.parquet"):
         result = nsdt(*PREDICT, out, "--keep", "id", "--reasons", 1)
         assert (result.status, result.err) == (0, "")
@@ -105,7 +105,7 @@ def test_predict_warns_of_changed_columns_that_the_rules_use(nsdt):
 
 
 def test_predict_names_the_values_that_the_model_never_saw(nsdt, monkeypatch):
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6)  # the first chunk has none
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", 6)  # the first chunk has none
     Path("rows.csv").write_text(HEADER + ROWS + "1,gold,30,high,abc,no\n")
     for name, read in (("out.csv", pd.read_csv), ("out.parquet", pd.read_parquet)):
         assert "In 2 rows, `unseen`" in nsdt(*PREDICT, name).out
@@ -143,7 +143,7 @@ def test_predict_says_when_an_empty_row_shifts_the_later_ones(nsdt, name):
 
 
 def test_a_fault_late_in_the_file_leaves_the_old_output(nsdt, monkeypatch):
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", 6 * 50)
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", 6 * 50)
     Path("rows.csv").write_text(HEADER + ROWS * 500 + "1,basic,30,0,170,no,too,many\n")
     Path("out.csv").write_text("old")
     assert nsdt(*PREDICT, "out.csv").status == 1

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.files import formats
+from nsdt.files import formats, layout
 from nsdt.files.options import ReadOptions
 from tests.files.sources import read
 
@@ -56,7 +56,7 @@ def test_partition_folders_become_columns(folder):
 
 
 def test_small_parts_are_joined_up_to_the_batch_size(folder, monkeypatch):
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", 2)
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", 2)
     path = folder({f"{level}.parquet": part(x=pd.Categorical([level])) for level in "abc"})
     with formats.open_source(path, [], ReadOptions()) as source:
         assert [batch[0].tolist() for batch in source.batches] == [["a", "b"], ["c"]]

@@ -2,7 +2,8 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.files.reader import ReadOptions, read_training
-from nsdt.files.scoring import Target, read_scoring
+from nsdt.files.scoring import read_scoring
+from nsdt.table.columns import CategoricalColumn
 from nsdt.table.schema import learn_columns
 
 TITANIC = ("survived", 1309, 1, 500, {"age": "number", "fare": "number", "name": "left out"})
@@ -38,7 +39,7 @@ def test_public_tables(real_tables_dir, name):
 def test_adult_test_keeps_its_other_labels(real_tables_dir):
     columns = learn_columns(read_training(real_tables_dir / "adult.data", "income").X)
     path = real_tables_dir / "adult.test"
-    (chunk,) = read_scoring(path, columns, target=Target("income", ["<=50K", ">50K"]))
+    (chunk,) = read_scoring(path, columns, target=CategoricalColumn("income", ("<=50K", ">50K")))
     assert (
         len(chunk.X),
         set(chunk.y),

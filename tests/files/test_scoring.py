@@ -5,21 +5,25 @@ import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.files import formats
+from nsdt.files import layout
+from nsdt.files.fingerprint import fingerprint
 from nsdt.files.reader import ReadOptions, read_training
-from nsdt.files.scoring import Target, read_scoring
+from nsdt.files.scoring import read_scoring
+from nsdt.ruleset import RuleSet
 from nsdt.table.cells import CellFormat
 from nsdt.table.columns import CategoricalColumn, NumericColumn
 from nsdt.table.schema import learn_columns
+from nsdt.workflow.scoring import read_labelled
 
 AGE = NumericColumn("age", edges=(), low=18, high=90, usual=40)
 SINCE = NumericColumn("since", edges=(), low=0, high=1, is_date=True)
 PLAN = CategoricalColumn("plan", ("1", "007", "Gold", "None", "True", "a", "A"))
+FLAG = CategoricalColumn("y", ("0", "1"))
 
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(formats, "N_BATCH_CELLS", 12)
+    monkeypatch.setattr(layout, "N_BATCH_CELLS", 12)
 
 
 def test_cells_are_read_with_the_stored_types(write):
@@ -54,7 +58,7 @@ def test_a_row_with_only_its_id_is_scored(write):
 
 def test_labels_are_spelled_as_the_model_does_and_unknown_ones_stay(write):
     path = write("age,y\n1,YES\n2,\n3,no.\n")
-    (chunk,) = read_scoring(path, [AGE], target=Target("y", ["no", "yes"]))
+    (chunk,) = read_scoring(path, [AGE], target=CategoricalColumn("y", ("no", "yes")))
     assert chunk.y.to_dict() == {0: "yes", 2: "no."}
     assert chunk.X["age"].to_dict() == {0: 1, 2: 3}
     assert chunk.n_unlabelled == 1
@@ -62,7 +66,7 @@ def test_labels_are_spelled_as_the_model_does_and_unknown_ones_stay(write):
 
 def test_a_chunk_without_any_label_is_empty(write):
     path = write("age,since,plan,y\n1,2024-01-01,a,\n")
-    (chunk,) = read_scoring(path, [AGE, SINCE, PLAN], target=Target("y", [0, 1]))
+    (chunk,) = read_scoring(path, [AGE, SINCE, PLAN], target=FLAG)
     assert (len(chunk.X), len(chunk.y), chunk.n_unlabelled) == (0, 0, 1)
 
 
@@ -85,11 +89,13 @@ def test_chunks_keep_the_order_and_add_up_to_the_training_fingerprint(write, sma
     frame = frame.assign(plan=rng.choice(["a", "b", "NA"], 30), y=[0, 1, None] * 10)
     path = write(save(frame))
     table = read_training(path, "y")
-    chunks = list(read_scoring(path, learn_columns(table.X), keep=["id"], target=Target("y")))
+    chunks = list(read_scoring(path, learn_columns(table.X), keep=["id"], target=FLAG))
     assert len(chunks) == 10
     assert pd.concat(c.X["x"] for c in chunks).equals(frame.dropna()["x"])
     assert [int(i) for c in chunks for i in c.kept["id"]] == frame.dropna()["id"].tolist()
-    assert chunks[-1].fingerprint == table.fingerprint != chunks[-2].fingerprint
+    rules = RuleSet(learn_columns(table.X), "y", (0, 1), 0.0, ())
+    assert read_labelled(rules, path, ReadOptions()).fingerprint == table.fingerprint
+    assert fingerprint(table.X[1:], table.y[1:]) != table.fingerprint
 
 
 def test_a_version_1_model_follows_what_earlier_chunks_showed(write, small_chunks):

@@ -5,7 +5,7 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.files.reader import ReadOptions, read_training
-from nsdt.files.scoring import Target, read_scoring
+from nsdt.files.scoring import read_scoring
 from nsdt.table.columns import NumericColumn
 
 X, Y = (NumericColumn(name, (), 0, 1) for name in "xy")
@@ -17,7 +17,7 @@ def with_target(write):
 
 
 def later(path, **options):
-    return list(read_scoring(path, [X], ReadOptions(**options), target=Target("y", amounts=Y)))
+    return list(read_scoring(path, [X], ReadOptions(**options), target=Y))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The commands that make a model: fit, refit and simplify."""
 
+import inspect
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -35,6 +36,7 @@ def _columns(help: str) -> Any:
 
 @reads_a_table
 def fit(
+    context: typer.Context,
     file: TableFile,
     target: Annotated[str, option("COLUMN", "The column of classes, amounts or counts.")],
     out: NewModelFile,
@@ -136,7 +138,7 @@ def fit(
     )
     already_shown = []
 
-    def print_table_read(prepared: "Prepared") -> None:
+    def print_start(prepared: "Prepared") -> None:
         results.print_target(prepared, file, with_hints=loss is None and positive is None)
         results.print_columns(prepared.table.taken)
         warn(prepared.warnings)
@@ -145,32 +147,13 @@ def fit(
         folds = f", then on each of {cv} folds" if cv else ""
         say(f"\nTraining {model} {first}on all {len(prepared.rows):,} rows{folds}…")
 
+    # Options that need no conversion go to the argument of `fit_file` that has their name.
+    shared = inspect.signature(fit_file).parameters.keys() & context.params.keys()
+    arguments = {name: context.params[name] for name in shared if context.params[name] is not None}
+    arguments["special"] = values_by_column(special, "--special", "late=96,98")
+    arguments["class_weight"] = None if class_weight == "none" else class_weight
     result = fit_file(
-        file,
-        target,
-        model=model,
-        task=task,
-        loss=loss,
-        positive=positive,
-        exposure=exposure,
-        sample_weight=sample_weight,
-        group=group,
-        time=time,
-        test=test,
-        cv=cv,
-        max_rules=max_rules,
-        max_conditions=max_conditions,
-        max_interactions=max_interactions,
-        intervals=intervals,
-        increasing=increasing or (),
-        decreasing=decreasing or (),
-        special=values_by_column(special, "--special", "late=96,98"),
-        no_interaction=no_interaction or (),
-        class_weight="balanced" if class_weight == "balanced" else None,
-        seed=seed,
-        reading=reading,
-        verbose=sys.stderr.isatty(),
-        before_training=print_table_read,
+        file, **arguments, reading=reading, verbose=sys.stderr.isatty(), before_training=print_start
     )
     result.rules.save(out)
     results.print_fit(result)

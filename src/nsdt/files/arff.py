@@ -48,14 +48,14 @@ def is_arff(start: str) -> bool:
     return bool(_START.match(start))
 
 
-def open_arff(blocks: Iterable[str], n_batch_cells: int) -> Source:
+def open_arff(blocks: Iterable[str]) -> Source:
     """Give nominal attributes as dictionary columns, and numbers and dates their own types."""
     lines = _content_lines(blocks)
     attributes: list[_Attribute] = []
     for line, text in islice(lines, 1, None):  # the first is @relation
         if text.lower() == "@data" and attributes:
             names = [attribute.name for attribute in attributes]
-            return Source(names, _batches(lines, attributes, n_batch_cells))
+            return Source(names, _batches(lines, attributes))
         attributes.append(_attribute(line, text))
         check_limit(len(attributes), MAX_COLUMNS, "columns", "keep the useful ones")
     raise InputError("this ARFF file has no @data line, so it is cut short; save it again")
@@ -173,10 +173,8 @@ def _sparse_row(line: int, text: str, attributes: list[_Attribute]) -> list[str 
     return row
 
 
-def _batches(
-    lines: Iterator[_Line], attributes: list[_Attribute], n_batch_cells: int
-) -> Iterator[pd.DataFrame]:
-    while batch := list(islice(lines, n_batch_rows(n_batch_cells, len(attributes)))):
+def _batches(lines: Iterator[_Line], attributes: list[_Attribute]) -> Iterator[pd.DataFrame]:
+    while batch := list(islice(lines, n_batch_rows(len(attributes)))):
         index = pd.Index([line for line, _ in batch], name="line")
         columns = zip(*(_row(line, text, attributes) for line, text in batch), strict=True)
         arrays = [

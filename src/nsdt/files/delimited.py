@@ -19,9 +19,7 @@ _SEPARATORS = ",;\t| "
 _N_PYTHON_CELLS = 100_000  # Python strings take several times the memory of Arrow's
 
 
-def open_delimited(
-    blocks: Iterator[str], wanted: Collection[str], options: ReadOptions, n_batch_cells: int
-) -> Source:
+def open_delimited(blocks: Iterator[str], wanted: Collection[str], options: ReadOptions) -> Source:
     """Find the separator and the header in the first lines, and stream the rows below."""
     csv.field_size_limit(2 * MAX_ROW_CHARACTERS)  # so that our own limit is met first
     head, blocks = _read_head(blocks, N_HEAD_ROWS + (options.header_line or 0))
@@ -44,7 +42,7 @@ def open_delimited(
     header, skipped = headers[separator], Skipped()
     check_row_length(header.line, header.n_cells)
     rows = table_rows(_split_rows(blocks, separator), header, skipped)
-    return Source(header.names, _batches(rows, header.width, n_batch_cells), separator, skipped)
+    return Source(header.names, _batches(rows, header.width), separator, skipped)
 
 
 def _read_head(blocks: Iterator[str], n_lines: int) -> tuple[list[str], Iterator[str]]:
@@ -95,10 +93,10 @@ def _split_rows(blocks: Iterable[str], separator: str, strict: bool = True) -> I
         ) from None
 
 
-def _batches(rows: Iterator[Row], width: int, n_batch_cells: int) -> Iterator[pd.DataFrame]:
+def _batches(rows: Iterator[Row], width: int) -> Iterator[pd.DataFrame]:
     while True:
         lines, arrays, cells = [], [], []
-        for line, row in islice(rows, n_batch_rows(n_batch_cells, width)):
+        for line, row in islice(rows, n_batch_rows(width)):
             lines.append(line)
             cells += row
             if len(cells) > _N_PYTHON_CELLS:

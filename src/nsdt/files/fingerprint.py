@@ -11,16 +11,9 @@ from nsdt.table.levels import level_key
 from nsdt.table.quantities import read_quantities
 
 
-class Fingerprint:
-    """The sum of a hash of each row, so that it can be taken a chunk at a time."""
-
-    def __init__(self) -> None:
-        self._sum = 0
-
-    def add(self, X: pd.DataFrame, y: pd.Series) -> str:
-        """Add these rows, and return the fingerprint of all the rows so far."""
-        self._sum = (self._sum + int(row_hashes(X, y).sum())) % 2**64
-        return f"{self._sum:016x}"
+def fingerprint(X: pd.DataFrame, y: pd.Series) -> str:
+    """Return the sum of the rows' hashes, modulo 2**64."""
+    return f"{int(row_hashes(X, y).sum()):016x}"
 
 
 def row_hashes(X: pd.DataFrame, y: pd.Series) -> NDArray[np.uint64]:

@@ -22,8 +22,6 @@ from nsdt.files.text import read_blocks
 from nsdt.files.workbook import open_workbook
 from nsdt.limits import MAX_COLUMNS, check_limit
 
-N_BATCH_CELLS = 4_000_000
-
 _N_SIGNATURE_BYTES = 512
 _CONVERT = "save the table as CSV, .xlsx or Parquet"
 
@@ -63,7 +61,7 @@ def open_source(
         file = None if path.is_dir() else stack.enter_context(_open_file(path))
         with _errors_naming(path):
             if file is None:
-                source = open_parquet_folder(path, N_BATCH_CELLS)
+                source = open_parquet_folder(path)
             else:
                 source = _open_by_content(file, wanted, options, only_wanted)
             check_limit(len(source.names), MAX_COLUMNS, "columns", "keep the useful ones")
@@ -85,9 +83,9 @@ def _open_by_content(
 ) -> Source:
     start = _peek(file)
     if is_parquet(start):
-        return open_parquet(file, N_BATCH_CELLS)
+        return open_parquet(file)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return open_workbook(file, wanted, options, only_wanted, N_BATCH_CELLS)
+        return open_workbook(file, wanted, options, only_wanted)
 
     unpacked: Any = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
     start = _peek(unpacked).removeprefix(b"\xef\xbb\xbf")
@@ -97,8 +95,8 @@ def _open_by_content(
     blocks = read_blocks(unpacked, file, options.encoding)
     first = next(blocks, "")
     if is_arff(first):
-        return open_arff(chain([first], blocks), N_BATCH_CELLS)
-    return open_delimited(chain([first], blocks), wanted, options, N_BATCH_CELLS)
+        return open_arff(chain([first], blocks))
+    return open_delimited(chain([first], blocks), wanted, options)
 
 
 def _peek(file: IO[bytes]) -> bytes:

@@ -25,7 +25,7 @@ from nsdt.table.column_types import (
     to_categories,
     typed_cells,
 )
-from nsdt.table.levels import level_key, loose_key, matched_codes
+from nsdt.table.levels import level_key, loose_key
 from nsdt.table.parsing import AMBIGUOUS, is_price_in_thousands
 from nsdt.table.quantities import (
     N_VOTES,
@@ -55,9 +55,8 @@ class FileColumn:
         "target", "exposure", "row weight", "group", "time",
     ]  # fmt: skip
     detail: str = ""  # such as "3 levels, 2 missing", or why it was left out
-    values: pd.Series | None = None  # of a feature
+    values: pd.Series | None = None  # None if it is left out
     cell_format: CellFormat = field(default_factory=CellFormat)
-    matched_codes: Collection[str] = ()
     notices: Collection[str] = ()
     is_id: bool = False
 
@@ -68,7 +67,7 @@ class DecimalMarks:
     def __init__(self, separator: str | None) -> None:
         self._separator = separator
         self._shown: dict[str, DecimalMark] = {}  # by column
-        self._lists: set[str] = set()  # columns whose 1,2 may be the ticked boxes of a form
+        self._lists: set[str] = set()  # the columns that `_may_be_lists` accepts
 
     def survey(self, candidates: Iterable[Candidate]) -> None:
         """Look at the top of each numeric column, since one can settle the mark of another."""
@@ -109,6 +108,7 @@ class DecimalMarks:
 
 
 def _may_be_lists(cells: pd.Series) -> bool:
+    """Whether cells such as 1,2 may list the ticked boxes of a form."""
     has_few = cells.nunique() <= min(FEW_LEVELS, len(cells) / 2)
     return has_few and bool(text_of(cells).str.fullmatch(r"[1-9]\d*(?:,[1-9]\d*)*").all())
 
@@ -176,14 +176,8 @@ def as_numbers(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) 
 def as_levels(cells: pd.Series, codes: Collection[str]) -> FileColumn:
     levels = to_categories(cells, codes)
     details = [count_of(len(levels.cat.categories), "level"), _missing_note(cells, levels)]
-    return FileColumn(
-        cells.name,
-        "category",
-        ", ".join(filter(None, details)),
-        levels,
-        CellFormat(tuple(codes)),
-        matched_codes(cells, codes),
-    )
+    detail = ", ".join(filter(None, details))
+    return FileColumn(cells.name, "category", detail, levels, CellFormat(tuple(codes)))
 
 
 def read_as(
@@ -210,7 +204,7 @@ def _quantities(
         details.append(f"years {values.min().year} to {values.max().year}")
     details += [_example_number(cells, values) if kind == "number" else ""]
     detail = ", ".join(filter(None, [*details, _missing_note(cells, values)]))
-    return FileColumn(cells.name, kind, detail, values, cell_format, read.matched_codes)
+    return FileColumn(cells.name, kind, detail, values, cell_format)
 
 
 def _text(candidate: Candidate) -> FileColumn:

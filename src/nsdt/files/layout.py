@@ -13,6 +13,8 @@ from nsdt.files.header import Header, Row, filled_places, is_empty, is_word
 from nsdt.limits import MAX_ROW_CELLS, MAX_SKIPPED_LINES
 from nsdt.table.cells import name_key
 
+N_BATCH_CELLS = 4_000_000
+
 _MAX_BATCH_ROWS = 100_000
 _MAX_FOOTER_ROWS = 20
 _N_SHOWN = 5
@@ -70,8 +72,8 @@ class Source:
         return [notice]
 
 
-def n_batch_rows(n_batch_cells: int, n_columns: int) -> int:
-    return max(1, min(n_batch_cells // max(n_columns, 1), _MAX_BATCH_ROWS))
+def n_batch_rows(n_columns: int) -> int:
+    return max(1, min(N_BATCH_CELLS // max(n_columns, 1), _MAX_BATCH_ROWS))
 
 
 def arrow_batch(columns: list[pa.Array], index: pd.Index) -> pd.DataFrame:

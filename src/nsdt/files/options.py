@@ -1,15 +1,25 @@
 """The reading options, and matching the column names in them to those of a file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+import pandas as pd
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 from nsdt.errors import InputError, quote_all
-from nsdt.table.cells import CellFormat, DecimalMark, cell_text, name_key, nearest, tidy
-from nsdt.table.quantities import with_missing_codes
+from nsdt.table.cells import (
+    CellFormat,
+    DecimalMark,
+    cell_text,
+    distinct_values,
+    name_key,
+    nearest,
+    tidy,
+)
+from nsdt.table.levels import level_key
+from nsdt.table.quantities import read_quantities, with_missing_codes
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -180,24 +190,22 @@ class Roles:
         return cls(next(iter(special)), special, dropped, categorical, numeric, codes)
 
 
-def unmatched_code_warnings(
-    name: str,
-    given: Iterable[str],
-    matched: Collection[str],
-    cell_format: CellFormat | None = None,
-    *,
-    is_date: bool = False,
+def absent_codes(
+    cells: pd.Series, codes: Iterable[str], cell_format: CellFormat | None, *, is_date: bool
 ) -> list[str]:
-    """Warn of each --missing code that no cell has, which is usually a typing mistake.
+    """Return the --missing codes that no cell has, as text or, given a `cell_format`, by value."""
+    keys = {level_key(cell_text(value)) for value in distinct_values(cells)[1]}
+    absent = [code for code in codes if level_key(code) not in keys]
+    if cell_format is None or not absent:
+        return absent
+    bare = replace(cell_format, missing_codes=())
 
-    `matched` has the codes as they are stored: for numbers and dates, by their `cell_format`.
-    """
-    warnings = []
-    for code in given:
-        spellings = {code}
-        if cell_format is not None:
-            bare = replace(cell_format, missing_codes=())
-            spellings.update(with_missing_codes(bare, [code], is_date).missing_codes)
-        if spellings.isdisjoint(matched):
-            warnings.append(f"the --missing code {code!r} matches no cell of column {name!r}")
-    return warnings
+    def n_missing(*codes: str) -> int:
+        read = read_quantities(cells, with_missing_codes(bare, codes, is_date), is_date=is_date)
+        return int(pd.isna(read.values).sum())
+
+    return [code for code in absent if n_missing(code) == n_missing()]
+
+
+def absent_code_warnings(name: str, codes: Iterable[str]) -> list[str]:
+    return [f"the --missing code {code!r} matches no cell of column {name!r}" for code in codes]

@@ -27,13 +27,13 @@ def is_parquet(start: bytes) -> bool:
     return bool(re.match(rb"PAR1.{0,15}[\x00-\x08\x10-\x1f]", start, re.DOTALL))
 
 
-def open_parquet(file: IO[bytes], n_batch_cells: int) -> Source:
+def open_parquet(file: IO[bytes]) -> Source:
     parquet = _parquet_file(file)
     names = parquet.schema_arrow.names
-    return Source(names, _numbered(_tables(parquet, n_batch_rows(n_batch_cells, len(names)))))
+    return Source(names, _numbered(_tables(parquet, n_batch_rows(len(names)))))
 
 
-def open_parquet_folder(folder: Path, n_batch_cells: int) -> Source:
+def open_parquet_folder(folder: Path) -> Source:
     """Read the parts in the order of their names. A `key=value` folder adds a column."""
     for pattern, kind in _VERSIONED.items():
         if any(folder.glob(pattern)):
@@ -51,7 +51,7 @@ def open_parquet_folder(folder: Path, n_batch_cells: int) -> Source:
     schema = _common_schema(schemas)
     partitions = _partition_columns(list(schemas), schema.names)
     names = [*schema.names, *partitions]
-    n_rows = n_batch_rows(n_batch_cells, len(names))
+    n_rows = n_batch_rows(len(names))
 
     def tables() -> Iterator[pa.Table]:
         for place, part in enumerate(schemas):

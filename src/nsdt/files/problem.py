@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from nsdt.errors import InputError, quote_all
 from nsdt.files.options import ReadOptions
 from nsdt.files.reader import TrainingTable, read_training
-from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights, ordered_labels
+from nsdt.files.targets import (
+    labelled_rows,
+    ordered_labels,
+)
 from nsdt.table.cells import name_key
 from nsdt.table.column_types import is_named_like_an_id
 from nsdt.table.objectives import LOSSES, Task
@@ -44,37 +47,20 @@ def read_problem(
     options, stated = options or ReadOptions(), _stated_task(task, loss, positive, exposure)
     if group is not None and time is not None:
         raise InputError("a split follows either --group or --time; leave one of them out")
-    table = read_training(
-        path,
-        target,
-        options,
-        task=stated,
-        exposure=exposure,
-        sample_weight=sample_weight,
-        group=group,
-        time=time,
-    )
+    roles = {"exposure": exposure, "sample_weight": sample_weight, "group": group, "time": time}
+    table = read_training(path, target, options, task=stated, **roles)
     name, y = str(table.y.name), table.y.set_axis(table.lines)
     if y.dtype.kind == "f":
         response = Target(name, LOSSES[loss or ("poisson" if exposure else "squared_error")])
-        checked_amounts(y, response.objective)
     else:
         response = Target.of_classes(name, ordered_labels(y, stated, positive))
         if stated == "infer":
             _check_stray_labels(y)
-    rows = Rows.check(
-        table.X,
-        replace(
-            response,
-            exposure=getattr(table.exposure, "name", None),
-            sample_weight=getattr(table.sample_weight, "name", None),
-        ),
-        y,
-        None if table.sample_weight is None else checked_weights(table.sample_weight),
-        None if table.exposure is None else checked_exposure(table.exposure),
-        table.groups,
-        table.time,
+    names = {column.kind: column.name for column in table.taken}
+    response = replace(
+        response, exposure=names.get("exposure"), sample_weight=names.get("row weight")
     )
+    rows = labelled_rows(table.X, response, y, table.named, groups=table.groups, time=table.time)
     if np.ptp(rows.y) == 0:
         raise InputError(f"the target {name!r} is the same in every row; choose another")
     _check_hidden_groups(table, rows, options)
@@ -170,13 +156,14 @@ def _names_groups(cells: pd.Series, rows: Rows, *, is_id: bool) -> bool:
         y = pd.Series(y).rank().to_numpy()
 
     def steps(values: NDArray[Any]) -> NDArray[Any]:
+        """Return the distance between each target and the next."""
         return values[1:] != values[:-1] if rows.target.labels else np.diff(values) ** 2
 
     is_same = codes[1:] == codes[:-1]
     within = pd.Series(steps(y)[is_same]).groupby(codes[1:][is_same]).mean()
     firsts = y[np.r_[True, ~is_same]]
     between = steps(rng.permutation(firsts))
-    # A target that follows a number, such as an age, is alike at neighbouring values too.
+    # If the target depends on a number, such as an age, it also differs little between neighbours.
     of_neighbours = steps(firsts) if is_number else between
     return bool(
         len(firsts) >= fewest

@@ -1,7 +1,7 @@
 """Reading a whole training file into typed features, a target and the other named columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from pandas.api.types import is_string_dtype
 
 from nsdt.errors import InputError, count_of
-from nsdt.files.fingerprint import Fingerprint
+from nsdt.files.fingerprint import fingerprint
 from nsdt.files.formats import open_source
 from nsdt.files.kinds import (
     DecimalMarks,
@@ -21,13 +21,20 @@ from nsdt.files.kinds import (
     decide,
     read_as,
 )
-from nsdt.files.options import ReadOptions, Roles, unmatched_code_warnings
+from nsdt.files.options import (
+    ReadOptions,
+    Roles,
+    absent_code_warnings,
+    absent_codes,
+)
 from nsdt.files.targets import (
-    BlankTargets,
+    check_blanks,
     check_none_is_no_class,
+    check_readable,
+    fill_blanks,
     holds_amounts,
-    present_amounts,
     read_labels,
+    require_rows,
 )
 from nsdt.table.cells import (
     CellFormat,
@@ -37,12 +44,12 @@ from nsdt.table.cells import (
     from_arrow,
     is_text,
 )
-from nsdt.table.column_types import Candidate, to_categories, typed_cells
-from nsdt.table.levels import matched_codes
+from nsdt.table.column_types import Candidate, typed_cells
 from nsdt.table.objectives import Task
 
 __all__ = ["ReadOptions", "TrainingTable", "read_training"]
 
+_FEATURES = ("number", "date", "category")
 _AMOUNTS = ("target", "exposure", "row weight")
 
 
@@ -54,11 +61,10 @@ class TrainingTable:
     notices: list[str]
     fingerprint: str
     lines: pd.Index  # each row's line or row in the file
-    exposure: pd.Series | None = None  # this and the following have `lines` as their index
-    sample_weight: pd.Series | None = None
-    groups: pd.Series | None = None  # categories, null where the cell is blank
-    time: pd.Series | None = None  # dates or floats
-    ids: dict[str, pd.Series] = field(default_factory=dict)  # left out, but with repeated values
+    named: dict[str, pd.Series]  # the columns with a role, such as the exposure, indexed by `lines`
+    groups: pd.Series | None  # categories, null where the cell is blank
+    time: pd.Series | None  # dates or floats
+    ids: dict[str, pd.Series]  # the columns that were left out but have repeated values
 
     @property
     def cell_formats(self) -> dict[str, CellFormat]:
@@ -70,11 +76,6 @@ class TrainingTable:
         """The decimal mark of the target's amounts, the exposure and the row weights."""
         marks = (c.cell_format.decimal for c in self.taken if c.kind in _AMOUNTS)
         return next(filter(None, marks), None)
-
-    @property
-    def id_names(self) -> list[str]:
-        """The columns that were left out because they name their rows."""
-        return [c.name for c in self.taken if c.is_id]
 
 
 def read_training(
@@ -98,13 +99,14 @@ def read_training(
     with open_source(path, [target], options) as source:
         roles = Roles.find(source.names, path.name, {"target": target, **named}, options)
         raw = _whole_columns(source.batches, source.names)
-    notices, codes = source.take_notices(), roles.codes[roles.target]
+    coded = {index: raw[index] for index in sorted(roles.codes)}  # with the unlabelled rows
 
-    blanks = BlankTargets(options.blank_target, codes)
+    codes = roles.codes[roles.target]
+    given = raw[roles.target]
+    is_declared = _is_declared_levels(given, roles.target, roles)
+    given = raw[roles.target] = fill_blanks(given, codes, options.blank_target)
     has_amounts = task == "regression"
-    may_have_amounts = task == "infer" and not _is_declared_levels(raw, roles.target, roles)
-    given = raw[roles.target] = blanks.fill(raw[roles.target])
-    if may_have_amounts:
+    if task == "infer" and not is_declared:
         has_amounts = roles.target in roles.numeric or holds_amounts(_trimmed(given), codes)
     if has_amounts:
         y = Candidate.of(_trimmed(given), codes).present
@@ -112,94 +114,95 @@ def read_training(
         y = read_labels(given, codes, has_many=task == "multiclass")
         if task == "infer" and options.blank_target is None:
             check_none_is_no_class(given, y, codes)
-    _require_rows(y, path)
-
-    matched = {index: matched_codes(raw[index], roles.codes[index]) for index in raw}
+    require_rows(y, path)
     if len(y) < len(given):
         raw = {index: raw.pop(index).loc[y.index] for index in list(raw)}
-    read = _Columns(raw, roles, DecimalMarks(source.separator), options, has_amounts)
-    columns = [read.taken[index] for index in sorted(read.taken)]
-    X = _features(columns, roles, path)
-    if has_amounts and (y := read.by_role["target"]).hasnans:  # such as the code -9, as -9.0
-        X, y = X[y.notna().to_numpy()].reset_index(drop=True), y.dropna()
-        _require_rows(y, path)
-    blanks.add(y)
-    blanks.check(given.name)
 
-    notices += _unlabelled_notices(given, y)
+    levels = {"group"} if has_amounts else {"group", "target"}
+    columns, ids = _read_columns(raw, roles, levels, DecimalMarks(source.separator), options)
+    values = {column.name: column.values for column in columns if column.values is not None}
+    if has_amounts:
+        y = require_rows(values[given.name].dropna(), path)
+    if len(y) < len(values[given.name]):  # a code that matches only by value, as -9 does -9.0
+        values, ids = ({name: c.loc[y.index] for name, c in d.items()} for d in (values, ids))
+    if options.blank_target is None:
+        check_blanks(given, y, codes)
+
+    notices = source.take_notices()
+    if len(unlabelled := given.index.difference(y.index)):
+        notices.append(
+            f"left out {count_of(len(unlabelled), 'row')} with no {y.name!r} "
+            f"(the first on {given.index.name} {unlabelled[0]})"
+        )
     for index, column in enumerate(columns):
-        notices += [*column.notices, *_unmatched(column, roles.codes[index], matched[index])]
-    lines, y = y.index, y.reset_index(drop=True)
-    by_role = {role: cells.loc[lines] for role, cells in read.by_role.items()}
-    exposures, weights, groups, times = map(by_role.get, named)
-    ids = {name: cells.loc[lines] for name, cells in read.ids.items()}
-    fingerprint = Fingerprint().add(X, y)
+        notices += column.notices
+        if index in coded and column.values is not None:
+            kind, codes = column.values.dtype.kind, roles.codes[index]
+            cell_format = column.cell_format if kind in "fM" else None
+            absent = absent_codes(coded[index], codes, cell_format, is_date=kind == "M")
+            notices += absent_code_warnings(column.name, absent)
+
+    X = _features(columns, values, roles, path)
+    by_role = {column.kind: values[column.name] for column in columns if column.kind in named}
     return TrainingTable(
-        X, y, columns, notices, fingerprint, lines, exposures, weights, groups, times, ids
+        X=X,
+        y=y.reset_index(drop=True),
+        taken=columns,
+        notices=notices,
+        fingerprint=fingerprint(X, y),
+        lines=y.index,
+        named={cells.name: cells for cells in by_role.values()},
+        groups=by_role.get("group"),
+        time=by_role.get("time"),
+        ids=ids,
     )
 
 
-class _Columns:
-    """Every column of a file, read in two passes, since one can settle another's decimal mark."""
+def _read_columns(
+    raw: dict[int, pd.Series],
+    roles: Roles,
+    levels: set[str],
+    marks: DecimalMarks,
+    options: ReadOptions,
+) -> tuple[list[FileColumn], dict[str, pd.Series]]:
+    """Return the columns, and the cells of those that are left out but have repeated values.
 
-    def __init__(
-        self,
-        raw: dict[int, pd.Series],
-        roles: Roles,
-        marks: DecimalMarks,
-        options: ReadOptions,
-        has_amounts: bool,
-    ) -> None:
-        self.taken: dict[int, FileColumn] = {}
-        self.by_role: dict[str, pd.Series] = {}
-        self.ids: dict[str, pd.Series] = {}
-        self._roles, self._marks, self._options = roles, marks, options
-        self._declared = {index for index in raw if _is_declared_levels(raw, index, roles)}
-        if not has_amounts:
-            labels = raw.pop(roles.target)
-            self.taken[roles.target] = _of_levels(labels, "target", roles.codes[roles.target])
-        candidates = {}
-        for index in list(raw):
-            if candidate := self._survey(index, raw.pop(index)):
-                candidates[index] = candidate
-            pa.default_memory_pool().release_unused()
-        for index in list(candidates):
-            self._decide(index, candidates.pop(index))
-            pa.default_memory_pool().release_unused()
-
-    def _survey(self, index: int, cells: pd.Series) -> Candidate | None:
-        """Take a column whose kind the options settle, and return any other as a candidate."""
-        role, codes = self._roles.special.get(index), self._roles.codes[index]
-        if role == "group":
-            self.taken[index] = _of_levels(cells, role, codes)
-            self.by_role[role] = to_categories(_trimmed(cells), codes)
-        elif not role and index in self._roles.dropped:
-            self.taken[index] = FileColumn(cells.name, "left out", "by --drop")
+    `levels` are the roles that are not numbers or dates. There are two passes, since a column can
+    settle the decimal mark of an earlier one. `raw` is emptied, to free the text as it is read.
+    """
+    declared = {index for index, cells in raw.items() if _is_declared_levels(cells, index, roles)}
+    taken, candidates, ids = {}, {}, {}
+    for index in list(raw):
+        cells, codes = raw.pop(index), roles.codes[index]
+        role: Any = roles.special.get(index)
+        if role in levels:
+            taken[index] = replace(as_levels(_trimmed(cells), codes), kind=role, detail="")
+        elif not role and index in roles.dropped:
+            taken[index] = FileColumn(cells.name, "left out", "by --drop")
             if is_string_dtype(cells.dtype):  # it still shows how the file writes numbers
-                self._marks.survey([Candidate.of(_trimmed(cells), codes)])
+                marks.survey([Candidate.of(_trimmed(cells), codes)])
         elif not role and pa.types.is_nested(_arrow_type(cells)):
-            self.taken[index] = FileColumn(cells.name, "left out", "lists or records")
-        elif not role and index in self._roles.categorical:
-            self.taken[index] = as_levels(_trimmed(cells), codes)
+            taken[index] = FileColumn(cells.name, "left out", "lists or records")
+        elif not role and index in roles.categorical:
+            taken[index] = as_levels(_trimmed(cells), codes)
         else:
-            candidate = Candidate.of(_trimmed(cells), codes)
-            self._marks.survey([] if index in self._declared else [candidate])
-            return candidate
-        return None
-
-    def _decide(self, index: int, candidate: Candidate) -> None:
-        cells, marks, options = candidate.cells, self._marks, self._options
-        if role := self._roles.special.get(index):
-            column, self.by_role[role] = _of_quantities(candidate, role, marks, options)
-        elif index in self._declared:
-            column = as_personal(candidate) or as_levels(cells, candidate.codes)
-        elif index in self._roles.numeric:
-            column = as_numbers(candidate, marks, options)
+            candidates[index] = Candidate.of(_trimmed(cells), codes)
+            marks.survey([] if index in declared else [candidates[index]])
+        pa.default_memory_pool().release_unused()
+    for index in list(candidates):
+        candidate = candidates.pop(index)
+        if role := roles.special.get(index):
+            taken[index] = _of_quantities(candidate, role, marks, options)
+        elif index in declared:
+            taken[index] = as_personal(candidate) or as_levels(candidate.cells, candidate.codes)
+        elif index in roles.numeric:
+            taken[index] = as_numbers(candidate, marks, options)
         else:
-            column = decide(candidate, marks, options)
-        self.taken[index] = column
-        if column.kind == "left out" and not candidate.present.is_unique:
-            self.ids[cells.name] = cells.where(candidate.is_present)
+            taken[index] = decide(candidate, marks, options)
+        if taken[index].kind == "left out" and not candidate.present.is_unique:
+            ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
+        pa.default_memory_pool().release_unused()
+    return [taken[index] for index in sorted(taken)], ids
 
 
 def _whole_columns(batches: Iterable[pd.DataFrame], names: list[str]) -> dict[int, pd.Series]:
@@ -215,43 +218,27 @@ def _arrow_type(cells: pd.Series) -> pa.DataType:
     return getattr(cells.dtype, "pyarrow_dtype", pa.null())
 
 
-def _is_declared_levels(raw: dict[int, pd.Series], index: int, roles: Roles) -> bool:
-    is_dictionary = pa.types.is_dictionary(_arrow_type(raw[index]))
+def _is_declared_levels(cells: pd.Series, index: int, roles: Roles) -> bool:
+    is_dictionary = pa.types.is_dictionary(_arrow_type(cells))
     return index in roles.categorical or (is_dictionary and index not in roles.numeric)
-
-
-def _require_rows(y: pd.Series, path: Path) -> None:
-    if y.empty:
-        raise InputError(f"the target {y.name!r} is empty in every row of {path.name}")
 
 
 def _of_quantities(
     candidate: Candidate, role: Any, marks: DecimalMarks, options: ReadOptions
-) -> tuple[FileColumn, pd.Series]:
+) -> FileColumn:
     """Read the target's amounts, the exposure, the row weights or the time. Blanks become null."""
     cells, is_date = candidate.cells, role == "time" and candidate.kind == "date"
     cell_format, read = read_as(candidate, "date" if is_date else "number", marks, options)
-    column = FileColumn(cells.name, role, cell_format=cell_format, matched_codes=read.matched_codes)
+    values = typed_cells(cells, read.values, is_date=is_date)
     if role != "time":
         way_out = "; if it holds classes, give --task multiclass" if role == "target" else ""
-        return column, present_amounts(cells, read, way_out).reindex(cells.index)
-    time = typed_cells(cells, read.values, is_date=is_date)
-    if time.hasnans:
+        check_readable(cells, read, way_out)
+    elif values.hasnans:
         raise InputError(
-            f"{describe_cell(cells[time.isna()])}, and --time needs a date or a number in every "
-            f"row; correct or remove such rows ({time.isna().sum():,} of {len(time):,})"
+            f"{describe_cell(cells[values.isna()])}, and --time needs a date or a number in every "
+            f"row; correct or remove such rows ({values.isna().sum():,} of {len(values):,})"
         )
-    return column, time
-
-
-def _unlabelled_notices(given: pd.Series, y: pd.Series) -> list[str]:
-    if len(y) == len(given):
-        return []
-    lines = given.index.difference(y.index)
-    return [
-        f"left out {count_of(len(lines), 'row')} with no {y.name!r} "
-        f"(the first on {given.index.name} {lines[0]})"
-    ]
+    return FileColumn(cells.name, role, "", values, cell_format)
 
 
 def _trimmed(raw: pd.Series) -> pd.Series:
@@ -267,33 +254,17 @@ def _trimmed(raw: pd.Series) -> pd.Series:
     return cells.str.strip() if is_text(cells) else cells
 
 
-def _of_levels(cells: pd.Series, role: Any, codes: list[str]) -> FileColumn:
-    matched = matched_codes(cells, codes)
-    return FileColumn(cells.name, role, cell_format=CellFormat(tuple(codes)), matched_codes=matched)
-
-
-def _unmatched(column: FileColumn, codes: Iterable[str], matched: set[str]) -> list[str]:
-    if column.kind == "left out":
-        return []
-    cell_format = column.cell_format if column.kind in ("number", "date") else None
-    return unmatched_code_warnings(
-        column.name,
-        codes,
-        {*matched, *column.matched_codes},
-        cell_format,
-        is_date=column.kind == "date",
-    )
-
-
-def _features(columns: list[FileColumn], roles: Roles, path: Path) -> pd.DataFrame:
-    features = {column.name: column.values.array for column in columns if column.values is not None}
+def _features(
+    columns: list[FileColumn], values: dict[str, pd.Series], roles: Roles, path: Path
+) -> pd.DataFrame:
+    features = {c.name: values[c.name].array for c in columns if c.kind in _FEATURES}
     if not features:
         reasons = [f"{c.name!r}: {c.detail}" for c in columns if c.kind == "left out"]
         raise InputError(
             f"{path.name} has no column to learn from ({'; '.join(reasons[:3]) or 'only a target'})"
             "; --categorical or --numeric keeps a column that was left out"
         )
-    # A model keeps emails, and takes a large number as a percentage, only in these columns.
+    # The fit needs to know where emails may be levels, and which numbers had a % sign.
     kept = [c for i, c in enumerate(columns) if i in roles.categorical or c.cell_format.unit == "%"]
     formats = SourceFormats({column.name: column.cell_format for column in kept})
     return formats.attach(pd.DataFrame(features, copy=False))

@@ -1,26 +1,38 @@
 """Reading a file to score, a chunk at a time. The model's columns read the cells."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from nsdt.errors import InputError
-from nsdt.files.fingerprint import Fingerprint
 from nsdt.files.formats import open_source
 from nsdt.files.kinds import DecimalMarks
-from nsdt.files.options import Names, ReadOptions, unmatched_code_warnings
-from nsdt.files.targets import BlankTargets, present_amounts, read_labels
-from nsdt.table.cells import SourceFormats, cell_text, describe_cell, from_arrow, is_text
+from nsdt.files.options import (
+    Names,
+    ReadOptions,
+    absent_code_warnings,
+    absent_codes,
+)
+from nsdt.files.targets import (
+    check_blanks,
+    check_readable,
+    fill_blanks,
+    read_labels,
+)
+from nsdt.table.cells import (
+    DecimalMark,
+    SourceFormats,
+    cell_text,
+    describe_cell,
+    from_arrow,
+    is_text,
+)
 from nsdt.table.column_types import Candidate, match_levels, typed_cells
 from nsdt.table.columns import CategoricalColumn, Column, NumericColumn, Reading
-from nsdt.table.levels import loose_key, matched_codes
+from nsdt.table.levels import loose_key
 from nsdt.table.quantities import (
     ambiguous_number_message,
     find_ambiguous_number,
@@ -39,21 +51,11 @@ class Chunk:
     X: pd.DataFrame  # floats, dates and categories, under the model's names
     reading: Reading  # the same columns as the model scores them
     kept: pd.DataFrame  # as the file has them
-    y: pd.Series | None
+    y: pd.Series | None  # if a target is given; rows without one are left out
     lines: pd.Index  # each row's line or row in the file
-    n_unlabelled: int  # rows left out because the named target is missing
+    n_unlabelled: int
     notices: list[str]
     unmatched_codes: list[str]  # warnings about all rows so far
-    fingerprint: str | None  # of all rows so far, if a target is named
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    labels: Sequence[Any] = ()  # a label that matches one of these is spelled as it is
-    missing_codes: Collection[str] = ()
-    amounts: NumericColumn | None = None  # reads the target, if it has no labels
-    not_features: Sequence[str] = ()  # such as the exposure, which the fingerprint leaves out
 
 
 def read_scoring(
@@ -62,58 +64,51 @@ def read_scoring(
     options: ReadOptions | None = None,
     *,
     keep: Sequence[str] = (),
-    target: Target | None = None,
+    target: Column | None = None,
     optional: Sequence[Column] = (),
+    if_present: Collection[str | None] = (),
 ) -> Iterator[Chunk]:
     """Read a table with a model's columns, and with the `optional` ones that can be read.
 
-    The keys of `options.missing` must be the model's own names.
+    The file may lack those of `columns` and `keep` that are named in `if_present`. The levels of
+    a categorical `target` are its labels. `options.missing` must use the model's own names.
     """
     path, options = Path(path), options or ReadOptions()
-    wanted = [*(c.name for c in [*columns, *optional]), *keep, *([target.name] if target else [])]
+    all_columns = [*columns, *optional, *([target] if target else [])]
+    wanted = [*(column.name for column in all_columns), *keep]
     with open_source(path, wanted, options, only_wanted=True) as source:
         names = Names(source.names, path.name)
-        indices = _find_columns(names, columns, optional, path)
-        kept_indices = {name: names.find(name, "to be kept") for name in keep}
-        target_index = names.find(target.name, "the target") if target else None
-        reader = _CellReader([*columns, *optional], options, DecimalMarks(source.separator))
-        needed, fingerprint, n_rows = {column.name for column in columns}, Fingerprint(), 0
-        if target:
-            codes = [*target.missing_codes, *options.missing.get(target.name, ())]
-            blanks = BlankTargets(options.blank_target, codes)
-        formats = {column.name: column.cell_format for column in [*columns, *optional]}
-        percentages = SourceFormats({name: f for name, f in formats.items() if f.unit == "%"})
+        absent = {name for name in if_present if name and name not in names}
+        columns = [column for column in columns if column.name not in absent]
+        places = _find_columns(names, columns, optional, path)
+        kept = {name: names.find(name, "to be kept") for name in keep if name not in absent}
+        target_place = {target.name: names.find(target.name, "the target")} if target else {}
+        reader = _CellReader(all_columns, options, DecimalMarks(source.separator))
+        n_rows, givens, ys = 0, [], []
         for raw in source.batches:
-            rows = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
+            numbers = pd.Series(range(n_rows, n_rows + len(raw)), raw.index)
             n_rows, y = n_rows + len(raw), None
-            if target:
-                given = blanks.fill(raw[target_index].rename(target.name))
-                y = (
-                    reader.amounts(given, target, raw)
-                    if target.amounts
-                    else reader.labels(given, target)
-                )
-                blanks.add(y)
-                unlabelled, raw = raw.drop(y.index), raw.loc[y.index]
-                reader.match_codes({name: unlabelled[i] for name, i in indices.items()})
-            index = pd.Index(rows[raw.index].to_numpy())
-            read = reader.read(raw, indices, needed)
-            X = pd.DataFrame({name: c.array for name, c in read.cells.items()}, index=index)
-            kept = {name: _of_one_type(raw[i]).array for name, i in kept_indices.items()}
-            features = X.drop(columns=list(target.not_features)) if target else X
+            unmatched = reader.unmatched_codes(raw, places | target_place)
+            for name, place in target_place.items():
+                givens.append(from_arrow(raw[place].rename(name)))
+                ys.append(y := reader.read_target(givens[-1], raw))
+                raw = raw.loc[y.index]
+            index = pd.Index(numbers[raw.index].to_numpy())
+            X, reading, notices = reader.read(raw, index, places, {c.name for c in columns})
             yield Chunk(
-                X=percentages.attach(X),
-                reading=Reading(index, read.values, read.unreadable),
-                kept=pd.DataFrame(kept, index=index),
+                X=X,
+                reading=reading,
+                kept=pd.DataFrame({n: _of_one_type(raw[i]).array for n, i in kept.items()}, index),
                 y=None if y is None else y.set_axis(index),
                 lines=raw.index,
-                n_unlabelled=len(rows) - len(raw),
-                notices=source.take_notices() + read.notices,
-                unmatched_codes=reader.unmatched_codes(),
-                fingerprint=None if y is None else fingerprint.add(features, y),
+                n_unlabelled=len(numbers) - len(raw),
+                notices=source.take_notices() + notices,
+                unmatched_codes=unmatched,
             )
-        if target and (target.amounts or 0 in target.labels):
-            blanks.check(target.name)
+    can_be_zero = target and (target.type == "numeric" or "0" in target.levels)
+    if target and can_be_zero and options.blank_target is None:
+        y = pd.concat([part for part in ys if len(part)] or ys)
+        check_blanks(pd.concat(givens), y, with_options(target, options).cell_format.missing_codes)
 
 
 def with_options(column: Column, options: ReadOptions) -> Column:
@@ -152,113 +147,106 @@ def _of_one_type(cells: pd.Series) -> pd.Series:
     return pd.Series(["" if cell is None else cell_text(cell) for cell in cells], dtype="str")
 
 
-@dataclass
-class _Read:
-    cells: dict[str, pd.Series] = field(default_factory=dict)
-    values: dict[str, NDArray[Any]] = field(default_factory=dict)
-    unreadable: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
-    notices: list[str] = field(default_factory=list)
-
-
 class _CellReader:
     """Reads chunks with the model's columns. A cell that contradicts its column is an error."""
 
     def __init__(self, columns: list[Column], options: ReadOptions, marks: DecimalMarks) -> None:
         self._columns = {column.name: with_options(column, options) for column in columns}
         self._options, self._marks = options, marks
-        self._matched: dict[str, set[str]] = defaultdict(set)
+        self._unmatched = {name: list(codes) for name, codes in options.missing.items()}
         self._warned: set[str] = set()
 
-    def labels(self, cells: pd.Series, target: Target) -> pd.Series:
-        given = self._options.missing.get(target.name, ())
-        self.match_codes({target.name: cells})
-        known = [cell_text(label) for label in target.labels]
-        return read_labels(cells, [*target.missing_codes, *given], known)
-
-    def amounts(self, cells: pd.Series, target: Target, raw: pd.DataFrame) -> pd.Series:
-        assert target.amounts is not None
-        self._columns.setdefault(target.name, with_options(target.amounts, self._options))
-        self._settle_format(target.name, cells, raw)
-        column = self._columns[target.name]
-        parsed = read_quantities(
-            cells, replace(column.cell_format, has_suffixes=True), is_date=False
-        )
-        self._matched[target.name] |= parsed.matched_codes
-        return present_amounts(cells, parsed)
-
-    def match_codes(self, raw: dict[str, pd.Series]) -> None:
-        """Note which of the --missing codes these cells have."""
-        for name, cells in raw.items():
-            self._matched[name] |= matched_codes(cells, self._options.missing.get(name, ()))
-
-    def read(self, raw: pd.DataFrame, indices: dict[str, int], needed: Collection[str]) -> _Read:
-        read = _Read()
-        for name, index in indices.items():
+    def read(
+        self, raw: pd.DataFrame, index: pd.Index, places: dict[str, int], needed: Collection[str]
+    ) -> tuple[pd.DataFrame, Reading, list[str]]:
+        """Return the typed cells, their reading and notices. Only `needed` columns raise errors."""
+        typed, reading, notices = {}, Reading(index, {}), []
+        for name, place in places.items():
             try:
-                cells = from_arrow(raw[index].rename(name))
-                self._settle_format(name, cells, raw)
-                self._read_column(self._columns[name], cells, read)
+                cells = from_arrow(raw[place].rename(name))
+                column = self._settled(cells, raw)
+                if column.type == "categorical":
+                    cells = match_levels(cells, column.matcher)
+                    reading.values[name] = column.read(cells)
+                    if name not in self._warned and (found := _misspellings(column, cells)):
+                        self._warned.add(name)
+                        notices += found
+                else:
+                    cells = self._read_quantities(column, cells, reading)
+                typed[name] = cells.array
             except InputError:
                 if name in needed:
                     raise
-        return read
+        formats = {name: self._columns[name].cell_format for name in typed}
+        percentages = SourceFormats({name: f for name, f in formats.items() if f.unit == "%"})
+        return percentages.attach(pd.DataFrame(typed, index)), reading, notices
 
-    def unmatched_codes(self) -> list[str]:
+    def read_target(self, cells: pd.Series, raw: pd.DataFrame) -> pd.Series:
+        """Return the labels or amounts of the rows that have one."""
+        codes = self._columns[cells.name].cell_format.missing_codes
+        cells = fill_blanks(cells, codes, self._options.blank_target)
+        column = self._settled(cells, raw)
+        if column.type == "categorical":
+            return read_labels(cells, codes, column.levels)
+        read = read_quantities(cells, replace(column.cell_format, has_suffixes=True), is_date=False)
+        check_readable(cells, read)
+        return typed_cells(cells, read.values, is_date=False).dropna()
+
+    def unmatched_codes(self, raw: pd.DataFrame, places: dict[str, int]) -> list[str]:
+        """Warn of the --missing codes that neither this chunk nor an earlier one has."""
         warnings = []
-        for name, given in self._options.missing.items():
-            column = self._columns.get(name)
-            if name not in self._matched:  # it is not read
-                continue
-            if column is None or column.type == "categorical":
-                warnings += unmatched_code_warnings(name, given, self._matched[name])
-            else:
-                warnings += unmatched_code_warnings(
-                    name, given, self._matched[name], column.cell_format, is_date=column.is_date
-                )
+        for name, codes in self._unmatched.items():
+            if codes and name in places:
+                column, cells = self._columns[name], raw[places[name]].rename(name)
+                cell_format = column.cell_format if column.type == "numeric" else None
+                is_date = column.type == "numeric" and column.is_date
+                codes[:] = absent_codes(cells, codes, cell_format, is_date=is_date)
+                warnings += absent_code_warnings(name, codes)
         return warnings
 
-    def _read_column(self, column: Column, cells: pd.Series, read: _Read) -> None:
-        name = column.name
-        if column.type == "categorical":
-            self.match_codes({name: cells})
-            read.cells[name] = match_levels(cells, column.matcher)
-            read.values[name] = column.read(read.cells[name])
-            if name not in self._warned and (found := _misspellings(column, read.cells[name])):
-                self._warned.add(name)
-                read.notices += found
-            return
-        parsed = column.parse(cells)
-        for setting, message in parsed.conflicts.items():
-            # Against a setting that the user gave, a cell is merely unreadable.
+    def _read_quantities(
+        self, column: NumericColumn, cells: pd.Series, reading: Reading
+    ) -> pd.Series:
+        """Add the column to `reading`, and return it as floats or dates."""
+        read = column.parse(cells)
+        for setting, message in read.conflicts.items():
+            # A cell that contradicts an option which the user gave is only unreadable.
             if getattr(self._options, setting, None) is None:
                 raise InputError(message)
-        self._matched[name] |= parsed.matched_codes
-        read.cells[name] = typed_cells(cells, parsed.values, is_date=column.is_date)
-        read.values[name] = parsed.values
-        if parsed.is_unreadable.any():
-            read.unreadable[name] = parsed.is_unreadable
+        reading.values[column.name] = read.values
+        if read.is_unreadable.any():
+            reading.unreadable[column.name] = read.is_unreadable
+        return typed_cells(cells, read.values, is_date=column.is_date)
 
-    def _settle_format(self, name: str, cells: pd.Series, raw: pd.DataFrame) -> None:
-        """Where training showed no convention, take what the file shows, for later chunks too."""
-        column = self._columns[name]
+    def _settled(self, cells: pd.Series, raw: pd.DataFrame) -> Column:
+        """Return the column. A format that training left open is set from the first evidence."""
+        column, shown = self._columns[cells.name], None
         if column.type == "categorical":
-            return
-        if column.is_date and column.cell_format.day_first is None:
-            self._columns[name] = with_options(
-                column, ReadOptions(day_first=shown_day_first(cells))
-            )
-        if column.is_date or column.cell_format.decimal is not None:
-            return
+            return column
+        if column.is_date:
+            if column.cell_format.day_first is None:
+                shown = ReadOptions(day_first=shown_day_first(cells))
+        elif column.cell_format.decimal is None:
+            shown = ReadOptions(decimal=self._shown_decimal(column, cells, raw))
+        if shown:
+            self._columns[column.name] = with_options(column, shown)
+        return self._columns[column.name]
+
+    def _shown_decimal(
+        self, column: NumericColumn, cells: pd.Series, raw: pd.DataFrame
+    ) -> DecimalMark | None:
+        """Settle a cell such as 1.234 by the rest of the file. Only a version 1 model adopts it."""
         if (ambiguous := find_ambiguous_number(cells)) is None:
             self._marks.survey([Candidate.of(cells.iloc[:_N_SURVEYED_ROWS], ())])
-            return
+            return None
         top = raw.iloc[:_N_SURVEYED_ROWS]
         self._marks.survey(Candidate.of(other, ()) for _, other in top.items() if is_text(other))
         decimal = self._marks.of(cells)
         if not column.cell_format.is_recorded:
-            self._columns[name] = with_options(column, ReadOptions(decimal=decimal))
-        elif decimal == ",":  # alone, or in Python, this cell would have a decimal point
+            return decimal
+        if decimal == ",":  # alone, or in Python, this cell would have a decimal point
             raise InputError(ambiguous_number_message(cells, ambiguous))
+        return None
 
 
 def _misspellings(column: CategoricalColumn, levels: pd.Series) -> list[str]:

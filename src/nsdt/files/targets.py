@@ -3,8 +3,10 @@
 Each series has its column's name, and the file's lines as its index.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,66 +16,54 @@ from numpy.typing import NDArray
 from nsdt.errors import InputError
 from nsdt.limits import MAX_CLASSES
 from nsdt.table.cells import MISSING_WORDS, describe_cell, distinct_values, from_arrow, is_text
-from nsdt.table.column_types import WHOLE_NUMBER, Candidate, kind_of, match_levels, to_categories
+from nsdt.table.column_types import Candidate, kind_of, match_levels, to_categories
 from nsdt.table.columns import Floats
 from nsdt.table.levels import LevelMatcher, level_key
 from nsdt.table.objectives import Objective
 from nsdt.table.quantities import Quantities, text_of
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
 
 # Shares of blank targets past which they may be zeros, if no row has a zero. A count that starts
 # at 1 is expected to have zeros; any other target may simply be unknown in some rows.
 _FEW_BLANKS, _ORDINARY_BLANKS = 0.01, 0.25
 _N_ORDINARY_BLANKS = 2
 
+MAX_UNCLEAR_VALUES = 20  # up to this many whole numbers may be classes, grades or counts
+_INTEGER = r"-?(0|[1-9][0-9]{0,17})"
 
-class BlankTargets:
-    """Applies --blank-target, or asks for it where the blanks could be the target's zeros.
 
-    A blank is any usual spelling of missing, such as an empty cell or a dash, that is not among
-    the `codes` of --missing.
-    """
-
-    def __init__(self, meaning: str | None, codes: Collection[str]) -> None:
-        self._meaning = meaning
-        self._words = MISSING_WORDS - set(map(level_key, codes))
-        self._first = ""
-        self._n_blank = self._n_given = 0
-        self._lowest, self._are_whole = np.inf, True
-
-    def fill(self, cells: pd.Series) -> pd.Series:
-        """Count the blanks of a chunk, and return its cells with 0 for them if that was chosen."""
-        cells = from_arrow(cells)
-        indices, values = distinct_values(cells)
-        words = [isinstance(value, str) and level_key(value) in self._words for value in values]
-        is_blank = np.array([*words, True])[indices]
-        if not is_blank.any():
-            return cells
-        if self._meaning == "zero":
-            if is_text(cells):
-                return cells.mask(is_blank, "0")
-            return (cells if cells.dtype.kind in "iuf" else cells.astype(object)).mask(is_blank, 0)
-        self._n_blank += int(is_blank.sum())
-        self._first = self._first or f"{cells.index.name} {cells.index[is_blank.argmax()]}"
+def fill_blanks(cells: pd.Series, codes: Collection[str], meaning: str | None) -> pd.Series:
+    """Return a target's cells, with 0 for the blank ones if --blank-target says zero."""
+    cells = from_arrow(cells)
+    if meaning != "zero" or not (is_blank := _is_blank(cells, codes)).any():
         return cells
+    if is_text(cells):
+        return cells.mask(is_blank, "0")
+    return (cells if cells.dtype.kind in "iuf" else cells.astype(object)).mask(is_blank, 0)
 
-    def add(self, y: pd.Series) -> None:
-        """Take in the labels or amounts that were read from a chunk."""
-        if len(y):
-            self._n_given += len(y)
-            self._lowest = min(self._lowest, y.min() if y.dtype.kind in "if" else 0)
-            self._are_whole &= y.dtype.kind == "f" and not (y % 1).any()
 
-    def check(self, name: str) -> None:
-        is_count = self._are_whole and self._lowest == 1
-        share = _FEW_BLANKS if is_count else _ORDINARY_BLANKS
-        n_rows = self._n_blank + self._n_given
-        are_many = self._n_blank > max(share * n_rows, _N_ORDINARY_BLANKS)
-        if self._meaning is None and are_many and 0 < self._lowest < np.inf:
-            raise InputError(
-                f"the target {name!r} is blank in {self._n_blank:,} of {n_rows:,} rows (the first "
-                f"on {self._first}) and is never 0; give --blank-target zero if a blank means 0, "
-                "or --blank-target skip to leave those rows out"
-            )
+def check_blanks(cells: pd.Series, y: pd.Series, codes: Collection[str]) -> None:
+    """Ask for --blank-target if the blank `cells` could be the zeros that `y` lacks."""
+    if y.empty or y.dtype.kind not in "if" or y.min() <= 0:
+        return
+    blank = cells.index[_is_blank(cells, codes)]
+    is_count = y.dtype.kind == "f" and y.min() == 1 and not (y % 1).any()
+    share, n_rows = _FEW_BLANKS if is_count else _ORDINARY_BLANKS, len(blank) + len(y)
+    if len(blank) > max(share * n_rows, _N_ORDINARY_BLANKS):
+        raise InputError(
+            f"the target {y.name!r} is blank in {len(blank):,} of {n_rows:,} rows (the first "
+            f"on {blank.name} {blank[0]}) and is never 0; give --blank-target zero if a blank "
+            "means 0, or --blank-target skip to leave those rows out"
+        )
+
+
+def _is_blank(cells: pd.Series, codes: Collection[str]) -> NDArray[np.bool_]:
+    """Mark the usual spellings of missing, such as a dash, that are not codes of --missing."""
+    words = MISSING_WORDS - set(map(level_key, codes))
+    indices, values = distinct_values(cells)
+    are_words = [isinstance(value, str) and level_key(value) in words for value in values]
+    return np.array([*are_words, True])[indices]
 
 
 def read_labels(
@@ -91,7 +81,7 @@ def read_labels(
         if len(levels.cat.categories) > 2:
             levels = _merge_spellings(levels, has_many)
     labels = levels.dropna().astype("str")
-    is_whole = all(map(_is_integer, labels.unique()))
+    is_whole = all(re.fullmatch(_INTEGER, label) for label in labels.unique())
     return labels.astype("int64") if is_whole and len(labels) else labels
 
 
@@ -106,7 +96,7 @@ def _merge_spellings(levels: pd.Series, has_many: bool) -> pd.Series:
 
 
 def check_none_is_no_class(cells: pd.Series, y: pd.Series, codes: Collection[str]) -> None:
-    """Beside two text labels, more than a few "None" may be a third class or no label."""
+    """Stop if many cells are "None" beside two text labels: it may be a class or a blank."""
     if not is_text(y) or "none" in map(level_key, codes):
         return
     n_none = int((text_of(cells.drop(y.index)).str.strip().str.lower() == "none").sum())
@@ -117,13 +107,9 @@ def check_none_is_no_class(cells: pd.Series, y: pd.Series, codes: Collection[str
         )
 
 
-def _is_integer(label: str) -> bool:
-    found = WHOLE_NUMBER.fullmatch(label)
-    return found is not None and found[1] == label
-
-
 def label_counts_text(y: pd.Series) -> str:
-    """
+    """List the commonest labels with their counts.
+
     >>> label_counts_text(pd.Series(["a", "b", "b"]))
     "'b' in 2, 'a' in 1 rows"
     """
@@ -163,8 +149,14 @@ def ordered_labels(y: pd.Series, task: str, positive: str | None) -> tuple[Any, 
     raise InputError(f"--positive must be {first!r} or {second!r}, not {positive!r}")
 
 
-def present_amounts(cells: pd.Series, read: Quantities, way_out: str = "") -> pd.Series:
-    """Return the target's amounts in the rows that have one. An unreadable cell is an error."""
+def require_rows(y: pd.Series, path: Path) -> pd.Series:
+    if y.empty:
+        raise InputError(f"the target {y.name!r} is empty in every row of {path.name}")
+    return y
+
+
+def check_readable(cells: pd.Series, read: Quantities, way_out: str = "") -> None:
+    """Refuse an unreadable cell, which only a feature may have."""
     if read.conflicts:
         raise InputError(next(iter(read.conflicts.values())))
     if read.is_unreadable.any():
@@ -172,28 +164,37 @@ def present_amounts(cells: pd.Series, read: Quantities, way_out: str = "") -> pd
             f"{describe_cell(cells, int(read.is_unreadable.argmax()))}, which is not a number; "
             f"mend it, or leave such rows out with --missing COLUMN=VALUES{way_out}"
         )
-    return pd.Series(read.values, cells.index, name=cells.name).dropna()
 
 
-def checked_amounts(amounts: pd.Series, objective: Objective) -> Floats:
-    """Return the amounts, if the objective's loss is defined for all of them."""
-    values = amounts.to_numpy()
+def labelled_rows(X: pd.DataFrame, target: Target, y: pd.Series, named: Any, **more: Any) -> Rows:
+    """Check the amounts, weights and exposure of a file's rows, and return them as `Rows`.
+
+    `named` has the columns that `target` names. `more` is passed to `Rows.check`.
+    """
+    if not target.labels:
+        _check_amounts(y, target.objective)
+    weight = exposure = None
+    if target.sample_weight is not None:
+        weight = checked_weights(named[target.sample_weight])
+    if target.exposure is not None:
+        sizes = named[target.exposure]
+        exposure = _checked(sizes, sizes.to_numpy() > 0, "an exposure must be a number above 0")
+    return Rows.check(X, target, y, weight, exposure, **more)
+
+
+def _check_amounts(amounts: pd.Series, objective: Objective) -> None:
+    """Name the first amount for which the objective's loss is not defined."""
 
     def fault(n_rows: int) -> str:
         try:
-            objective.check_amounts(values[:n_rows], "it")
+            objective.check_amounts(amounts.to_numpy()[:n_rows], "it")
         except InputError as error:
             return str(error)
         return ""
 
-    if message := fault(len(values)):
-        first = bisect_left(range(len(values)), True, key=lambda row: bool(fault(row + 1)))
+    if message := fault(len(amounts)):
+        first = bisect_left(range(len(amounts)), True, key=lambda row: bool(fault(row + 1)))
         raise InputError(f"{describe_cell(amounts, first)}: {message}")
-    return values
-
-
-def checked_exposure(exposure: pd.Series) -> Floats:
-    return _checked(exposure, exposure.to_numpy() > 0, "an exposure must be a number above 0")
 
 
 def checked_weights(weight: pd.Series) -> Floats:
@@ -213,9 +214,6 @@ def _checked(numbers: pd.Series, is_allowed: NDArray[np.bool_], rule: str) -> Fl
             f"correct or remove such rows ({is_bad.sum():,} of {len(values):,})"
         )
     return values
-
-
-MAX_UNCLEAR_VALUES = 20  # up to this many whole numbers may be classes, grades or counts
 
 
 def holds_amounts(cells: pd.Series, codes: Collection[str]) -> bool:

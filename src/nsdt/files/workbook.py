@@ -42,11 +42,7 @@ _REFERENCE = re.compile(rb' r="([A-Z]+)(\d+)"')
 
 
 def open_workbook(
-    file: IO[bytes],
-    wanted: Collection[str],
-    options: ReadOptions,
-    only_wanted: bool,
-    n_batch_cells: int,
+    file: IO[bytes], wanted: Collection[str], options: ReadOptions, only_wanted: bool
 ) -> Source:
     with _refusing_damage():
         sheet, header = _find_table(_sheets(file, options.sheet), wanted, options)
@@ -58,7 +54,7 @@ def open_workbook(
         if key in wanted_keys or not (only_wanted or key in dropped_keys)
     }
     skipped = Skipped()
-    batches = _batches(_table_values(sheet, header, skipped), sheet, used, n_batch_cells)
+    batches = _batches(_table_values(sheet, header, skipped), sheet, used)
     return Source(header.names, batches, skipped=skipped)
 
 
@@ -190,11 +186,9 @@ def _table_values(sheet: _Sheet, header: Header, skipped: Skipped) -> Iterator[_
         yield waiting.popleft()
 
 
-def _batches(
-    rows: Iterator[_SheetRow], sheet: _Sheet, used: set[int], n_batch_cells: int
-) -> Iterator[pd.DataFrame]:
+def _batches(rows: Iterator[_SheetRow], sheet: _Sheet, used: set[int]) -> Iterator[pd.DataFrame]:
     for first in rows:
-        batch = dict([first, *islice(rows, n_batch_rows(n_batch_cells, len(first[1])) - 1)])
+        batch = dict([first, *islice(rows, n_batch_rows(len(first[1])) - 1)])
         for line, values in batch.items():
             for place in sheet.check_calculated(line, used):
                 if place < len(values):

@@ -8,9 +8,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-import pandas as pd
-
-from nsdt.table.cells import MISSING_WORDS, cell_text, distinct_values, float_widths, name_key
+from nsdt.table.cells import MISSING_WORDS, cell_text, float_widths, name_key
 
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -35,7 +33,7 @@ def level_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    """Return a key that also ignores a final period and full-width letters. It serves warnings."""
+    """Return a key that also ignores a final period and full-width letters. For warnings only."""
     return name_key(unicodedata.normalize("NFKC", text)).rstrip(".")
 
 
@@ -110,11 +108,3 @@ def _float_spellings(by_key: dict[str, str]) -> dict[str, str]:
     """A level such as 0.1 may come back as a float32, or the reverse."""
     numbers = {float(key): level for key, level in by_key.items() if _FRACTION.fullmatch(key)}
     return {str(other): level for n, level in numbers.items() for other in float_widths(n)[1:]}
-
-
-def matched_codes(cells: pd.Series, codes: Collection[str]) -> set[str]:
-    """Return those of the codes for missing that some cell of a column of levels has."""
-    if not codes:
-        return set()
-    keys = {level_key(cell_text(value)) for value in distinct_values(cells)[1]}
-    return {code for code in codes if level_key(code) in keys}

@@ -180,13 +180,9 @@ def _read_date(text: str, cell_format: CellFormat = _NO_FORMAT) -> Cell:
 
 
 def _serial(number: Any) -> Cell:
-    is_serial = _SMALLEST_SERIAL <= float(number) < math.inf and not _has_date_digits(number)
+    has_eight_digits = 1e7 <= float(number) < 1e8  # an invalid date such as 20240231 or 99999999
+    is_serial = _SMALLEST_SERIAL <= float(number) < math.inf and not has_eight_digits
     return Cell(_SERIAL if is_serial else None)
-
-
-def _has_date_digits(number: Any) -> bool:
-    """20240231 and 99999999 are unreadable dates, and no count of days or seconds."""
-    return 1e7 <= float(number) < 1e8
 
 
 _PLAIN_NUMBER = r"-?[0-9]+(?:[{decimal}][0-9]+)?(?:e[-+]?[0-9]{{1,2}})?"
@@ -208,7 +204,6 @@ class Quantities:
     conflicts: dict[Setting, str] = field(default_factory=dict)  # a message for the first of each
     units: dict[str, int] = field(default_factory=dict)  # the position of the first of each
     has_decimal_comma: bool = False
-    matched_codes: set[str] = field(default_factory=set)
     has_short_year: NDArray[np.bool_] | None = None  # None if all cells were converted in bulk
 
 
@@ -233,7 +228,6 @@ def read_quantities(
             coded = tuple(map(as_float32, coded))
         if (is_code := np.isin(result.values, coded)).any():
             result.values = np.where(is_code, np.nan, result.values)
-            result.matched_codes.add(code)
     return result
 
 
@@ -318,7 +312,7 @@ def text_of(cells: pd.Series) -> pd.Series:
 def _convert_in_bulk(
     cells: pd.Series, cell_format: CellFormat, is_date: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_] | None]:
-    """Return the values that need no closer look, and a mask of the cells that do."""
+    """Convert typed cells and plain text. Also return a mask of the cells that remain."""
     kind = cells.dtype.kind
     if kind == ("M" if is_date else "m"):
         return _seconds(cells), None
@@ -361,8 +355,6 @@ def _read_the_rest(
         key = level_key(cell_text(value))
         # A code that is a number is matched by value: 1.000 may be a thousand, and not 1.
         is_word = key in code_of_key and (is_date or not code_values(code_of_key[key], False))
-        if is_word:
-            result.matched_codes.add(code_of_key[key])
         if is_word or key in MISSING_WORDS or _C_NAN.fullmatch(key):
             continue
         cell = read_quantity(value, cell_format, is_date, usual)
@@ -371,9 +363,7 @@ def _read_the_rest(
             result.has_decimal_comma |= cell.decimal == ","
             if cell.unit and cell.value != 0:
                 result.units.setdefault(cell.unit, position)
-        elif key in code_of_key:
-            result.matched_codes.add(code_of_key[key])
-        else:
+        elif key not in code_of_key:
             is_unreadable[number] = True
             if cell.value is not None and cell.value.setting not in result.conflicts:
                 message = f"{describe_cell(cells, position)}, {cell.value.reason}"

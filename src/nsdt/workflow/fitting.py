@@ -242,7 +242,7 @@ def fit_file(
         "evaluation": evaluation,
         "scores": {name: asdict(values) for name, values in scores.items()},
         "fold_scores": [asdict(values) for values in fold_scores],
-        "ids": table.id_names,
+        "ids": [column.name for column in table.taken if column.is_id],
         "cautions": noted + later,
         "leaks": leaks,
         "review": queries,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,17 +12,22 @@ import pandas as pd
 from nsdt.errors import InputError, count_of
 from nsdt.explain.drift import Drift, drift_table
 from nsdt.explain.html.page import Page, build_page
+from nsdt.files.fingerprint import fingerprint
 from nsdt.files.kinds import DecimalMarks, decide
 from nsdt.files.options import MissingColumnError, ReadOptions
-from nsdt.files.scoring import Chunk, Target, read_scoring
-from nsdt.files.targets import checked_amounts, checked_exposure, checked_weights
+from nsdt.files.scoring import Chunk, read_scoring
+from nsdt.files.targets import (
+    checked_weights,
+    labelled_rows,
+    require_rows,
+)
 from nsdt.rules.model import RuleModel
 from nsdt.rules.rule import used_columns
-from nsdt.table.cells import CellFormat, find_name, from_arrow, is_text, name_key
+from nsdt.table.cells import CellFormat, cell_text, find_name, from_arrow, is_text, name_key
 from nsdt.table.column_types import Candidate, to_categories
-from nsdt.table.columns import Column, NumericColumn
+from nsdt.table.columns import CategoricalColumn, Column, NumericColumn
 from nsdt.table.rows import Rows
-from nsdt.table.target import Target as Response
+from nsdt.table.target import Target
 
 # A column's name; 1 for equal weights; None for the column that weighted the model's fit.
 Weights = str | Literal[1] | None
@@ -58,7 +62,7 @@ class Labelled:
     rows: Rows
     y: pd.Series  # labels, or amounts before exposure; it has the index of `rows.frame`
     kept: pd.DataFrame
-    fingerprint: str | None
+    fingerprint: str
     warnings: list[str]
 
 
@@ -80,32 +84,29 @@ def read_chunks(
     keep: Sequence[str] = (),
     weights: Weights = None,
     also: Sequence[Column] = (),
-    target: Target | None = None,
+    target: Column | None = None,
     with_unused: bool = False,
+    if_present: Sequence[str] = (),
 ) -> Iterator[Chunk]:
     """Read the columns that the rules use, those in `also`, and the row weights.
 
     The weights that the model remembers are read only if the file has them. So are the model's
-    other columns, `with_unused`.
+    other columns, `with_unused`, and those of `keep` that are named in `if_present`.
     """
     needed = used_columns(rules) | {column.name: column for column in also}
-    options, weight = in_model_names(rules, options), _weight_name(rules, weights)
-
-    features = {column.name for column in rules.columns}
-
-    def read(needed: dict[str, Column]) -> Iterator[Chunk]:
-        unused = [column for column in rules.columns if with_unused and column.name not in needed]
-        wanted = target and replace(target, not_features=[*needed.keys() - features])
-        return read_scoring(
-            path, [*needed.values()], options, keep=keep, target=wanted, optional=unused
-        )
-
-    try:
-        yield from read(needed | {weight: _number_column(rules, weight)} if weight else needed)
-    except MissingColumnError as error:  # it comes before the first chunk
-        if error.name != weight or weights is not None:
-            raise
-        yield from read(needed)
+    if (weight := _weight_name(rules, weights)) is not None:
+        if weights is None and weight not in needed:
+            if_present = [*if_present, weight]
+        needed[weight] = _number_column(rules, weight)
+    return read_scoring(
+        path,
+        list(needed.values()),
+        in_model_names(rules, options),
+        keep=keep,
+        target=target,
+        optional=[c for c in rules.columns if with_unused and c.name not in needed],
+        if_present=if_present,
+    )
 
 
 def read_row(
@@ -130,11 +131,10 @@ def read_labelled(
     also: Sequence[Column] = (),
 ) -> Labelled:
     """Read the rows that have a target. The file needs the model's exposure, if it has one."""
-    weight = _weight_name(rules, weights)
-    amounts = (
-        None if rules.labels else _number_column(rules, rules.target, rules.target_missing_codes)
-    )
-    target = Target(rules.target, rules.labels, rules.target_missing_codes, amounts)
+    cell_format = CellFormat(rules.target_missing_codes, rules.target_decimal)
+    target: Column = NumericColumn(rules.target, (), 0, 0, cell_format=cell_format)
+    if labels := tuple(map(cell_text, rules.labels)):
+        target = CategoricalColumn(rules.target, labels, cell_format=cell_format)
     if rules.exposure is not None:
         also = [*also, _number_column(rules, rules.exposure)]
     # The fingerprint covers every training column, also those that no rule uses.
@@ -144,28 +144,24 @@ def read_labelled(
     found = FileWarnings(rules, weights)
     chunks = list(found.watch(read))
     X = pd.concat([chunk.X for chunk in chunks], join="inner")
-    if len(X) == 0:
-        raise InputError(f"the target {rules.target!r} is empty in every row of {path.name}")
-
+    y = require_rows(pd.concat([chunk.y for chunk in chunks]), path)
     lines = chunks[0].lines.append([chunk.lines for chunk in chunks[1:]])
-    y = pd.concat([chunk.y for chunk in chunks]).set_axis(lines)
-    weight = weight if weight in X else None
-    rows = Rows.check(
-        X,
-        replace(rules.response, sample_weight=weight),
-        y if rules.labels else checked_amounts(y, rules.objective),
-        None if weight is None else checked_weights(X[weight].set_axis(lines)),
-        None if rules.exposure is None else checked_exposure(X[rules.exposure].set_axis(lines)),
-        name=f"{rules.target!r} in {path.name}",
-    )
+    weight = _weight_name(rules, weights)
+    response = replace(rules.response, sample_weight=weight if weight in X else None)
+    name = f"{rules.target!r} in {path.name}"
+    rows = labelled_rows(X, response, y.set_axis(lines), X.set_axis(lines), name=name)
+
     warnings = found.messages()
     if n_unlabelled := sum(chunk.n_unlabelled for chunk in chunks):
         warnings.append(f"left out {count_of(n_unlabelled, 'row')} with no {rules.target!r}")
+    # Chunks with different levels are joined as text, which the fingerprint would read as numbers.
+    dtypes = {c.name: chunks[0].X[c.name].dtype.name for c in rules.columns if c.name in X}
+    features = X[list(dtypes)].astype(dtypes)
     kept = pd.concat([chunk.kept for chunk in chunks])
-    return Labelled(rows, y.set_axis(X.index), kept, chunks[-1].fingerprint, warnings)
+    return Labelled(rows, y, kept, fingerprint(features, y), warnings)
 
 
-def weighted_by(target: Response) -> str:
+def weighted_by(target: Target) -> str:
     """Return a phrase such as ", weighted by 'years'", or nothing for equal weights."""
     names = [repr(name) for name in (target.exposure, target.sample_weight) if name is not None]
     return f", weighted by {' times '.join(names)}" if names else ""
@@ -243,7 +239,11 @@ def page_for_file(
 ) -> Page:
     """Build the report. Rows without a target stay in, so `row` counts as in `nsdt explain`."""
     found = FileWarnings(rules, weights)
-    chunks = list(found.watch(_chunks_with_id(rules, path, options, weights, id_name)))
+    noted = rules.notes.get("ids")  # notes are free-form
+    ids = [str(name) for name in noted[:1]] if isinstance(noted, list) and not id_name else []
+    keep = [id_name] if id_name else ids
+    read = read_chunks(rules, path, options, keep=keep, weights=weights, if_present=ids)
+    chunks = list(found.watch(read))
     X, kept = pd.concat([c.X for c in chunks]), pd.concat([c.kept for c in chunks])
     y = exposure = None
     try:
@@ -270,29 +270,14 @@ def page_for_file(
     )
 
 
-def _chunks_with_id(
-    rules: RuleModel, path: Path, options: ReadOptions, weights: Weights, id_name: str | None
-) -> list[Chunk]:
-    """Keep the named column, or else the one that the fit took for an id, if the file has it."""
-    read = partial(read_chunks, rules, path, options, weights=weights)
-    if id_name is not None:
-        return list(read(keep=[id_name]))
-    if isinstance(noted := rules.notes.get("ids"), list) and noted:  # notes are free-form
-        with suppress(MissingColumnError):
-            return list(read(keep=[str(noted[0])]))
-    return list(read())
-
-
 def _weight_name(rules: RuleModel, weights: Weights) -> str | None:
     if weights is None:
         return rules.sample_weight
     return weights if isinstance(weights, str) else None
 
 
-def _number_column(
-    rules: RuleModel, name: str, missing_codes: tuple[str, ...] = ()
-) -> NumericColumn:
-    """Return a column that reads amounts, exposure or weights as the training file wrote them."""
+def _number_column(rules: RuleModel, name: str) -> NumericColumn:
+    """Return a column that reads the exposure or the weights as the training file wrote them."""
     for column in rules.columns:
         if column.name == name:
             if column.type != "numeric" or column.is_date:
@@ -300,6 +285,4 @@ def _number_column(
                     f"the model does not read {name!r} as numbers; name another column"
                 )
             return column
-    return NumericColumn(
-        name, (), 0, 0, cell_format=CellFormat(missing_codes, rules.target_decimal)
-    )
+    return NumericColumn(name, (), 0, 0, cell_format=CellFormat(decimal=rules.target_decimal))
