@@ -101,3 +101,23 @@ def test_a_model_without_rules_says_why_it_has_no_reasons(nsdt):
     write_cells("1", "2")
     assert "--reasons adds no columns: the model has no rules" in nsdt(*PREDICT, "--reasons", 2).err
     assert log_odds() == [-2, -2]
+
+
+def test_percentages_past_100_pass_every_command_and_need_their_sign(nsdt):
+    rows = [f"{9 * (i % 100)}%,{int(i % 100 > 50)}\n" for i in range(300)]
+    Path("rows.csv").write_text("x,y\n" + "".join(rows))
+    assert nsdt("fit", "rows.csv", "--target", "y", "--out", "model.json").status == 0
+    for command, *options in (
+        ["evaluate", "--by", "x", "--gains"],
+        ["explain", "--row", 90],
+        ["drift"],
+        ["report"],
+        ["refit", "--out", "new.json"],
+        ["simplify", "--out", "new.json", "--max-total-conditions", 1],
+        ["predict", "--out", "out.csv", "--reasons", 1, "--toward", 1],
+    ):
+        result = nsdt(command, "model.json", "rows.csv", *options)
+        assert result.status == 0, result.err
+    assert pd.read_csv("out.csv")["prediction"].tolist() == pd.read_csv("rows.csv")["y"].tolist()
+    write_cells("12")
+    assert "'12' on line 2, but training had percentages" in nsdt(*PREDICT).err

@@ -1,6 +1,7 @@
 import pytest
 
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import read_training
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nsdt.errors import InputError
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import read_training
 
 TABLE = pd.DataFrame(
     {

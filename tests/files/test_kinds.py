@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nsdt.errors import InputError
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import read_training
 from nsdt.files.scoring import read_scoring
 from nsdt.table.schema import encode, learn_columns
 

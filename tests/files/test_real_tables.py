@@ -1,7 +1,8 @@
 import pytest
 
 from nsdt.errors import InputError
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import read_training
 from nsdt.files.scoring import read_scoring
 from nsdt.table.columns import CategoricalColumn
 from nsdt.table.schema import learn_columns

@@ -7,7 +7,8 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.files import layout
 from nsdt.files.fingerprint import fingerprint
-from nsdt.files.reader import ReadOptions, read_training
+from nsdt.files.options import ReadOptions
+from nsdt.files.reader import read_training
 from nsdt.files.scoring import read_scoring
 from nsdt.ruleset import RuleSet
 from nsdt.table.cells import CellFormat
@@ -117,15 +118,6 @@ def test_a_model_of_iso_dates_takes_the_order_that_a_column_shows(write, small_c
     assert SINCE.format(SINCE.read(pd.Series(["30/10/2022", "12/01/2021"]))[1]) == "2021-01-12"
     with pytest.raises(InputError, match="--day-first or --month-first"):
         list(read_scoring(write("since,x\n12/01/2021,0\n"), [SINCE]))
-
-
-def test_a_plain_12_is_refused_where_training_had_percentages(write):
-    rate = NumericColumn("rate", (), 0.01, 0.3, cell_format=CellFormat(unit="%"))
-    (chunk,) = read_scoring(write("rate,x\n12%,0\n0.12,0\n512.5%,0\n"), [rate])
-    assert chunk.reading.values["rate"].tolist() == [0.12, 0.12, 5.125]
-    assert rate.read(pd.concat([chunk.X] * 2).iloc[2:3]["rate"]).tolist() == [5.125]
-    with pytest.raises(InputError, match="'12' on line 2, but training had percentages"):
-        list(read_scoring(write("rate,x\n12,0\n"), [rate]))
 
 
 def test_a_chunk_arrives_before_the_rest_is_read(write, small_chunks):

@@ -160,3 +160,9 @@ def test_rows_that_are_equal_by_chance_are_not_shared():
         years = [[900, 10, 800, 40], [900, 14, 760, 41]] * np.array(scale)
         shared = shared_rows(*(rows_of(counts, sample_weight=n) for n in years))
         assert not shared[1:].any()
+
+
+def test_nsdt_predicts_amounts(tmp_path):
+    x = np.random.default_rng(0).uniform(-1, 1, 200)
+    pd.DataFrame({"x": x, "y": 10 * (x > 0) + x / 10}).to_csv(tmp_path / "rows.csv", index=False)
+    assert fit_file(tmp_path / "rows.csv", "y", model="nsdt", max_rules=2).scores["nsdt"].r2 > 0.8

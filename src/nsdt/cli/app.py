@@ -40,24 +40,11 @@ def options(
     """Neural Symbolic Decision Trees."""
 
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Your own table": [
-        fit,
-        predict,
-        evaluate,
-        rules,
-        explain,
-        refit,
-        simplify,
-        report,
-        export,
-        drift,
-    ],
-    "The paper's experiments": [data, tables, compare, upload],
-}
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+command: Callable[..., None]
+for command in (fit, predict, evaluate, rules, explain, refit, simplify, report, export, drift):
+    app.command(rich_help_panel="Your own table")(command)
+for command in (data, tables, compare, upload):
+    app.command(rich_help_panel="The paper's experiments")(command)
 
 
 def main() -> None:

@@ -18,18 +18,12 @@ if TYPE_CHECKING:
     from nsdt.ruleset import RuleSet
 
 
-def _check_threshold(value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= 1:
-        raise InputError(f"--threshold must be a probability from 0 to 1, not {value}")
-    return value
-
-
 def option(metavar: str, help: str, default: str | bool = True, **limits: Any) -> Any:
     """Declare an option that takes a value. `default` is how --help words its default."""
     return typer.Option(metavar=metavar, help=help, show_default=default, **limits)
 
 
-def _reading(help: str, *flags: str, metavar: str | None = None) -> Any:
+def _reading(metavar: str | None, help: str, *flags: str) -> Any:
     return typer.Option(*flags, help=help, metavar=metavar, rich_help_panel="Reading the file")
 
 
@@ -39,43 +33,30 @@ TableFile = Annotated[
 ]
 NewModelFile = Annotated[Path, typer.Option(help="The model file to write.")]
 Threshold = Annotated[
-    float | None,
-    option(
-        "P",
-        "Of two classes, predict the positive one above this.",
-        "0.5",
-        callback=_check_threshold,
-    ),
+    float | None, option("P", "Of two classes, predict the positive one above this.", "0.5")
 ]
 RememberedWeights = Annotated[
     str | None, option("COLUMN", "The column of row weights.", "that of the fit")
 ]
 Unweighted = Annotated[bool, typer.Option("--unweighted", help="Count each row once.")]
 
-Separator = Annotated[str | None, _reading("Between cells, or 'tab'.", metavar="CHAR")]
-Decimal = Annotated[str | None, _reading("The decimal mark: . or ,", metavar="CHAR")]
-Encoding = Annotated[str | None, _reading("Such as cp1252; else UTF-8.", metavar="NAME")]
-HeaderLine = Annotated[int | None, _reading("The line of column names.", metavar="N")]
-Sheet = Annotated[str | None, _reading("The Excel sheet.", metavar="NAME")]
-DayFirst = Annotated[bool | None, _reading("How to read 01/02/2024.", "--day-first/--month-first")]
-Missing = Annotated[
-    list[str] | None,
-    _reading("Codes for missing, as in age=-1,999. Repeatable.", metavar="COLUMN=VALUES"),
-]
-BlankTarget = Annotated[
-    str | None, _reading("A blank target is 0, or its row is left out.", metavar="zero|skip")
-]
-
 
 def read_options(
-    separator: Separator = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    header_line: HeaderLine = None,
-    sheet: Sheet = None,
-    day_first: DayFirst = None,
-    missing: Missing = None,
-    blank_target: BlankTarget = None,
+    separator: Annotated[str | None, _reading("CHAR", "Between cells, or 'tab'.")] = None,
+    decimal: Annotated[str | None, _reading("CHAR", "The decimal mark: . or ,")] = None,
+    encoding: Annotated[str | None, _reading("NAME", "Such as cp1252; else UTF-8.")] = None,
+    header_line: Annotated[int | None, _reading("N", "The line of column names.")] = None,
+    sheet: Annotated[str | None, _reading("NAME", "The Excel sheet.")] = None,
+    day_first: Annotated[
+        bool | None, _reading(None, "How to read 01/02/2024.", "--day-first/--month-first")
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        _reading("COLUMN=VALUES", "Codes for missing, as in age=-1,999. Repeatable."),
+    ] = None,
+    blank_target: Annotated[
+        str | None, _reading("zero|skip", "A blank target is 0, or its row is left out.")
+    ] = None,
 ) -> "ReadOptions":
     from nsdt.files.options import ReadOptions
 
@@ -120,6 +101,8 @@ def values_by_column(
 
 
 def threshold_for(rules: "RuleSet", given: float | None) -> float:
+    if given is not None and not 0 <= given <= 1:
+        raise InputError(f"--threshold must be a probability from 0 to 1, not {given}")
     if given is not None and len(rules.labels) != 2:
         has = f"has {len(rules.labels)}" if rules.labels else "is an amount"
         raise InputError(f"--threshold needs two classes, and {rules.target!r} {has}; leave it out")

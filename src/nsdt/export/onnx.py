@@ -178,7 +178,8 @@ def _values(graph: Graph, column: NumericColumn) -> str:
 
 def _refusing_plain_percentages(graph: Graph, column: NumericColumn, values: str) -> str:
     """Fail on 12 where 0.12 is meant. ONNX has no assertion, so a named node gets a bad index."""
-    if math.isinf(column.plain_limit):
+    # A tensor has no % sign, so a column that passed 100% in training must take any number.
+    if math.isinf(column.plain_limit) or max(-column.low, column.high) > column.plain_limit:
         return values
     is_refused = graph("Greater", graph("Abs", values), float(column.plain_limit))
     for allowed in (math.inf, -math.inf, *map(float, column.special)):

@@ -1,8 +1,8 @@
 """Finding the header among the first rows of a text file or a sheet, with any rows of units.
 
-Skipping a row of data is worse than scoring a row of units, so a row counts as part of the header
-only if it has something that a data row with missing cells would not have. `keys` are the wanted
-names, and `codes` are the user's codes for missing values, both as `name_key` gives them.
+A row joins the header only if it cannot be a data row with missing cells, since losing a row of
+data is worse than scoring a row of units. `keys` are the wanted names and `codes` the user's
+codes for missing values, both as `name_key` gives them.
 """
 
 import re
@@ -118,6 +118,7 @@ def filled_places(cells: list[str]) -> list[int]:
 
 
 def _header_place(rows: Sequence[Row], keys: set[str]) -> int:
+    """Return the position of the first wide row that has the most wanted names."""
     n_filled = [len(filled_places(cells)) for _, cells in rows]
     usual = max(Counter(n_filled).items(), key=lambda item: (item[1], item[0]))[0]
     wide = [place for place, n in enumerate(n_filled) if n > usual / 2]
@@ -236,7 +237,7 @@ def _has_two_numbers(cells: list[str], keys: set[str]) -> bool:
 
 
 def _has_row_names(header: list[str], below: list[list[str]]) -> bool:
-    """R writes a name before each row, and nothing for it in the header."""
+    """Whether each row starts with a name that has no cell in the header, as R writes it."""
     longer = [row for row in below if len(row) == len(header) + 1]
     return (
         len(longer) > 0.9 * len(below)
@@ -291,6 +292,7 @@ def _n_units(keys: Iterable[str]) -> int:
 
 
 def _describes_columns(row: list[str], below: list[list[str]], codes: Collection[str]) -> bool:
+    """Whether a row holds units, descriptions or a line of dashes for the data `below`."""
     filled = {cell.strip() for cell in row} - {""}
     if filled and all(map(_DASHES.fullmatch, filled)):
         return not any(cell.strip() in filled for other in below for cell in other)

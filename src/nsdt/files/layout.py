@@ -172,7 +172,7 @@ def _is_same(cells: list[str], keys: list[str]) -> bool:
 
 
 def _is_remark(cells: list[str], width: int) -> bool:
-    """A comment, or a lone phrase: a lone word or number is more likely a row cut short."""
+    """Whether a row is a comment or one phrase. One word or number may be a truncated row."""
     first = cells[0].strip()
     is_phrase = len(cells) == 1 < width and " " in first and not first[0].isdigit()
     return is_phrase or first.startswith(("# ", "```")) or first == "#"

@@ -23,7 +23,7 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_parquet(start: bytes) -> bool:
-    """A CSV file may start with a column named PAR1, but no control character follows it."""
+    """Look for PAR1 and then a control character, which a CSV column named PAR1 would lack."""
     return bool(re.match(rb"PAR1.{0,15}[\x00-\x08\x10-\x1f]", start, re.DOTALL))
 
 

@@ -38,16 +38,13 @@ def read_problem(
     task: str | None = None,
     loss: str | None = None,
     positive: str | None = None,
-    exposure: str | None = None,
-    sample_weight: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
+    **roles: str | None,
 ) -> tuple[TrainingTable, Rows]:
     """Read a training file. The arguments are those of `nsdt.workflow.fit_file`."""
-    options, stated = options or ReadOptions(), _stated_task(task, loss, positive, exposure)
-    if group is not None and time is not None:
+    options, exposure = options or ReadOptions(), roles.get("exposure")
+    stated = _stated_task(task, loss, positive, exposure)
+    if roles.get("group") is not None and roles.get("time") is not None:
         raise InputError("a split follows either --group or --time; leave one of them out")
-    roles = {"exposure": exposure, "sample_weight": sample_weight, "group": group, "time": time}
     table = read_training(path, target, options, task=stated, **roles)
     name, y = str(table.y.name), table.y.set_axis(table.lines)
     if y.dtype.kind == "f":

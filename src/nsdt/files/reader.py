@@ -47,8 +47,7 @@ from nsdt.table.cells import (
 from nsdt.table.column_types import Candidate, typed_cells
 from nsdt.table.objectives import Task
 
-__all__ = ["ReadOptions", "TrainingTable", "read_training"]
-
+_ROLES = {"exposure": "exposure", "sample_weight": "row weight", "group": "group", "time": "time"}
 _FEATURES = ("number", "date", "category")
 _AMOUNTS = ("target", "exposure", "row weight")
 
@@ -84,18 +83,15 @@ def read_training(
     options: ReadOptions | None = None,
     *,
     task: Task | Literal["infer"] = "binary",
-    exposure: str | None = None,
-    sample_weight: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
+    **given_roles: str | None,
 ) -> TrainingTable:
     """Read a table with a target. Rows without one are left out.
 
     The target is read as amounts for regression, and otherwise as labels, whatever their number.
-    The columns named by `exposure`, `sample_weight`, `group` and `time` are not features.
+    `given_roles` may name the `exposure`, `sample_weight`, `group` and `time` columns.
     """
     path, options = Path(path), options or ReadOptions()
-    named = {"exposure": exposure, "row weight": sample_weight, "group": group, "time": time}
+    named = {_ROLES[argument]: name for argument, name in given_roles.items()}
     with open_source(path, [target], options) as source:
         roles = Roles.find(source.names, path.name, {"target": target, **named}, options)
         raw = _whole_columns(source.batches, source.names)

@@ -66,7 +66,8 @@ class CellFormat:
 class SourceFormats(dict[str, CellFormat]):
     """How the columns of a typed frame were written, by name.
 
-    It is kept in `frame.attrs`, which pandas passes on to any rows or columns of the frame.
+    An estimator receives only a frame, so this is kept in `frame.attrs`. pandas passes that on
+    to any rows or columns of the frame, but not to a frame that is built from its arrays.
     """
 
     @classmethod

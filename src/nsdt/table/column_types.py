@@ -68,7 +68,8 @@ Kind = Literal["number", "date"]
 
 
 def is_named_like_an_id(name: str) -> bool:
-    """
+    """Whether a column's name suggests an identifier.
+
     >>> [is_named_like_an_id(n) for n in ("OrderNo", "customer", "savings_account", "price index")]
     [True, True, False, False]
     """
@@ -144,7 +145,7 @@ class Candidate:
         return replace(cell_format, first_year=first_year), read
 
     def has_strays(self, read: Quantities) -> bool:
-        """Whether unreadable cells are faults in a measurement, and not signs of a text column.
+        """Whether the unreadable cells are errors among numbers or dates, and not levels.
 
         Text columns include a scale (0, 1, 2, 3+), diagnosis codes (250.1, V57, E909) and ticket
         numbers, which have many kinds of text.
@@ -159,7 +160,7 @@ class Candidate:
 
 
 def _has_suffixes(texts: list[str]) -> bool:
-    """8.25M is an amount. 12B may be a flat and 6M a term, unless many values are like them."""
+    """Whether K, M and B are multipliers: in 8.25M yes, in 12B or 6M only if most cells agree."""
     suffixed = [text for text in texts if SUFFIX.search(text) and kind_of(text, True) == "number"]
     are_many = len(suffixed) > max(FEW_LEVELS, len(texts) / 2)
     return are_many or not all(text.replace(" ", "").isalnum() for text in suffixed)
@@ -286,7 +287,7 @@ def _with_final_type(cells: pd.Series, formats: SourceFormats) -> pd.Series:
 
 
 def _are_codes(candidate: Candidate) -> bool:
-    """Whether digits were made text on purpose. pandas itself does that only beside a word."""
+    """Whether text of digits holds codes. pandas would have read amounts as numbers."""
     cells = candidate.cells
     values = distinct_values(cells)[1]
     if not all(isinstance(value, str) and re.fullmatch(r"[-\d.,]*\d", value) for value in values):

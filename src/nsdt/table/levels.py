@@ -90,7 +90,7 @@ class LevelMatcher:
 
 
 def _flag_spellings(by_key: dict[str, str]) -> dict[str, str]:
-    """A flag may come back from a database or a spreadsheet as 1 and 0, or as true and false."""
+    """Map the other spellings of a flag, such as 1 and 0 for yes and no, to its levels."""
     for pair in _FLAG_PAIRS:
         if by_key.keys() == set(pair):
             return {other[side]: by_key[pair[side]] for other in _FLAG_PAIRS for side in (0, 1)}
@@ -99,12 +99,12 @@ def _flag_spellings(by_key: dict[str, str]) -> dict[str, str]:
 
 
 def _day_spellings(by_key: dict[str, str]) -> dict[str, str]:
-    """A level that is a day may come back from a database or a spreadsheet as its midnight."""
+    """Map a day, with and without its midnight, to the level that is that day."""
     days = {found[1]: level for key, level in by_key.items() if (found := _DAY.fullmatch(key))}
     return days | {f"{day} 00:00:00": level for day, level in days.items()}
 
 
 def _float_spellings(by_key: dict[str, str]) -> dict[str, str]:
-    """A level such as 0.1 may come back as a float32, or the reverse."""
+    """Map the float32 spelling of a level such as 0.1 to that level, and the reverse."""
     numbers = {float(key): level for key, level in by_key.items() if _FRACTION.fullmatch(key)}
     return {str(other): level for n, level in numbers.items() for other in float_widths(n)[1:]}

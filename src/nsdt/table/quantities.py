@@ -52,10 +52,10 @@ Setting = Literal["decimal", "day_first", "unit", "serial"]
 
 
 class Conflict(NamedTuple):
-    """A cell that is well formed, but that the column's format cannot read, or not in one way."""
+    """A well-formed cell that contradicts the column's format, or is ambiguous under it."""
 
     setting: Setting
-    reason: str  # with the way out
+    reason: str  # ends with what the user can do
 
 
 class Cell(NamedTuple):
@@ -203,7 +203,6 @@ class Quantities:
     is_unreadable: NDArray[np.bool_]
     conflicts: dict[Setting, str] = field(default_factory=dict)  # a message for the first of each
     units: dict[str, int] = field(default_factory=dict)  # the position of the first of each
-    has_decimal_comma: bool = False
     has_short_year: NDArray[np.bool_] | None = None  # None if all cells were converted in bulk
 
 
@@ -255,7 +254,7 @@ def shown_day_first(cells: pd.Series) -> bool | None:
 
 
 def centred_first_year(seconds: NDArray[np.float64]) -> int:
-    """Return the start of the hundred years that have these moments in their middle."""
+    """Return the first year of the hundred years that are centred on these dates."""
     years = _years(seconds)
     middle = (years.min() + years.max()) // 2 if np.ptp(years) < 100 else np.median(years)
     return int(np.clip(middle - 49, 1, 9900))
@@ -272,6 +271,7 @@ def learn_first_year(cells: pd.Series, read: Quantities) -> int:
             f"{describe_cell(cells[is_short])}, and its two-digit years fill a whole century; "
             "write them with four digits"
         )
+    # The column starts after the largest gap between its years, counted around the century.
     gaps = np.diff(short, append=short[0] + 100)
     middle = short[(gaps.argmax() + 1) % len(short)] + (100 - gaps.max()) // 2
     latest = date.today().year + _YEARS_AHEAD
@@ -348,7 +348,7 @@ def _read_the_rest(
     indices, distinct = distinct_values(rest)
     used, firsts, indices = np.unique(indices, return_index=True, return_inverse=True)
     code_of_key = {level_key(code): code for code in cell_format.missing_codes}
-    values = np.full(len(used), np.nan)
+    values, has_decimal_comma = np.full(len(used), np.nan), False
     is_unreadable, has_short_year = np.zeros((2, len(used)), dtype=bool)
     for number in firsts.argsort().tolist():  # in the order of the rows, so messages name the first
         value, position = distinct[used[number]], int(positions[firsts[number]])
@@ -360,7 +360,7 @@ def _read_the_rest(
         cell = read_quantity(value, cell_format, is_date, usual)
         if isinstance(cell.value, float):
             values[number], has_short_year[number] = cell.value, cell.has_short_year
-            result.has_decimal_comma |= cell.decimal == ","
+            has_decimal_comma |= cell.decimal == ","
             if cell.unit and cell.value != 0:
                 result.units.setdefault(cell.unit, position)
         elif key not in code_of_key:
@@ -373,7 +373,7 @@ def _read_the_rest(
     result.has_short_year = np.zeros(len(cells), dtype=bool)
     result.has_short_year[positions] = has_short_year[indices]
     # Alone, 1.234 is read with a decimal point. Beside 2,5 that would be a guess, so it is refused.
-    if result.has_decimal_comma and cell_format.decimal is None:
+    if has_decimal_comma and cell_format.decimal is None:
         ambiguous = find_ambiguous_number(cells)
         if ambiguous is not None:
             result.conflicts.setdefault("decimal", ambiguous_number_message(cells, ambiguous))
