@@ -140,7 +140,7 @@ def _build(run: Run, data: Dataset, verbose: bool) -> Any:
     try:
         model = build_model(run.settings, job.model_name)
     except InputError as error:
-        is_missing = is_amount and "Error loading" in str(error)
+        is_missing = is_amount and isinstance(error.__cause__, ImportError)
         raise InputError(f"{error}; {remedy}" if is_missing else str(error)) from None
     if isinstance(model, BaseEstimator):
         if is_amount and is_classifier(model):

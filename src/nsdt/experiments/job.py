@@ -124,7 +124,7 @@ def build_model(settings: dict[str, Any], name: str) -> Any:
             model.set_params(**{key: current | value if is_merged else value})
     except (InstantiationException, ImportError, ValueError) as error:
         cause = " ".join(str(error.__cause__ or error).split())
-        raise InputError(f"cannot build model {name}: {cause}") from None
+        raise InputError(f"cannot build model {name}: {cause}") from error
     return model
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import wandb
 
@@ -129,7 +130,8 @@ def test_a_trained_model_logs_its_validation_curves_best_epoch_and_file(lab):
     assert lab.run(line).status == 0
     [record], [run] = lab.records(), offline_runs(Path("out"))
     for curve in ("val_auc", "val_balanced_accuracy"):
-        assert [row[curve] for row in run.history[:-1]] == [row[curve] for row in record.history]
+        in_float32 = [float(np.float32(row[curve])) for row in record.history]  # as Lightning logs
+        assert [row[curve] for row in run.history[:-1]] == in_float32
     assert run.summary["best_epoch"] == record.best_epoch
     assert run.info.display_name == "planted/gnsdt/default/smoke seed=0 fold=2"
     assert run.config["fold"] == 2
