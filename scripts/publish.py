@@ -12,9 +12,9 @@ from omegaconf import OmegaConf
 from nsdt.errors import InputError
 from nsdt.records.record import Record, read_failures
 from nsdt.records.store import record_path, rules_path, write_record
-from nsdt.reports.leaderboard.board import load_board
-from nsdt.reports.paper.results import Grid, repeat_number, select
-from nsdt.reports.paper.rules import SIMPLIFIED, shown_run
+from nsdt.reports.leaderboard import load_board
+from nsdt.reports.paper.results import Results, repeat_number, select
+from nsdt.reports.paper.rules import SIMPLIFIED
 from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.report import is_leaderboard, write_report
 from nsdt.reports.runs import read_folder, require_records, split_of
@@ -28,7 +28,7 @@ def publish(source: Path, published: Path) -> None:
     new, notices = select(list(filter(_is_publishable, new)), "cpu")
     if not new:
         raise InputError(f"{source} has no preset run on the folds of the paper's datasets")
-    grid = Grid(select(old + new)[0])
+    grid = Results(select(old + new)[0])
     if lost := sorted(set(map(_cell, old)) - set(map(_cell, grid.records))):
         raise InputError(
             f"other data or settings would leave {len(lost)} published runs, such as {lost[0]}, "
@@ -44,11 +44,11 @@ def _is_publishable(run: Record) -> bool:
     return run.dataset in PAPER_DATASETS and (run.fold is not None or run.dataset == "census")
 
 
-def _copy_model_files(grid: Grid, new: list[Record], source: Path, published: Path) -> set[Path]:
+def _copy_model_files(grid: Results, new: list[Record], source: Path, published: Path) -> set[Path]:
     """Model files are large, so publish only those that Tables 6, 7 and 9 read."""
     targets = set()
     for cell in product(grid.datasets, grid.node_models, ("default", SIMPLIFIED)):
-        if run := shown_run(grid, *cell):
+        for run in grid.runs(*cell)[:1]:
             target = rules_path(published, run)
             targets.add(target)
             if run in new:

@@ -2,8 +2,8 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.records.store import read_records
-from nsdt.reports.leaderboard import document
-from nsdt.reports.leaderboard.board import load_board
+from nsdt.reports.document import Picture
+from nsdt.reports.leaderboard import load_board
 from scripts.publish import publish_leaderboard
 from tests.reports.made_up import save
 from tests.reports.test_leaderboard import fail, run
@@ -20,7 +20,7 @@ def scores(folder):
 
 @pytest.fixture
 def published(tmp_path, monkeypatch):
-    monkeypatch.setattr(document, "save_figure", lambda *_: None)
+    monkeypatch.setattr(Picture, "write", lambda *_: None)
     first = runs("heloc", "dtree", 0.6) + runs("heloc", "gnsdt", 0.7)
     publish_leaderboard(save(tmp_path / "first", first), tmp_path / "published")
     return tmp_path / "published"

@@ -5,10 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.file import load
 from nsdt.datasets.splits import split_rows
 from nsdt.errors import InputError
-from nsdt.records.store import read_records
+from nsdt.records.store import read_records, rules_path
+from nsdt.ruleset import RuleSet
 
 
 @pytest.fixture
@@ -74,6 +76,15 @@ def test_a_split_follows_the_group_or_the_time(claims):
     assert table["day"][split.test].min() > table["day"][[*split.train, *split.val]].max()
 
 
+def test_copies_of_a_row_stay_together_and_only_they_change_the_fingerprint(claims):
+    path, table = claims
+    dataset = load(path, "x")
+    assert dataset.fingerprint == Dataset(dataset.X, dataset.y, task="regression").fingerprint
+    pd.concat([table, table]).to_csv(path, index=False)
+    split = split_rows(load(path, "x"), 0)
+    assert set(split.train % 300).isdisjoint([*split.val % 300, *split.test % 300])
+
+
 def test_a_split_divides_counts(tmp_path):
     path = tmp_path / "cells.csv"
     path.write_text("grade,bad,n\nA,0,990\nA,1,10\nB,0,900\nB,1,100\n")
@@ -91,8 +102,10 @@ def test_a_file_runs_through_the_app_and_its_record_holds_no_path(tmp_path):
     table.to_csv(tmp_path / "own.csv", index=False)
     app = "from nsdt.experiments.app import main; main()"
     choices = ["dataset=file", f"dataset.path={tmp_path / 'own.csv'}", "dataset.target=churn"]
-    choices += ["model=dtree", "budget=smoke", "logger=none", "results_dir=results"]
+    choices += ["model=ramp_rules", "budget=smoke", "logger=none", "results_dir=results"]
     subprocess.run([sys.executable, "-c", app, *choices], cwd=tmp_path, check=True)
     (record,), faults = read_records(tmp_path / "results")
     assert (record.dataset, record.overrides, faults) == ("own", {}, [])
+    notes = RuleSet.load(rules_path(tmp_path / "results", record)).notes
+    assert notes["class_names"] == ["no", "yes"]
     assert tmp_path.name not in record.model_dump_json()

@@ -11,6 +11,7 @@ from nsdt.records.store import rules_path, write_record
 from nsdt.reports.paper.scores import REGULARIZERS, VARIANTS
 from nsdt.reports.paper.values import PAPER_NOISE_MODELS
 from nsdt.reports.runs import PAPER_MODELS
+from nsdt.reports.table import printed_rows
 from nsdt.rules.conditions import BinTable, LevelTable
 from nsdt.rules.rule import Rule
 from nsdt.ruleset import RuleSet
@@ -109,3 +110,8 @@ def sweep(dataset, seeds=(0, 1, 2), **changes):
         for place, (model, variant) in enumerate(cells)
         for seed in seeds
     ]
+
+
+def lines(report, name):
+    """A table's header and rows as text, with bold cells between stars."""
+    return ["|".join(row) for row in printed_rows(report.tables[name], str, "*{}*".format)]

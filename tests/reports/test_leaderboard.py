@@ -1,16 +1,14 @@
 import shutil
 
+import matplotlib.style
 import pytest
 
 from nsdt.errors import InputError
 from nsdt.records.record import Failure
-from nsdt.reports.document import plain_style
-from nsdt.reports.leaderboard import document
-from nsdt.reports.leaderboard.board import load_board
-from nsdt.reports.leaderboard.document import critical_difference
+from nsdt.reports.document import STYLE
+from nsdt.reports.leaderboard import critical_difference, load_board
 from nsdt.reports.report import write_report
-from nsdt.reports.table import printed_rows
-from tests.reports.made_up import record, save
+from tests.reports.made_up import lines, record, save
 
 # Each task's metric orders the models, and the other metrics reverse that order.
 METRICS = {"binary": "auc", "multiclass": "accuracy", "regression": "r2"}
@@ -32,16 +30,6 @@ def suite(scores, task="binary", **changes):
         for table, score in enumerate(by_table)
         for seed in range(3)
     ]
-
-
-@pytest.fixture
-def render(tmp_path, monkeypatch):
-    monkeypatch.setattr(document, "save_figure", lambda *_: None)
-    return lambda records: write_report(save(tmp_path, records))
-
-
-def lines(written, name):
-    return ["|".join(row) for row in printed_rows(written.tables[name], str, "*{}*".format)]
 
 
 def fail(folder, table, model, seed):
@@ -72,16 +60,16 @@ def test_folds_are_averaged_before_ranking(render):
 def test_a_failed_fit_is_last_and_leaves_no_mean_and_no_verdict(render, tmp_path):
     records = suite({"gnsdt": [0.9, 0.9], "dtree": [0.5, 0.5]})
     del records[4]
-    fail(tmp_path, "binary1", "gnsdt", 1)
-    fail(tmp_path, "binary0", "dtree", 0)  # since then it has run
-    fail(tmp_path, "hopeless", "dtree", 0)
+    fail(tmp_path / "mine", "binary1", "gnsdt", 1)
+    fail(tmp_path / "mine", "binary0", "dtree", 0)  # since then it has run
+    fail(tmp_path / "mine", "hopeless", "dtree", 0)
     written = render(records)
     assert lines(written, "ranks_binary")[2] == "G-NSDT|1.50|1.00|2.00|failed|100|3.0|1"
     assert lines(written, "scores_binary")[2] == "binary1|7,000|0.500|failed"
     assert lines(written, "failures")[1:] == ["binary1|G-NSDT|1|MemoryError: <b>"]
     assert lines(written, "claims")[1].endswith("|failed|failed")
     assert written.left_out[0] == "hopeless, on which every fit failed"
-    assert "failed" in (tmp_path / "tables/scores_binary.csv").read_text(encoding="utf-8")
+    assert "failed" in (tmp_path / "mine/tables/scores_binary.csv").read_text(encoding="utf-8")
     assert "<b>" not in written.path.read_text(encoding="utf-8")
 
 
@@ -128,7 +116,7 @@ def test_the_diagram_names_pairs_that_share_no_bar_and_do_not_differ(render):
 def test_the_diagrams_labels_lie_inside_it(tmp_path):
     records = suite({"dtree": [0.5] * 3, "gnsdt": [0.6] * 3, "ramp_rules": [0.7] * 3})
     records += suite({"ramp_rules": [0.8] * 3}, variant="leaderboard_128_rules")
-    with plain_style():
+    with matplotlib.style.context(["default", STYLE]):
         figure = critical_difference(load_board(tmp_path, records, None)[0])
         figure.draw_without_rendering()
     for axes in figure.axes:

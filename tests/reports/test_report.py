@@ -1,28 +1,13 @@
 import shutil
 from dataclasses import replace
 
-import pytest
-
 from nsdt.records.store import record_path, rules_path
-from nsdt.reports.paper import document
 from nsdt.reports.report import write_report
-from nsdt.reports.table import printed_rows
 from nsdt.rules.conditions import BinTable
 from nsdt.rules.rule import Rule
 from nsdt.ruleset import RuleSet
 from nsdt.table.objectives import Softmax, SquaredError
-from tests.reports.made_up import record, rule_set, save, sweep
-
-
-@pytest.fixture
-def render(tmp_path, monkeypatch):
-    """The report of some records, without the figures, which take most of the time."""
-    monkeypatch.setattr(document, "write_figures", lambda *_: [])
-    return lambda records, **options: write_report(save(tmp_path / "mine", records), **options)
-
-
-def lines(written, name):
-    return ["|".join(row) for row in printed_rows(written.tables[name], str, "*{}*".format)]
+from tests.reports.made_up import lines, record, rule_set, save, sweep
 
 
 def test_a_whole_sweep_fills_every_cell_and_renders_the_same_anywhere(tmp_path):
@@ -155,9 +140,13 @@ def test_damaged_files_are_named_and_their_cells_missing(render, tmp_path):
 
 def test_published_figures_appear_only_beside_the_same_data(render, tmp_path):
     theirs = [record(seed=seed, accuracy=0.72, budget="paper") for seed in (0, 1)]
-    theirs += [record(model="knn"), record("credit", data={"fingerprint": "other"})]
+    theirs += [
+        record(model="knn"),
+        record("credit", data={"fingerprint": "other"}),
+        record("census", fold=0, budget="paper"),
+    ]
     published = save(tmp_path / "published", theirs)
-    written = render([record(), record("credit")])
+    written = render([record(), record("credit"), record("census")])
     rows = lines(written, "table2")
     assert rows[:2] == ["Dataset|Source|G-NSDT", "Higgs|These runs|0.700"]
     assert [row for row in rows if "Published" in row] == ["Higgs|Published|0.720 ± 0.000"]
@@ -173,16 +162,19 @@ def test_a_figure_that_no_run_fills_any_more_is_deleted(tmp_path):
     assert list((folder / "tables").glob("*.png")) == []
 
 
-def test_an_always_true_node_is_not_the_example_and_an_or_is_bracketed(tmp_path):
+def test_an_always_true_node_is_not_the_example_and_an_or_is_bracketed(render, tmp_path):
     rules = rule_set()
     age = rules.columns[0]
     always = BinTable(age, "gt", (0.9,) * 7, 0.9, node=5)
     ends = BinTable(age, "le", (0.9, 0.1, 0.1, 0.1, 0.1, 0.1, 0.6), 0.1, node=6)
     rules = replace(rules, rules=(Rule(1.0, (always, ends)), *rules.rules))
-    write_report(save(tmp_path, [record("higgs", "gnsdt", "default", 0, 0.7)], rules))
-    assert "always" not in (tmp_path / "tables/table7.csv").read_text()
-    assert f"{always.reading} and ({ends.reading})" in (tmp_path / "tables/table9.csv").read_text()
-    assert "Higgs,4,7,16.666667,0," in (tmp_path / "tables/table9b.csv").read_text()
+    render([record()], rules)
+    assert "always" not in (tmp_path / "mine/tables/table7.csv").read_text()
+    assert (
+        f"{always.reading} and ({ends.reading})"
+        in (tmp_path / "mine/tables/table9.csv").read_text()
+    )
+    assert "Higgs,4,7,16.666667,0," in (tmp_path / "mine/tables/table9b.csv").read_text()
 
 
 def test_the_auc_table(render):
@@ -242,11 +234,6 @@ def test_a_cell_that_mixes_source_code_is_named(render):
     assert f"## Mixed source code\n\n- {notice}" in written.path.read_text(encoding="utf-8")
 
 
-def test_published_folds_do_not_appear_beside_the_single_split(render, tmp_path):
-    save(tmp_path / "published", [record(fold=0)])
-    assert not any("Published" in row for row in lines(render([record()]), "table2"))
-
-
 def test_a_variant_of_gnsdt_appears_under_its_own_name(render):
     records = [
         record("credit", model, variant, seed, accuracy + seed / 1000)
@@ -272,7 +259,7 @@ def test_rules_of_many_classes_and_of_amounts(tmp_path):
         replace(old, weight=(0.5, -0.5, 0), mean_target=(0.6, 0.1, 0.3)),
     )
     classes = RuleSet(
-        binary.columns, "y", ("a", "b", "c"), (0, 0, 0), by_class, objective=Softmax(3)
+        binary.columns, "y", (0, 1, 2), (0, 0, 0), by_class, {"class_names": [*"abc"]}, Softmax(3)
     )
     by_sign = (replace(young, mean_target=12.5), replace(old, mean_target=30))
     amounts = RuleSet(binary.columns, "y", (), 0.0, by_sign, objective=SquaredError())

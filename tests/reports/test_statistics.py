@@ -1,4 +1,3 @@
-import math
 from itertools import product
 
 import numpy as np
@@ -145,10 +144,6 @@ def test_the_mean_of_independent_figures():
 def test_a_claim_that_one_model_beats_another(low, high, expected):
     interval = Interval((low + high) / 2, (high - low) / 2, 5)
     assert verdict(interval, 0.0, can_tie=True) == expected
-
-
-def test_an_unbounded_interval_gives_no_verdict():
-    assert verdict(Interval(0.9, math.inf, 1), 0.0) == "one seed"
 
 
 def test_a_claim_of_several_parts_is_as_weak_as_its_weakest():

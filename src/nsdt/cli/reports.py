@@ -144,9 +144,10 @@ def compare(
         results_dir, baseline=baseline, metrics=metric or (), ranks=ranks, verdicts=verdicts
     )
     if out is not None and plot is not None:
-        from nsdt.reports.plot import write_plot
+        from nsdt.reports.document import write_figure
+        from nsdt.reports.plot import plot as draw
 
-        write_plot(comparison.sweep, plot, out)
+        write_figure(lambda: draw(comparison.sweep, plot.removeprefix("test_")), out)
     elif out is not None:
         write_text(out, FORMATS[out.suffix.lower()](comparison.table))
 

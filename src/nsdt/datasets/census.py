@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.published import Source, clean, read_files, to_dataset
+from nsdt.datasets.published import Source
 
 _HEADER = (
     "age",
@@ -73,24 +70,9 @@ SOURCE = Source(
     labels=("- 50000.", "50000+."),
     header=_HEADER,
     openml_id=4535,
-    openml_names={f"V{number}": name for number, name in enumerate(_HEADER, start=1)},
 )
 
 
 def load(data_dir: str | Path) -> Dataset:
     """Read and clean Census from ``data_dir/census``, or download it there from OpenML."""
-    raw = read_files(SOURCE, data_dir)
-    # Ignoring the label also removes the paper's "conflicting" rows, all but the first.
-    train, test = (clean(part, ignore=SOURCE.target) for part in raw)
-    shared_levels = {
-        name: pd.CategoricalDtype(train[name].cat.categories.union(test[name].cat.categories))
-        for name in SOURCE.categorical
-    }
-    table = pd.concat([train.astype(shared_levels), test.astype(shared_levels)])
-    return to_dataset(
-        SOURCE,
-        table,
-        positive=table[SOURCE.target] == "50000+.",
-        n_rows_read=sum(len(part) for part in raw),
-        is_test=np.arange(len(table)) >= len(train),
-    )
+    return SOURCE.load(data_dir)

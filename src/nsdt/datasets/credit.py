@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.published import Source, clean, read_files, to_dataset
+from nsdt.datasets.published import Source
 
 SOURCE = Source(
     name="credit",
@@ -31,6 +31,4 @@ SOURCE = Source(
 
 def load(data_dir: str | Path) -> Dataset:
     """Read and clean Credit from ``data_dir/credit``, or download it there from OpenML."""
-    (raw,) = read_files(SOURCE, data_dir)
-    table = clean(raw)
-    return to_dataset(SOURCE, table, positive=table[SOURCE.target] == "1", n_rows_read=len(raw))
+    return SOURCE.load(data_dir)

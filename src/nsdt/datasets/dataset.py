@@ -50,6 +50,8 @@ class Dataset:
         Rows with the same value, such as a customer's, stay in one part of a split.
     time : ndarray of shape (n_rows,), optional
         Dates or numbers. The latest fifth of the rows is the test set, unless `is_test` is given.
+    class_names : tuple of str, optional
+        What the numbers in `y` stand for. Table 9 shows them.
 
     Examples
     --------
@@ -70,14 +72,12 @@ class Dataset:
     sample_weight: NDArray[np.float64] | None = None
     groups: NDArray[Any] | None = None
     time: NDArray[Any] | None = None
+    class_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.task not in get_args(Task):
             raise InputError(f"the task must be {' or '.join(get_args(Task))}, not {self.task!r}")
-        if self.task == "regression":
-            self._check_amounts()
-        else:
-            self._check_classes()
+        self._check_target()
         for name, dtype in self.X.dtypes.items():
             if dtype != "category" and dtype.kind not in "biuf":
                 raise InputError(
@@ -87,34 +87,40 @@ class Dataset:
             is_latest = self.rows.positions(np.random.default_rng(0)) < TEST_SHARE
             object.__setattr__(self, "is_test", is_latest)
 
-    def _check_classes(self) -> None:
+    def _check_target(self) -> None:
         y = self.y
-        if self.exposure is not None or self.loss != "squared_error":
+        is_array = isinstance(y, np.ndarray) and y.dtype.kind in "biuf"
+        is_array = is_array and y.shape == (len(self.X),)
+        if self.task == "regression":
+            if self.loss not in LOSSES:
+                raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
+            is_valid, wanted = is_array and not np.isnan(y).any(), "a number for each row of X"
+        elif self.exposure is not None or self.loss != "squared_error":
             raise InputError(f"a loss and exposure need the task regression, not {self.task}")
-        if self.task == "binary":
-            if not self._has_one_number_per_row(y) or not np.isin(y, (0, 1)).all():
-                raise InputError(
-                    "a Dataset's y must be a NumPy array with a 0 or 1 for each row of X, as in "
-                    '(labels == "yes").to_numpy(dtype="int64"); for other targets, set its task'
-                )
-            return
-        classes = np.unique(y) if self._has_one_number_per_row(y) else np.array([])
-        check_limit(len(classes), MAX_CLASSES, "classes", "merge some, or use the task regression")
-        if len(classes) < 3 or (classes != np.arange(len(classes))).any():
-            raise InputError(
-                "a multiclass Dataset's y must be a NumPy array that numbers three or more classes "
-                "from 0, for each row of X, as np.unique(labels, return_inverse=True)[1] does"
-            )
+        elif self.task == "binary":
+            is_valid = is_array and np.isin(y, (0, 1)).all()
+            wanted = "a 0 or 1 for each row of X; for other targets, set its task"
+        else:
+            classes = np.unique(y).tolist() if is_array else []
+            check_classes(len(classes))
+            is_valid = len(classes) > 2 and classes == list(range(len(classes)))
+            wanted = "a number for each row of X, of three or more classes from 0 without a gap"
+        if not is_valid:
+            raise InputError(f"a Dataset's y must be a NumPy array with {wanted}")
 
-    def _check_amounts(self) -> None:
-        if self.loss not in LOSSES:
-            raise InputError(f"the loss must be one of {', '.join(LOSSES)}, not {self.loss!r}")
-        if not self._has_one_number_per_row(self.y) or np.isnan(self.y).any():
-            raise InputError("a Dataset's y must be a NumPy array with a number for each row of X")
-
-    def _has_one_number_per_row(self, values: Any) -> bool:
-        is_array = isinstance(values, np.ndarray)
-        return is_array and values.shape == (len(self.X),) and values.dtype.kind in "biuf"
+    @classmethod
+    def of_rows(cls, rows: Rows, **fields: Any) -> "Dataset":
+        """The inverse of `rows`."""
+        labels = rows.target.labels
+        return cls(
+            rows.frame,
+            rows.y.astype(np.int64) if labels else rows.amounts,
+            task=rows.objective.task,
+            loss="squared_error" if labels else rows.objective.name,
+            class_names=tuple(map(str, labels)),
+            **{key: getattr(rows, key) for key in ("exposure", "sample_weight", "groups", "time")},
+            **fields,
+        )
 
     @cached_property
     def rows(self) -> Rows:
@@ -162,6 +168,10 @@ class Dataset:
         return digest.hexdigest()[:16]
 
 
+def check_classes(n_classes: int) -> None:
+    check_limit(n_classes, MAX_CLASSES, "classes", "merge some, or use the task regression")
+
+
 def as_numbers(column: pd.Series) -> pd.Series:
     """Return a published column as float64, or raise ValueError."""
     numbers = column.astype(np.float64)
@@ -171,8 +181,8 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 
 def as_levels(column: pd.Series) -> pd.Categorical:
-    """Levels as sorted text without padding: 2, 2.0 and ' 2' are all '2'. Blank is missing."""
-    cells = column.astype("category").array
+    """The levels that occur, as sorted text: 2, 2.0 and ' 2' are all '2'. Blank is missing."""
+    cells = column.astype("category").array.remove_unused_categories()
     names = [f"{x:.15g}" if isinstance(x, float) else str(x).strip() for x in cells.categories]
     levels = pd.Index(sorted(set(names) - {""}), dtype="str")
     recode = levels.get_indexer([*names, ""])  # a missing cell has the code -1, the last entry

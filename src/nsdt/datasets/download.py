@@ -155,9 +155,8 @@ def _check_status(response: "requests.Response") -> None:
 
 def _read_body(response: "requests.Response", label: str) -> bytes:
     """Read the body, with a progress bar if standard error is a terminal."""
-    size = int(response.headers.get("Content-Length", 0)) or None
-    if "Content-Encoding" in response.headers:  # then that is the size before decompression
-        size = None
+    is_compressed = "Content-Encoding" in response.headers  # then the final size is not known
+    size = None if is_compressed else int(response.headers.get("Content-Length", 0)) or None
     body = io.BytesIO()
     with tqdm(desc=label, total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
         for chunk in response.iter_content(2**16):

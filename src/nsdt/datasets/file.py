@@ -2,11 +2,9 @@
 
 import logging
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from nsdt.datasets.catalog import BUILT_IN
 from nsdt.datasets.dataset import Dataset
@@ -52,6 +50,7 @@ def load(
     -------
     Dataset
         Whole-number weights are counts: a row is repeated, so that a split can divide it.
+        Copies of a row stay in one part of a split.
     """
     given = {key: x for key, x in (options | {"positive": positive}).items() if x is not None}
     roles = {key: cell_text(given.pop(key)) for key in _ROLES if key in given}
@@ -68,16 +67,10 @@ def load(
     X = rows.frame.reset_index(drop=True)
     for name in X.select_dtypes("datetime"):
         X[name] = read_quantities(X[name], CellFormat(), is_date=True).values
-    return Dataset(
-        X,
-        rows.y.astype(np.int64) if rows.target.labels else rows.amounts,
-        task=rows.objective.task,
-        loss="squared_error" if rows.target.labels else rows.objective.name,
-        exposure=rows.exposure,
-        sample_weight=rows.sample_weight,
-        groups=rows.groups,
-        time=rows.time,
-    )
+    # Without weights, groups or times, a split is row by row unless the copies become groups.
+    is_plain = rows.sample_weight is None and rows.groups is None and rows.time is None
+    has_copies = is_plain and len(set(rows.units)) < len(rows)
+    return Dataset.of_rows(replace(rows, frame=X, groups=rows.units if has_copies else rows.groups))
 
 
 def name_of(path: str | Path) -> str:

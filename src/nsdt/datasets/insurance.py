@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nsdt.datasets.dataset import Dataset
-from nsdt.datasets.published import Source, clean, read_files, to_dataset
+from nsdt.datasets.published import Source
 
 _CATEGORICAL = [f"cat{number}" for number in range(1, 117)]
 
@@ -20,7 +20,4 @@ SOURCE = Source(
 
 def load(data_dir: str | Path) -> Dataset:
     """Read and clean Insurance from ``data_dir/insurance``, or download it there from OpenML."""
-    (raw,) = read_files(SOURCE, data_dir)
-    table = clean(raw)
-    loss = table[SOURCE.target]
-    return to_dataset(SOURCE, table, positive=loss > loss.quantile(0.9), n_rows_read=len(raw))
+    return SOURCE.load(data_dir)

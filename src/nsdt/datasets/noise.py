@@ -53,16 +53,11 @@ def add_noise(
     rng = np.random.default_rng(seed)
     X = dataset.X.copy(deep=False)
     n_rows, n_features = X.shape
-    n_noised = round(feature_share * n_features)
-    if feature_share > 0:
-        n_noised = max(n_noised, 1)
+    n_noised = max(round(feature_share * n_features), 1) if feature_share > 0 else 0
     features = []
     for name in X.columns[np.sort(rng.permutation(n_features)[:n_noised])]:
         rows = rng.permutation(n_rows)[: round(cell_share * n_rows)]
-        if isinstance(X[name].dtype, pd.CategoricalDtype):
-            X[name] = _replace_levels(X[name], rows, rng)
-        else:
-            X[name] = _shift_numbers(X[name], rows, rng)
+        X[name] = _noised(X[name], rows, rng)
         is_ordered = X[name].dtype != "category" and dataset.task != "multiclass"
         measure, association = ("spearman", _spearman) if is_ordered else ("phik", _phik)
         before, after = (association(frame[name], dataset.rows) for frame in (dataset.X, X))
@@ -70,21 +65,15 @@ def add_noise(
     return replace(dataset, X=X), features
 
 
-def _shift_numbers(
-    column: pd.Series, rows: NDArray[np.intp], rng: np.random.Generator
-) -> NDArray[np.float64]:
-    values = column.to_numpy(dtype=np.float64, copy=True)
-    values[rows] += column.max() * rng.normal(1, _SPREAD, len(rows))
-    return values
-
-
-def _replace_levels(
-    column: pd.Series, rows: NDArray[np.intp], rng: np.random.Generator
-) -> pd.Categorical:
-    codes = column.cat.codes.to_numpy(copy=True)
-    if n_levels := len(column.cat.categories):
-        codes[rows] = rng.integers(n_levels, size=len(rows))
-    return pd.Categorical.from_codes(codes, dtype=column.dtype)
+def _noised(column: pd.Series, rows: NDArray[np.intp], rng: np.random.Generator) -> pd.Series:
+    """Shift the numbers of these rows by about the column's maximum, or redraw their levels."""
+    if column.dtype != "category":
+        column = column.astype(np.float64)
+        column.iloc[rows] += column.max() * rng.normal(1, _SPREAD, len(rows))
+    elif n_levels := len(column.cat.categories):
+        column = column.copy()
+        column.iloc[rows] = column.cat.categories[rng.integers(n_levels, size=len(rows))]
+    return column
 
 
 def _spearman(column: pd.Series, rows: Rows) -> float | None:

@@ -4,20 +4,15 @@ import csv
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from nsdt.datasets.dataset import Dataset, as_levels, as_numbers
-from nsdt.datasets.download import (
-    DownloadError,
-    TemporaryError,
-    fetch_table,
-    read_or_fetch,
-    summarize,
-)
+from nsdt.datasets import download
+from nsdt.datasets.dataset import Dataset, as_levels, as_numbers, check_classes
+from nsdt.datasets.download import DownloadError, TemporaryError, summarize
 from nsdt.errors import InputError, quote_all
-from nsdt.table.objectives import Task
+from nsdt.table.objectives import SquaredError, Task
+from nsdt.table.rows import Rows
+from nsdt.table.target import Target
 
 TASKS = get_args(Task)
 
@@ -63,17 +58,16 @@ def load(
         table, source = _read_download(id, folder / "openml"), f"OpenML {id}"
     target = _choose_target(table, target, source)
     labelled = table[table[target].notna()].reset_index(drop=True)
-    features = labelled.drop(
-        columns=[target, *table.attrs["targets"], *table.attrs["ignored"]], errors="ignore"
-    )
+    unused = [target, *table.attrs["targets"], *table.attrs["ignored"]]
+    features = labelled.drop(columns=unused, errors="ignore")
     if features.columns.empty:
         raise InputError(f"{source} has no feature besides its target; choose another table")
     try:
         X = pd.DataFrame({name: _as_feature(column) for name, column in features.items()})
-        y, task = _as_target(labelled[target], task)
+        rows = Rows.check(X, *_as_target(labelled[target], task), name=target)
     except ValueError as error:
         raise InputError(f"{source}: {summarize(error)}") from None
-    return Dataset(X, y, task=task, source=source, n_dropped=len(table) - len(labelled))
+    return Dataset.of_rows(rows, source=source, n_dropped=len(table) - len(labelled))
 
 
 def _read_local(path: Path) -> pd.DataFrame:
@@ -91,12 +85,10 @@ def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
     """Return the whole table. Its `attrs`, which Parquet keeps, name the columns' roles."""
 
     def fetch() -> pd.DataFrame:
-        table, description = fetch_table(openml_id, f"table {openml_id}")
-        table.attrs = {
-            "targets": _names(description, "default_target_attribute"),
-            "ignored": _names(description, "row_id_attribute")
-            + _names(description, "ignore_attribute"),
-        }
+        table, description = download.fetch_table(openml_id, f"table {openml_id}")
+        ignored = _names(description, "row_id_attribute") + _names(description, "ignore_attribute")
+        targets = _names(description, "default_target_attribute")
+        table.attrs = {"targets": targets, "ignored": ignored}
         return table
 
     def check(table: pd.DataFrame) -> pd.DataFrame:
@@ -105,7 +97,7 @@ def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
         return table
 
     try:
-        return read_or_fetch(folder / f"{openml_id}.parquet", fetch, check)
+        return download.read_or_fetch(folder / f"{openml_id}.parquet", fetch, check)
     except DownloadError as error:
         remedy = "" if isinstance(error, TemporaryError) else "check dataset.id, or "
         raise InputError(
@@ -141,28 +133,22 @@ def _choose_target(table: pd.DataFrame, given: str | None, source: str) -> str:
     return str(targets[0])
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    return column.dtype.kind in "iuf"
-
-
 def _as_feature(column: pd.Series) -> Any:
-    if _is_numeric(column):
-        return as_numbers(column)
-    # An ARFF may declare levels that no row has, and a Parquet file need not.
-    return as_levels(column).remove_unused_categories()
+    return as_numbers(column) if column.dtype.kind in "iuf" else as_levels(column)
 
 
-def _as_target(column: pd.Series, task: Task | None) -> tuple[NDArray[Any], Task]:
-    if task == "regression" or (task is None and _is_numeric(column)):
+def _as_target(column: pd.Series, task: Task | None) -> tuple[Target, Any]:
+    """Return the target, and its amounts or labels."""
+    name = str(column.name)
+    if task == "regression" or (task is None and column.dtype.kind in "iuf"):
         if pd.to_numeric(column.astype(object), errors="coerce").isna().any():
-            raise ValueError(f"its target {column.name!r} is not a number; check dataset.task")
-        return as_numbers(column).to_numpy(), "regression"
-    classes = as_levels(column).remove_unused_categories()
-    n_classes = len(classes.categories)
-    found: Task = "binary" if n_classes == 2 else "multiclass"
-    if n_classes < 2 or task not in (None, found):
+            raise ValueError(f"its target {name!r} is not a number; check dataset.task")
+        return Target(name, SquaredError()), as_numbers(column)
+    labels = as_levels(column)
+    n_classes = len(labels.categories)
+    check_classes(n_classes)
+    if n_classes < 2 or task not in (None, "binary" if n_classes == 2 else "multiclass"):
         raise ValueError(
-            f"its target {column.name!r} has {n_classes} classes; check dataset.target and "
-            "dataset.task"
+            f"its target {name!r} has {n_classes} classes; check dataset.target and dataset.task"
         )
-    return classes.codes.astype(np.int64), found
+    return Target.of_classes(name, list(labels.categories)), labels

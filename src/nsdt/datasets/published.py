@@ -1,13 +1,12 @@
-"""What the loaders of the paper's four datasets share: reading, checking and cleaning."""
+"""Read, check and clean one of the paper's four datasets."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 from pyarrow import csv
 
 from nsdt.datasets.dataset import Dataset, as_levels, as_numbers
@@ -21,25 +20,46 @@ class Source:
 
     name: str  # also its folder inside the data folder
     homepage: str  # where a person can get the files
-    files: Mapping[str, int]  # file name -> number of rows; OpenML joins the files in order
+    files: dict[str, int]  # the rows of each file; a second file is the test set
     columns: tuple[str, ...]  # the features and the target
-    categorical: frozenset[str] = frozenset()  # the other columns are numbers
+    categorical: frozenset[str]  # the other columns are numbers
     target: str
-    labels: tuple[str, str] | None = None  # the target's values for 0 and 1; None for a number
+    labels: tuple[str, str] | None = None  # for 0 and 1; without them, the top decile is 1
     header: tuple[str, ...] = ()  # the names of a file's columns, if it has no header line
-    openml_id: int
-    openml_names: Mapping[str, str] = field(default_factory=dict)  # OpenML's name -> ours
+    openml_id: int  # its table joins the files, and calls the columns of `header` V1, V2, ...
 
     @property
     def n_rows_full(self) -> int:
         return sum(self.files.values())
 
+    def load(self, data_dir: str | Path) -> Dataset:
+        """Drop incomplete and repeated rows from each file (paper, section 4.1), and join them."""
+        folder = Path(data_dir).expanduser() / self.name
+        paths = {name: _find(folder / name) for name in self.files}
+        if any(paths.values()):
+            raw = [_read_file(self, folder, name, path) for name, path in paths.items()]
+        else:
+            raw = _read_openml(self, folder)
+        # For Census, ignoring the label also removes the paper's "conflicting" rows but the first.
+        has_test_file = len(raw) > 1
+        compared = [name for name in self.columns if not (has_test_file and name == self.target)]
+        parts = [part.dropna().drop_duplicates(compared) for part in raw]
+        X = pd.concat(parts, ignore_index=True)
+        X = X.assign(**{name: as_levels(X[name]) for name in self.categorical})
+        target = X.pop(self.target)
+        is_positive = target == self.labels[1] if self.labels else target > target.quantile(0.9)
+        return Dataset(
+            X,
+            is_positive.to_numpy(dtype=np.int64),
+            is_test=np.arange(len(X)) >= len(parts[0]) if has_test_file else None,
+            n_rows_full=self.n_rows_full,
+            n_dropped=sum(map(len, raw)) - len(X),
+        )
+
     def remedy(self, folder: Path) -> str:
         """Say how to supply the files by hand."""
-        return (
-            f"put {' and '.join(self.files)} (gzipped or not) from {self.homepage} "
-            f"into {folder.absolute()}"
-        )
+        names = " and ".join(self.files)
+        return f"put {names} (gzipped or not) from {self.homepage} into {folder.absolute()}"
 
     def require_columns(self, names: list[str]) -> None:
         if missing := [name for name in self.columns if name not in names]:
@@ -49,44 +69,27 @@ class Source:
     def conform(self, raw: pd.DataFrame) -> pd.DataFrame:
         """Convert a table to the source's columns and types, or raise ValueError."""
         self.require_columns(list(raw.columns))
-        table = pd.DataFrame(
-            {
-                name: as_levels(raw[name]) if name in self.categorical else as_numbers(raw[name])
-                for name in self.columns
-            },
-            copy=False,
-        )
-        found = set(table[self.target].dropna().unique()) if self.labels else set()
-        if self.labels and (unexpected := found - set(self.labels)):
+        read = dict.fromkeys(self.columns, as_numbers) | dict.fromkeys(self.categorical, as_levels)
+        table = pd.DataFrame({name: read[name](raw[name]) for name in read}, copy=False)
+        if self.labels and (unexpected := set(table[self.target].cat.categories) - {*self.labels}):
             raise ValueError(f"{self.target!r} holds {min(unexpected)!r}, not one of {self.labels}")
         if table.loc[table.notna().all(axis=1), self.target].nunique() < 2:
             raise ValueError(f"its complete rows have fewer than two values of {self.target!r}")
         return table
 
 
-def read_files(source: Source, data_dir: str | Path) -> list[pd.DataFrame]:
-    """Return one table for each of the source's files, not yet cleaned."""
-    folder = Path(data_dir).expanduser() / source.name
-    paths = {name: _find(folder / name) for name in source.files}
-    if not any(paths.values()):
-        whole, tables, start = _read_openml(source, folder), [], 0
-        for n_rows in source.files.values():
-            tables.append(whole.iloc[start : start + n_rows])
-            start += n_rows
-        return tables
-    tables = []
-    for name, path in paths.items():
-        if path is None:
-            raise InputError(f"{source.name}: {name} is missing; {source.remedy(folder)}")
-        try:
-            tables.append(source.conform(_read_csv(source, path, max_rows=source.files[name])))
-        except (ValueError, OSError) as error:
-            raise InputError(
-                f"{source.name}: {path} is damaged or the wrong file ({summarize(error)}); "
-                f"{source.remedy(folder)}, or remove the files there to use OpenML"
-            ) from error
+def _read_file(source: Source, folder: Path, name: str, path: Path | None) -> pd.DataFrame:
+    if path is None:
+        raise InputError(f"{source.name}: {name} is missing; {source.remedy(folder)}")
+    try:
+        table = source.conform(_read_csv(source, path, max_rows=source.files[name]))
+    except (ValueError, OSError) as error:
+        raise InputError(
+            f"{source.name}: {path} is damaged or the wrong file ({summarize(error)}); "
+            f"{source.remedy(folder)}, or remove the files there to use OpenML"
+        ) from error
     pa.default_memory_pool().release_unused()
-    return tables
+    return table
 
 
 def _find(plain: Path) -> Path | None:
@@ -112,9 +115,12 @@ def _read_csv(source: Source, path: Path, *, max_rows: int) -> pd.DataFrame:
         return pa.Table.from_batches(batches, reader.schema).to_pandas(use_threads=False)
 
 
-def _read_openml(source: Source, folder: Path) -> pd.DataFrame:
+def _read_openml(source: Source, folder: Path) -> list[pd.DataFrame]:
+    """Return OpenML's table, cut into one part for each of the source's files."""
+
     def fetch() -> pd.DataFrame:
-        return fetch_table(source.openml_id, source.name)[0].rename(columns=source.openml_names)
+        names = {f"V{number}": name for number, name in enumerate(source.header, start=1)}
+        return fetch_table(source.openml_id, source.name)[0].rename(columns=names)
 
     def check(raw: pd.DataFrame) -> pd.DataFrame:
         table = source.conform(raw)
@@ -125,7 +131,7 @@ def _read_openml(source: Source, folder: Path) -> pd.DataFrame:
         return table
 
     try:
-        return read_or_fetch(folder / f"openml-{source.openml_id}.parquet", fetch, check)
+        whole = read_or_fetch(folder / f"openml-{source.openml_id}.parquet", fetch, check)
     except (DownloadError, ValueError) as error:
         cause = str(error) if isinstance(error, DownloadError) else summarize(error)
         raise InputError(
@@ -137,33 +143,5 @@ def _read_openml(source: Source, folder: Path) -> pd.DataFrame:
             f"{source.name}: no files, and a download cannot be kept ({summarize(error)}); "
             f"choose a data folder that can be written to, or {source.remedy(folder)}"
         ) from error
-
-
-def clean(table: pd.DataFrame, *, ignore: str | None = None) -> pd.DataFrame:
-    """Drop incomplete rows, and rows that repeat all columns but `ignore` (paper, section 4.1)."""
-    table = table.dropna()
-    return table.drop_duplicates([name for name in table.columns if name != ignore])
-
-
-def to_dataset(
-    source: Source,
-    table: pd.DataFrame,
-    *,
-    positive: pd.Series,
-    n_rows_read: int,
-    is_test: NDArray[np.bool_] | None = None,
-) -> Dataset:
-    """Turn a cleaned table into a Dataset. `positive` marks the rows with label 1."""
-    X = table.drop(columns=source.target).reset_index(drop=True)
-    for name in source.categorical - {source.target}:
-        # An ARFF may declare levels that no row has, and cleaning may remove a level's last row.
-        used = np.bincount(X[name].cat.codes, minlength=len(X[name].cat.categories)) > 0
-        if not used.all():
-            X[name] = X[name].cat.remove_unused_categories()
-    return Dataset(
-        X,
-        positive.to_numpy(dtype=np.int64),
-        is_test=is_test,
-        n_rows_full=source.n_rows_full,
-        n_dropped=n_rows_read - len(table),
-    )
+    ends = accumulate(source.files.values(), initial=0)
+    return [whole.iloc[start:end] for start, end in pairwise(ends)]

@@ -4,6 +4,7 @@ import inspect
 import math
 import sys
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -84,7 +85,9 @@ def fit_and_record(run: Run, tracker: Tracker, *, verbose: bool) -> Record:
     if predicted is not None:
         store.write_probabilities(job.results_dir, record, predicted)
         if rules is not None:
-            rules.save(store.rules_path(job.results_dir, record))
+            names = {"class_names": list(data.class_names)} if data.class_names else {}
+            named = replace(rules, notes=rules.notes | names)
+            named.save(store.rules_path(job.results_dir, record))
     _write_network(run, record, network)
     store.write_record(job.results_dir, record)  # last, since it marks the run as finished
     return record

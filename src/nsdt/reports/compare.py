@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nsdt.errors import InputError
 from nsdt.records.record import Record
@@ -20,6 +21,7 @@ from nsdt.reports.runs import (
     SCORES,
     Pair,
     as_typed,
+    cell_of,
     clean_runs,
     data_suffix,
     direction,
@@ -33,6 +35,8 @@ from nsdt.reports.runs import (
     pairing_key,
     require_records,
     split_of,
+    values_of,
+    with_newest_settings,
 )
 from nsdt.reports.statistics import (
     MARGIN,
@@ -76,8 +80,7 @@ class Sweep:
         return self.metrics[0]
 
     def values(self, runs: Runs, metric: str | None) -> list[float]:
-        found = (measure(run, metric, self.clean) for run in runs)
-        return [value for value in found if value is not None]
+        return values_of(runs, metric, self.clean)
 
     def merit(self, runs: Runs, metric: str | None) -> float:
         """The mean, on validation rows for a score, with the sign that makes higher better."""
@@ -94,7 +97,7 @@ class Sweep:
     def _swept_keys(self) -> dict[tuple[str, str, str], set[str]]:
         """The keys whose value differs between the runs of a dataset, model and variant."""
         swept = {}
-        for cell, runs in group_by(self.records, _cell).items():
+        for cell, runs in group_by(self.records, cell_of).items():
             settings = [set(flat_settings(run).items()) for run in runs]
             swept[cell] = {key for key, _ in set.union(*settings) - set.intersection(*settings)}
         return swept
@@ -102,7 +105,7 @@ class Sweep:
     def distinguishing(self, record: Record) -> dict[str, str]:
         """The config keys that tell a run from the preset, and from other runs on its dataset."""
         same_dataset = [runs[0] for runs in self.settings if runs[0].dataset == record.dataset]
-        swept = self._swept_keys[_cell(record)]
+        swept = self._swept_keys[cell_of(record)]
         shown = {key: value for key, value in flat_settings(record).items() if key in swept}
         data_differs = len({run.data.fingerprint for run in same_dataset}) > 1
         for key, value in record.overrides.items():
@@ -115,7 +118,7 @@ class Sweep:
         return shown
 
     def baseline_of(self, runs: Runs, baseline: str) -> Runs | None:
-        """The baseline's setting that validates best on the same data, of its plain variant."""
+        """The baseline's best setting on the same data's validation rows, preferring no variant."""
         candidates = [
             other
             for other in self.settings
@@ -126,10 +129,6 @@ class Sweep:
         ]
         metric = None if self.metric in FACTS else self.metric
         return max(plain or candidates, key=lambda each: self.merit(each, metric), default=None)
-
-
-def _cell(run: Record) -> tuple[str, str, str]:
-    return run.dataset, run.model, run.variant
 
 
 def _data_of(run: Record) -> Hashable:
@@ -150,7 +149,7 @@ def as_words(settings: dict[str, str]) -> str:
 
 
 class Entry(NamedTuple):
-    """What is compared over datasets. Tuned values differ by dataset, so only overrides count."""
+    """A setting across datasets, identified by its overrides, as tuned values differ by dataset."""
 
     model: str
     variant: str
@@ -195,12 +194,10 @@ def _difference_cells(
     """The difference, the ends of its interval, and how many of `differences` are gains."""
     if interval is None:
         return [NOT_APPLICABLE] * 4
-    cells: list[Cell] = [
-        Number(x, digits=_digits(metric, 4), signed=True) if math.isfinite(x) else NOT_APPLICABLE
-        for x in (interval.estimate, interval.low, interval.high)
-    ]
+    digits = _digits(metric, 4)
+    estimate = Number(interval.estimate, digits=digits, signed=True)
     n_wins = sum(direction(metric) * difference > 0 for difference in differences)
-    return [*cells, f"{n_wins} of {len(differences)}"]
+    return [estimate, *interval.ends(digits, signed=True), f"{n_wins} of {len(differences)}"]
 
 
 def _shown_metrics(sweep: Sweep) -> dict[str, str]:
@@ -262,9 +259,9 @@ def _pairs_by_entry(sweep: Sweep, baseline: str) -> dict[Entry, list[Pair]]:
         if runs[0].metrics.test
     }
     paired: dict[Entry, list[Pair]] = {}
-    others = {key: sweep.baseline_of(runs, baseline) for key, runs in newest.items()}
-    for key, runs in newest.items():
-        paired.setdefault(key[0], []).extend(pair_runs(runs, others[key] or []))
+    for (entry, _), runs in newest.items():
+        other = sweep.baseline_of(runs, baseline) or []
+        paired.setdefault(entry, []).extend(pair_runs(runs, other))
     # An entry that is the baseline on some datasets differs by 0 there.
     return {
         entry: pairs
@@ -313,15 +310,11 @@ def verdicts_table(sweep: Sweep, baseline: str) -> Table:
 
 def _runs_by_entry(runs: list[Record], notices: list[str]) -> dict[Entry, Runs]:
     """One dataset's runs: on the split that has the most, with each entry's newest settings."""
-    kept = max(group_by(runs, split_of).values(), key=len)
-    by_entry = {
-        entry: [run for run in same if flat_settings(run) == flat_settings(same[-1])]
-        for entry, same in group_by(kept, Entry.of).items()
-    }
+    kept = group_by(max(group_by(runs, split_of).values(), key=len), Entry.of)
+    by_entry = {entry: with_newest_settings(same) for entry, same in kept.items()}
     if n_left_out := len(runs) - sum(map(len, by_entry.values())):
-        notices.append(
-            f"{n_left_out} of the runs on {runs[0].dataset}, with another split or older settings"
-        )
+        reason = "with another split or older settings"
+        notices.append(f"{n_left_out} of the runs on {runs[0].dataset}, {reason}")
     return by_entry
 
 
@@ -363,21 +356,18 @@ def ranks_table(sweep: Sweep, baseline: str | None, notices: list[str]) -> Table
             "the folder; run the missing ones, or leave out --ranks"
         )
 
-    # Both are (datasets, entries).
-    values = np.array([_shared_means(sweep, [each[e] for e in entries]) for each in datasets])
+    # A column is an entry's position in `entries`.
+    values = pd.DataFrame(_shared_means(sweep, [each[e] for e in entries]) for each in datasets)
     ranks = rank(direction(metric) * values)
-    order = np.argsort(ranks.mean(axis=0), kind="stable")
     has_one_metric = len({metric or main_metric(run) for run in tested}) == 1
     header = ["Model", "Budget", "Settings", "Mean rank", "Best", "Worst", f"Mean {label}"]
     rows: list[list[Cell]] = [
         [
             *(entries[i].model, entries[i].budget, entries[i].settings),
-            number(float(ranks[:, i].mean()), 2),
-            number(float(ranks[:, i].min()), 1),
-            number(float(ranks[:, i].max()), 1),
-            number(float(values[:, i].mean()) if has_one_metric else None, _digits(metric, 3)),
+            *map(number, ranks[i].agg(["mean", "min", "max"]), (2, 1, 1)),
+            number(float(values[i].mean()) if has_one_metric else None, _digits(metric, 3)),
         ]
-        for i in order
+        for i in ranks.columns
     ]
     names = sorted(runs[0].dataset + data_suffix(runs[0].data) for runs in by_dataset)
     caption = (
@@ -385,13 +375,13 @@ def ranks_table(sweep: Sweep, baseline: str | None, notices: list[str]) -> Table
         "all models have. Rank 1 is the best, and ties share the mean rank."
     )
     if baseline is not None:
-        best = next((i for i in order if _is_baseline(datasets[0][entries[i]][0], baseline)), None)
+        best = next((i for i in ranks if _is_baseline(datasets[0][entries[i]][0], baseline)), None)
         if best is None:
             raise InputError(f"the baseline {baseline!r} has not run on every dataset; run it")
         header.append("Wins")
         caption += f" Wins: the datasets on which a model is ahead of {baseline}."
-        for row, i in zip(rows, order, strict=True):
-            n_wins = (ranks[:, i] < ranks[:, best]).sum()
+        for row, i in zip(rows, ranks, strict=True):
+            n_wins = (ranks[i] < ranks[best]).sum()
             row.append("baseline" if i == best else f"{n_wins} of {len(datasets)}")
     return Table("ranks", "Mean ranks", caption, header, rows).without_unused_columns()
 

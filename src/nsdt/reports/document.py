@@ -1,11 +1,13 @@
 """What the reports share: figures with their style, and the writing of tables and REPORT.md."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nsdt.atomic import atomic_path, write_text
@@ -13,25 +15,33 @@ from nsdt.reports.table import FORMATS, Table, escape_markdown, one_line, to_mar
 
 BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#b8b8b8"
 MARKERS = "osD^v<>PXh*p"
+LONG_TABLES = ("table2d", "table5d", "table9d")  # REPORT.md only links to them
 STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "figure.constrained_layout.use": True,
+    "grid.color": "#eeeeee",
     "text.parse_math": False,  # a $ in a user's name is a dollar
 }
 
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure of a report. `draw` is None if no run fills it."""
+
     name: str
     title: str
     caption: str
+    draw: Callable[[], Figure] | None
 
-    def to_markdown(self) -> str:
-        caption = f"**{self.title}.** {escape_markdown(self.caption)}"
-        return f"![{self.title}](tables/{self.name}.png)\n\n{caption}\n"
+    def write(self, path: Path) -> None:
+        """Write the figure, or delete that of an earlier report."""
+        if self.draw is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_figure(self.draw, path)
 
 
 @dataclass(frozen=True)
@@ -56,17 +66,33 @@ class Report:
     mixed_source: list[str]
 
 
-def plain_style() -> AbstractContextManager[None]:
-    """A context in which the user's matplotlibrc is ignored."""
-    return matplotlib.style.context(["default", STYLE])
+def write_figure(draw: Callable[[], Figure], path: Path) -> None:
+    """Draw in the reports' style, whatever the user's matplotlibrc says, and save."""
+    kind = path.suffix[1:].lower()
+    metadata = {"Software": None} if kind == "png" else None
+    with matplotlib.style.context(["default", STYLE]):
+        figure = draw()
+        with atomic_path(path) as scratch:
+            figure.savefig(scratch, format=kind, dpi=100, metadata=metadata)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        kind = path.suffix[1:].lower()
-        figure.savefig(
-            scratch, format=kind, dpi=100, metadata={"Software": None} if kind == "png" else None
-        )
+def panel_grid(
+    n_panels: int, n_columns: int, size: tuple[float, float], margin: tuple[float, float]
+) -> Figure:
+    """Return a figure of empty panels. `size`, of one panel, and `margin` are in inches."""
+    n_columns = min(n_columns, n_panels)
+    n_rows = math.ceil(n_panels / n_columns)
+    figure = Figure(figsize=(margin[0] + size[0] * n_columns, margin[1] + size[1] * n_rows))
+    for index in range(n_panels):
+        figure.add_subplot(n_rows, n_columns, index + 1)
+    return figure
+
+
+def set_log_x(axes: Axes, formatter: Any = "{x:,.9g}") -> None:
+    """A logarithmic axis needs a formatter, since its default is math text, which is off."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(formatter)
+    axes.xaxis.set_minor_formatter("")
 
 
 def short(text: str, limit: int = 44) -> str:
@@ -77,30 +103,38 @@ def short(text: str, limit: int = 44) -> str:
 Block = Table | Picture | str  # text is Markdown
 
 
-def notice_sections(left_out: list[str], mixed_source: list[str]) -> dict[str, list[Block]]:
-    notices = {"Left out": left_out, "Mixed source code": mixed_source}
-    return {
-        heading: ["".join(f"- {escape_markdown(line)}\n" for line in lines)]
-        for heading, lines in notices.items()
-        if lines
-    }
+def _markdown(block: Block) -> str:
+    if isinstance(block, Picture):
+        caption = f"**{block.title}.** {escape_markdown(block.caption)}"
+        return f"![{block.title}](tables/{block.name}.png)\n\n{caption}\n" if block.draw else ""
+    if isinstance(block, str):
+        return block
+    if not block.rows and not block.name[-1].isdigit():  # only the paper's own tables show empty
+        return ""
+    if block.name in LONG_TABLES:
+        return f"[{block.title}](tables/{block.name}.md) has a page of its own.\n"
+    return to_markdown(block)
 
 
 def write_document(
-    folder: Path, head: str, sections: dict[str, list[Block]], tables: Sequence[Table]
-) -> Path:
-    """Write each table in every format, then REPORT.md, and return its path."""
-    for table in tables:
-        for suffix, render in FORMATS.items():
-            write_text(folder / "tables" / f"{table.name}{suffix}", render(table))
-    texts = [head]
-    for heading, blocks in sections.items():
-        texts += [f"## {heading}\n", *map(_markdown, blocks)]
+    folder: Path, head: str, sections: dict[str, list[Block]], left_out: list[str], mixed: list[str]
+) -> Report:
+    """Write the tables, the figures and REPORT.md. The notices follow the section Verdicts."""
+    notices: dict[str, list[Block]] = {
+        heading: ["".join(f"- {escape_markdown(line)}\n" for line in lines)]
+        for heading, lines in {"Left out": left_out, "Mixed source code": mixed}.items()
+        if lines
+    }
+    texts, tables = [head], {}
+    for heading, blocks in {"Verdicts": [], **notices, **sections}.items():
+        if blocks:
+            texts += [f"## {heading}\n", *filter(None, map(_markdown, blocks))]
+        for block in blocks:
+            if isinstance(block, Picture):
+                block.write(folder / "tables" / f"{block.name}.png")
+            elif isinstance(block, Table):
+                tables[block.name] = block
+                for suffix, render in FORMATS.items():
+                    write_text(folder / "tables" / f"{block.name}{suffix}", render(block))
     write_text(folder / "REPORT.md", "\n".join(texts))
-    return folder / "REPORT.md"
-
-
-def _markdown(block: Block) -> str:
-    if isinstance(block, Table):
-        return to_markdown(block)
-    return block.to_markdown() if isinstance(block, Picture) else block
+    return Report(folder / "REPORT.md", tables, left_out, mixed)

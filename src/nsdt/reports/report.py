@@ -5,17 +5,10 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.reports.document import Report
-from nsdt.reports.leaderboard.document import write_leaderboard
+from nsdt.reports.leaderboard import write_leaderboard
 from nsdt.reports.paper.document import write_paper_report
-from nsdt.reports.paper.results import is_preset, load_results
-from nsdt.reports.runs import is_leaderboard_run, require_records
-
-
-def _published_dir(results_dir: Path, given: Path | None) -> Path | None:
-    if given is not None and not (given / "runs").is_dir():
-        raise InputError(f"{str(given)!r} has no runs/; give a folder of results to --published")
-    folder = given or results_dir.resolve().parent / "published"
-    return folder if folder.is_dir() and folder.resolve() != results_dir.resolve() else None
+from nsdt.reports.paper.results import Results, is_preset, select
+from nsdt.reports.runs import is_leaderboard_run, read_folder, require_records, split_of
 
 
 def write_report(
@@ -54,8 +47,22 @@ def write_report(
     records, damaged = require_records(results_dir)
     if is_leaderboard(records):
         return write_leaderboard(results_dir, records, damaged, budget)
-    results = load_results(results_dir, records, _published_dir(results_dir, published_dir), budget)
-    return write_paper_report(results_dir, results, damaged)
+    if published_dir is not None and not (published_dir / "runs").is_dir():
+        raise InputError(f"{str(published_dir)!r} has no runs/; give --published a results folder")
+    chosen, left_out = select(records, budget)
+    if not chosen:
+        raise InputError(
+            f"no run in {str(results_dir)!r} can fill the tables, which take only runs with the "
+            "preset settings, where seed k tests fold k (fold=seed); use `nsdt compare`"
+        )
+    published: list[Record] = []
+    published_dir = published_dir or results_dir.resolve().parent / "published"
+    if published_dir.is_dir() and published_dir.resolve() != results_dir.resolve():
+        theirs, problems = read_folder(published_dir)
+        left_out += [f"published {problem}" for problem in problems]
+        our_splits = set(map(split_of, chosen))
+        published, _ = select([run for run in theirs if split_of(run) in our_splits])
+    return write_paper_report(results_dir, Results(chosen, published), damaged + left_out)
 
 
 def is_leaderboard(records: list[Record]) -> bool:

@@ -7,7 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -24,7 +24,8 @@ LEADERBOARD = "leaderboard"  # the variant; further entries add to it, as in lea
 # What can be measured. A score is on the test rows, or with the prefix val_ on the validation rows.
 SCORES = tuple(Scores.model_fields)
 COSTS = ("n_rules", "n_conditions", "size", "fit_seconds")
-FACTS = ("valid_numeric", "valid_categorical", *COSTS, "noise_drop")
+VALIDITIES = ("valid_numeric", "valid_categorical")
+FACTS = (*VALIDITIES, *COSTS, "noise_drop")
 METRICS = (*SCORES, *FACTS, *(f"val_{name}" for name in SCORES))
 
 PAPER_MODELS = {
@@ -47,19 +48,10 @@ MODEL_LABELS = PAPER_MODELS | {
 }
 
 
-class Split(NamedTuple):
-    """A version of a dataset and how it was split. Only runs with the same one are comparable."""
-
-    dataset: str
-    fingerprint: str
-    split_seed: int
-    max_train_rows: int | None
-    has_folds: bool
-
-
-def split_of(record: Record) -> Split:
-    data, has_folds = record.data, record.fold is not None
-    return Split(record.dataset, data.fingerprint, data.split_seed, data.max_train_rows, has_folds)
+def split_of(run: Record) -> Hashable:
+    """Identify the data and its split. Only runs with the same ones are comparable."""
+    data = run.data
+    return run.dataset, data.fingerprint, data.split_seed, data.max_train_rows, run.fold is None
 
 
 def data_suffix(data: DataFacts) -> str:
@@ -119,6 +111,13 @@ def measure(
         "size": run.size,
         "fit_seconds": None if run.resumed else run.fit_seconds,  # resumed: only the last epochs
     }[metric]
+
+
+def values_of(
+    runs: Iterable[Record], metric: str | None, clean: Mapping[str, Record] | None = None
+) -> list[float]:
+    """`measure` each run, and leave out those without the metric."""
+    return [value for run in runs if (value := measure(run, metric, clean)) is not None]
 
 
 def clean_runs(records: list[Record]) -> dict[str, Record]:
@@ -194,6 +193,15 @@ def flat_settings(record: Record) -> dict[str, str]:
     return {key: as_typed(value) for key, value in _settings(record).items()}
 
 
+def with_newest_settings(runs: list[Record]) -> list[Record]:
+    """Keep the runs whose settings are those of the last one."""
+    return [run for run in runs if flat_settings(run) == flat_settings(runs[-1])]
+
+
+def cell_of(run: Record) -> tuple[str, str, str]:
+    return run.dataset, run.model, run.variant
+
+
 def mixed_source_notices(cells: Iterable[list[Record]]) -> list[str]:
     """One notice for each cell whose runs were made by different source code."""
     notices = []
@@ -208,23 +216,16 @@ def mixed_source_notices(cells: Iterable[list[Record]]) -> list[str]:
     return notices
 
 
-def _has_readable_hits(record: Record) -> bool:
-    try:
-        if record.test_hits is not None:
-            record.test_hits.unpack()
-    except (ValueError, zlib.error):
-        return False
-    return True
-
-
 def read_folder(folder: Path) -> tuple[list[Record], list[str]]:
     """Return the folder's readable records, oldest first, and a notice for each damaged one."""
     records, notices = read_records(folder)
     readable = []
     for record in sorted(records, key=lambda record: (record.finished_at, record.key)):
-        if _has_readable_hits(record):
+        try:
+            if record.test_hits:
+                record.test_hits.unpack()
             readable.append(record)
-        else:
+        except (ValueError, zlib.error):
             notices.append(f"{record_path(folder, record)} is damaged (test_hits); delete it")
     return readable, [with_relative_paths(folder, notice) for notice in notices]
 

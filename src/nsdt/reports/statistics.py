@@ -6,16 +6,17 @@ docs/paper/verdicts.md states the rules. Ranks are tested as in Demšar (2006).
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtri, stdtrit
-from scipy.stats import friedmanchisquare, rankdata, wilcoxon
+from scipy.stats import friedmanchisquare, wilcoxon
 
 from nsdt.records.record import Record
-from nsdt.reports.runs import FACTS, Pair, main_metric, measure
-from nsdt.reports.table import MISSING, Blank
+from nsdt.reports.runs import FACTS, Pair, group_by, main_metric, measure
+from nsdt.reports.table import MISSING, NOT_APPLICABLE, Blank, Cell, Number
 
 QUANTILE = 0.975
 # Folds share training rows, so their scores are correlated, and no unbiased estimate of that
@@ -47,6 +48,15 @@ class Interval:
     @property
     def high(self) -> float:
         return self.estimate + self.radius
+
+    def ends(
+        self, digits: int, within: tuple[float, float] = (-math.inf, math.inf), signed: bool = False
+    ) -> list[Cell]:
+        """The cells Low and High of a table, clipped to the values that are possible."""
+        if math.isinf(self.radius):
+            return [NOT_APPLICABLE, NOT_APPLICABLE]
+        ends = max(self.low, within[0]), min(self.high, within[1])
+        return [Number(end, digits=digits, signed=signed) for end in ends]
 
 
 @dataclass(frozen=True)
@@ -106,15 +116,11 @@ def _variance_of_mean(scores: Floats) -> float:
 
 def _row_variance(fits: Sequence[RowScores]) -> float:
     """The variance of the fits' mean that their spread does not show, since they share rows."""
-    folds = list(dict.fromkeys(fit.fold for fit in fits))
+    folds = group_by(fits, lambda fit: fit.fold).values()
     variance = 0.0
-    for fold in folds:
-        in_fold = [fit for fit in fits if fit.fold == fold]
-        weight = 0.0
-        if len(in_fold) > 1:  # the fits share test rows
-            weight += 1.0
-        if len(folds) > 1:  # the folds share training rows
-            weight += FOLD_ALLOWANCE
+    for in_fold in folds:
+        # The fits of one fold share test rows, and the folds share training rows.
+        weight = (len(in_fold) > 1) + FOLD_ALLOWANCE * (len(folds) > 1)
         negative = _variance_of_mean(np.array([fit.negative for fit in in_fold]))
         positive = _variance_of_mean(np.array([fit.positive for fit in in_fold]))
         variance += weight * (len(in_fold) / len(fits)) ** 2 * (negative + positive) / 4
@@ -191,15 +197,15 @@ def metric_difference(
     return interval if len({run.seed for run in runs}) > 1 else replace(interval, radius=math.inf)
 
 
-def verdict(interval: Interval | None, bar: float, *, can_tie: bool = False) -> Verdict:
+def verdict(interval: Interval | Blank, bar: float, *, can_tie: bool = False) -> Verdict:
     """Judge the claim that a figure is above `bar`.
 
     >>> small = Interval(estimate=0.001, radius=0.003, n_fits=5)
     >>> verdict(small, 0.0), verdict(small, 0.0, can_tie=True), verdict(small, -MARGIN)
     ('undecided', 'tie', 'holds')
     """
-    if interval is None:
-        return MISSING
+    if isinstance(interval, Blank):
+        return interval
     if math.isinf(interval.radius):
         return ONE_FOLD if interval.lacks_folds else ONE_SEED
     if interval.low > bar:
@@ -225,18 +231,19 @@ def better_or_worse(interval: Interval, direction: int, margin: float) -> Verdic
 
 
 def joint_verdict(verdicts: Iterable[Verdict]) -> Verdict:
-    """Judge a claim that needs all of its parts to hold."""
-    precedence: list[Verdict] = [FAILS, MISSING, ONE_SEED, ONE_FOLD, UNDECIDED, TIE, HOLDS]
-    return min(verdicts, key=precedence.index)
+    """Judge a claim that needs all of its parts to hold, apart from those that do not apply."""
+    order = [FAILS, MISSING, ONE_SEED, ONE_FOLD, UNDECIDED, TIE, HOLDS, NOT_APPLICABLE]
+    return min(verdicts, key=order.index)
 
 
-def rank(scores: Floats) -> Floats:
-    """Rank the models on each dataset of a (datasets, models) array. NaN, a failure, is last.
+def rank(scores: pd.DataFrame) -> pd.DataFrame:
+    """Rank the models (columns) on each dataset, and sort them by mean rank. NaN ranks last.
 
-    >>> rank(np.array([[0.7, 0.9, np.nan, 0.7]])).tolist()
-    [[2.5, 1.0, 4.0, 2.5]]
+    >>> rank(pd.DataFrame([{"a": 0.7, "b": 0.9, "c": np.nan, "d": 0.7}])).loc[0].to_dict()
+    {'b': 1.0, 'a': 2.5, 'd': 2.5, 'c': 4.0}
     """
-    return np.asarray(rankdata(np.nan_to_num(-scores, nan=np.inf), axis=1), dtype=np.float64)
+    ranks = scores.rank(axis=1, ascending=False, na_option="bottom")
+    return ranks[ranks.mean().sort_values(kind="stable").index]
 
 
 def holm(p_values: Floats) -> Floats:
@@ -253,7 +260,7 @@ def holm(p_values: Floats) -> Floats:
 
 def friedman_p_value(scores: Floats) -> float:
     """The p-value of the hypothesis that no model differs. It needs three models."""
-    ranks = rank(scores)
+    ranks = rank(pd.DataFrame(scores)).to_numpy()
     if (ranks == ranks[0, 0]).all():  # all tie, and the statistic is 0 / 0
         return 1.0
     return float(friedmanchisquare(*ranks.T).pvalue)
@@ -264,13 +271,8 @@ def pairwise_p_values(scores: Floats) -> Floats:
     # A failure loses by more than any two scores differ.
     known = scores[~np.isnan(scores)]
     scores = np.nan_to_num(scores, nan=known.min() - np.ptp(known) - 1)
-    pairs = list(combinations(range(scores.shape[1]), 2))
-    differences = [scores[:, i] - scores[:, j] for i, j in pairs]
-    raw = np.array([wilcoxon(each).pvalue if each.any() else 1.0 for each in differences])
-    p_values = np.ones((scores.shape[1],) * 2)
-    for (i, j), adjusted in zip(pairs, holm(raw), strict=True):
-        p_values[i, j] = p_values[j, i] = adjusted
-    return p_values
+    raw = pdist(scores.T, lambda a, b: wilcoxon(a - b).pvalue if (a != b).any() else 1.0)
+    return np.asarray(squareform(holm(raw)) + np.eye(scores.shape[1]))
 
 
 def undivided_spans(differs: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import compress
 
 from nsdt.files.text import as_text
 
@@ -58,24 +59,15 @@ class Table:
 
     def without_unused_columns(self) -> "Table":
         """Drop the columns that apply to no row, such as the paper's on a user's dataset."""
-        used = [
-            index
-            for index in range(len(self.header))
-            if set(self.column(index)) != {NOT_APPLICABLE}
-        ]
-        return replace(
-            self,
-            header=[self.header[index] for index in used],
-            rows=[[row[index] for index in used] for row in self.rows],
-        )
+        used = [set(self.column(index)) != {NOT_APPLICABLE} for index in range(len(self.header))]
+        rows = [list(compress(row, used)) for row in self.rows]
+        return replace(self, header=list(compress(self.header, used)), rows=rows)
 
 
-def mean_of(
-    per_seed: Iterable[float | None], *, percent: bool = False, digits: int = 3, n_seeds: int = 0
-) -> Number | Blank:
+def mean_of(per_seed: Iterable[float | None], digits: int = 3, n_seeds: int = 0) -> Number | Blank:
     """The mean and the sample standard deviation. A None is a run that has no such value."""
     values = list(per_seed)
-    known = [value * 100 if percent else value for value in values if value is not None]
+    known = [value for value in values if value is not None]
     if not known:
         return NOT_APPLICABLE if values else MISSING
     return Number(
@@ -102,7 +94,7 @@ def difference(first: Number | Blank, second: Number | Blank) -> Number | Blank:
 
 
 def if_present(cell: Number | Blank) -> Number | Blank:
-    """For a figure from another folder: if it is absent, no run of this folder is missing."""
+    """Show an absent published figure as n/a, since no run of this folder would fill it."""
     return NOT_APPLICABLE if cell is MISSING else cell
 
 
@@ -174,36 +166,28 @@ def to_markdown(table: Table) -> str:
     return caption + "\n" + "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def _csv_columns(name: str, cells: list[Cell]) -> list[list[str]]:
-    def digits(value: float | None) -> str:
-        return "" if value is None else f"{round(value, 6) + 0.0:.15g}"
-
-    def field(cell: Cell) -> str:
-        if isinstance(cell, Number):
-            return digits(cell.value)
-        if isinstance(cell, Blank):
-            return cell.value if cell is FAILED else ""
+def _csv_field(cell: Cell | float | None) -> str:
+    if isinstance(cell, str):
         return as_text(cell)
-
-    columns = [[as_text(name), *map(field, cells)]]
-    numbers = [cell if isinstance(cell, Number) else Number(0) for cell in cells]
-    if any(cell.n_seeds for cell in numbers):
-        columns.append([as_text(f"{name} sd"), *(digits(cell.spread) for cell in numbers)])
-        columns.append([as_text(f"{name} seeds"), *(digits(cell.n_seeds) for cell in numbers)])
-    return columns
+    if cell is None or isinstance(cell, Blank):
+        return FAILED.value if cell is FAILED else ""
+    return f"{round(cell.value if isinstance(cell, Number) else cell, 6) + 0.0:.15g}"
 
 
 def to_csv(table: Table) -> str:
     """One header line. A mean's spread and number of seeds get columns of their own."""
-    columns = [
-        column
-        for index, name in enumerate(table.header)
-        for column in _csv_columns(name, table.column(index))
-    ]
+    columns: list[list[Cell | float | None]] = []
+    for index, name in enumerate(table.header):
+        columns.append([name, *table.column(index)])
+        numbers = [cell if isinstance(cell, Number) else Number(0) for cell in table.column(index)]
+        if any(cell.n_seeds for cell in numbers):
+            columns.append([f"{name} sd", *(cell.spread for cell in numbers)])
+            columns.append([f"{name} seeds", *(cell.n_seeds for cell in numbers)])
     if table.budget is not None:  # a CSV file has no caption to say so
-        columns += _csv_columns("Budget", [table.budget for _ in table.rows])
+        columns.append(["Budget", *[table.budget] * len(table.rows)])
     file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(zip(*columns, strict=True))
+    rows = (map(_csv_field, row) for row in zip(*columns, strict=True))
+    csv.writer(file, lineterminator="\n").writerows(rows)
     return file.getvalue()
 
 

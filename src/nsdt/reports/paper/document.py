@@ -1,7 +1,6 @@
 """The figures of the paper's report, and the order of its tables."""
 
-import math
-from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -9,39 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from nsdt.reports.document import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Block,
-    Picture,
-    Report,
-    notice_sections,
-    plain_style,
-    save_figure,
-    short,
-    write_document,
-)
+from nsdt.reports import document
+from nsdt.reports.document import BLUE, GREY, ORANGE, Block, Picture, Report, panel_grid, short
 from nsdt.reports.paper import claims, noise, rules, scores
 from nsdt.reports.paper.results import Results
 from nsdt.reports.paper.rules import OPERATORS, SHOWN_FIT, RuleSets, nodes
 from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATASETS
 from nsdt.reports.runs import PAPER_MODELS, main_metric, mixed_source_notices, model_label
-from nsdt.reports.table import Number, Table, escape_markdown
+from nsdt.reports.table import Number, escape_markdown
 from nsdt.rules.conditions import BinTable
-
-# The tables and figures under each heading, by file name.
-SECTIONS = {
-    "Verdicts": ["claims"],
-    "Datasets": ["table1"],
-    "Performance": ["table2", "table2b", "accuracy", "table2e", "table2c", "sizes", "table2d"],
-    "Ablation": ["table3"],
-    "Noise": ["table4", "table5", "table5b", "table5c", "table5d"],
-    "Explainability": ["table6", "table7", "operator_curves", "table8", "table8b"],
-    "Rules": ["table9", "table9b", "table9c", "table9d"],
-    "Intervals": ["intervals"],
-}
-LONG_TABLES = ("table2d", "table5d", "table9d")  # the report only links to them
 
 SIZE_LINES = [(BLUE, "o"), (ORANGE, "s"), ("#5f8a3a", "^"), ("#8b5aa6", "v"), (GREY, "D")]
 REFERENCE_LINES = {"lightgbm": "--", "ebm": ":"}
@@ -68,23 +43,13 @@ def _accuracy_panel(axes: Axes, results: Results, dataset: str) -> None:
     if results.data(dataset).task == "regression":
         axes.set_xlabel(_score_name(results, dataset))
     axes.xaxis.set_major_locator(MaxNLocator(5))
-    axes.grid(color="#eeeeee")
-
-
-def _panel_per_dataset(
-    draw: Callable[[Axes, Results, str], None], results: Results, datasets: list[str], height: float
-) -> Figure:
-    n_columns = min(len(datasets), 2)
-    n_rows = math.ceil(len(datasets) / n_columns)
-    figure = Figure(figsize=(4 * n_columns, 0.3 + n_rows * height))
-    for index, dataset in enumerate(datasets, start=1):
-        draw(figure.add_subplot(n_rows, n_columns, index), results, dataset)
-    return figure
+    axes.grid()
 
 
 def _accuracy_figure(results: Results) -> Figure:
-    height = 0.7 + 0.2 * len(results.models())
-    figure = _panel_per_dataset(_accuracy_panel, results, results.datasets, height)
+    figure = panel_grid(len(results.datasets), 2, (4, 0.7 + 0.2 * len(results.models())), (0, 0.3))
+    for axes, dataset in zip(figure.axes, results.datasets, strict=True):
+        _accuracy_panel(axes, results, dataset)
     key = f"● these runs, {results.budget} budget"
     if any(dataset in PAPER_DATASETS for dataset in results.datasets):
         key += "   ◇ the paper"
@@ -92,10 +57,10 @@ def _accuracy_figure(results: Results) -> Figure:
     return figure
 
 
-def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
-    styles = cycle(SIZE_LINES)
-    for label, curve in scores.curves(results, dataset).items():
-        color, marker = next(styles)
+def _size_panel(
+    axes: Axes, results: Results, dataset: str, curves: dict[str, list[scores.Point]]
+) -> None:
+    for (label, curve), (color, marker) in zip(curves.items(), cycle(SIZE_LINES)):
         found = [
             (point.n_conditions, point.accuracy.value)
             for point in curve
@@ -113,15 +78,17 @@ def _size_panel(axes: Axes, results: Results, dataset: str) -> None:
         if isinstance(score := results.mean(dataset, model), Number):
             axes.axhline(score.value, color="black", lw=0.9, ls=style, label=model_label(model))
     axes.autoscale(axis="y")  # a line at the very top gets its margin too
-    axes.set(xscale="log", xlabel="conditions", ylabel=_score_name(results, dataset))
+    document.set_log_x(axes, ScalarFormatter())
+    axes.set(xlabel="conditions", ylabel=_score_name(results, dataset))
     axes.set_title(short(results.label(dataset)))
-    axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.xaxis.set_minor_formatter("")
-    axes.grid(color="#eeeeee")
+    axes.grid()
 
 
 def _size_figure(results: Results) -> Figure:
-    figure = _panel_per_dataset(_size_panel, results, scores.sized_datasets(results), 2.7)
+    by_dataset = scores.curves(results)
+    figure = panel_grid(len(by_dataset), 2, (4, 2.7), (0, 0.3))
+    for axes, (dataset, curves) in zip(figure.axes, by_dataset.items(), strict=True):
+        _size_panel(axes, results, dataset, curves)
     lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
     n_columns = 4 if len(figure.axes) > 1 else 2
     figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=n_columns)
@@ -157,87 +124,62 @@ def _operator_figure(results: Results, rule_sets: RuleSets) -> Figure:
     return figure
 
 
-def write_figures(results: Results, rule_sets: RuleSets, folder: Path) -> list[Picture]:
-    """Draw the figures that these results can fill, and delete the others."""
-    runs = f"Runs: {results.describe_runs()}."
-    accuracy = Picture(
-        "accuracy",
-        "Balanced accuracy on the test rows",
-        f"The mean and the standard deviation over seeds. {runs}",
-    )
-    by_size = Picture(
-        "sizes",
-        "Accuracy against the number of conditions",
-        "On the test rows, the mean over seeds; Table 2d marks the points that have fewer seeds. "
-        f"{scores.COUNTING} {runs}",
-    )
-    curves = Picture(
-        "operator_curves",
-        "Operator curves",
-        "The nodes of Tables 6 and 7 over all bins (blue), their decoded bins (orange), and the "
-        f"other nodes with the same feature and operator (grey). {SHOWN_FIT} {runs}",
-    )
-    with plain_style():
-        figures = {
-            accuracy: _accuracy_figure(results) if results.models() else None,
-            by_size: _size_figure(results) if scores.sized_datasets(results) else None,
-            curves: _operator_figure(results, rule_sets) if rule_sets else None,
-        }
-        for picture, figure in figures.items():
-            path = folder / f"{picture.name}.png"
-            if figure is None:
-                path.unlink(missing_ok=True)
-            else:
-                save_figure(figure, path)
-    return [picture for picture, figure in figures.items() if figure is not None]
-
-
-def all_tables(results: Results, full: RuleSets, simplified: RuleSets) -> list[Table]:
-    return [
-        scores.datasets_table(results),
-        scores.accuracy_table(results),
-        scores.other_models_table(results),
-        scores.matched_table(results),
-        scores.sizes_table(results),
-        scores.auc_table(results),
-        scores.ablation_table(results),
-        *noise.drop_tables(results),
-        noise.association_table(results),
-        noise.noised_features_table(results),
-        rules.operator_table(results, full, "le"),
-        rules.operator_table(results, full, "gt"),
-        rules.validity_table(results),
-        rules.other_validity_table(results),
-        rules.rules_table(results, full, simplified),
-        rules.constant_conditions_table(results, full),
-        rules.simplified_table(results),
-        rules.softness_table(results, full, simplified),
-        *claims.claim_tables(results),
-    ]
-
-
-def _block(item: Table | Picture) -> list[Block]:
-    if isinstance(item, Table) and not item.rows:
-        return [item] if item.name[-1].isdigit() else []  # table2 is the paper's; table2b is not
-    if item.name in LONG_TABLES:
-        return [f"[{item.title}](tables/{item.name}.md) has a page of its own.\n"]
-    return [item]
-
-
-def write_paper_report(folder: Path, results: Results, damaged: list[str]) -> Report:
+def write_paper_report(folder: Path, results: Results, notices: list[str]) -> Report:
     full, full_notices = rules.read_rule_sets(results, folder, "default")
     simplified, simplified_notices = rules.read_rule_sets(results, folder, rules.SIMPLIFIED)
-    left_out = damaged + results.left_out + full_notices + simplified_notices
-    mixed = mixed_source_notices(results.cells.values())
-
-    tables = all_tables(results, full, simplified)
-    items: list[Table | Picture] = [*tables, *write_figures(results, full, folder / "tables")]
-    blocks = {item.name: _block(item) for item in items}
-    sections = {
-        heading: [block for name in names for block in blocks.get(name, [])]
-        for heading, names in SECTIONS.items()
+    printed = rules.printed_rule_sets(results, full, simplified)
+    intervals, verdicts = claims.claim_tables(results)
+    runs = f"Runs: {results.describe_runs()}."
+    sections: dict[str, list[Block]] = {
+        "Verdicts": [verdicts],
+        "Datasets": [scores.datasets_table(results)],
+        "Performance": [
+            scores.accuracy_table(results),
+            scores.other_models_table(results),
+            Picture(
+                "accuracy",
+                "Balanced accuracy on the test rows",
+                f"The mean and the standard deviation over seeds. {runs}",
+                partial(_accuracy_figure, results) if results.models() else None,
+            ),
+            scores.auc_table(results),
+            scores.matched_table(results),
+            Picture(
+                "sizes",
+                "Accuracy against the number of conditions",
+                "On the test rows, the mean over seeds; Table 2d marks the points that have fewer "
+                f"seeds. {scores.COUNTING} {runs}",
+                partial(_size_figure, results) if scores.curves(results) else None,
+            ),
+            scores.sizes_table(results),
+        ],
+        "Ablation": [scores.ablation_table(results)],
+        "Noise": [
+            *noise.drop_tables(results),
+            noise.association_table(results),
+            noise.noised_features_table(results),
+        ],
+        "Explainability": [
+            *(rules.operator_table(results, full, operator) for operator in OPERATORS),
+            Picture(
+                "operator_curves",
+                "Operator curves",
+                "The nodes of Tables 6 and 7 over all bins (blue), their decoded bins (orange), "
+                "and the other nodes with the same feature and operator (grey). "
+                f"{SHOWN_FIT} {runs}",
+                partial(_operator_figure, results, full) if full else None,
+            ),
+            rules.validity_table(results),
+            rules.other_validity_table(results),
+        ],
+        "Rules": [
+            rules.rules_table(results, printed),
+            rules.constant_conditions_table(results, full),
+            rules.simplified_table(results),
+            rules.softness_table(results, printed),
+        ],
+        "Intervals": [intervals],
     }
-    verdicts, notices = {"Verdicts": sections.pop("Verdicts")}, notice_sections(left_out, mixed)
     head = (
         "# Neural Symbolic Decision Trees: results\n\n"
         f"Rendered by `nsdt tables` from {len(results.records):,} of the records in `runs/`: "
@@ -245,5 +187,6 @@ def write_paper_report(folder: Path, results: Results, damaged: list[str]) -> Re
         "arXiv 2305.04518. A mean that lacks some of the seeds says how many it has. "
         "The [intervals](#intervals) behind the verdicts are at the end.\n"
     )
-    path = write_document(folder, head, verdicts | notices | sections, tables)
-    return Report(path, {table.name: table for table in tables}, left_out, mixed)
+    left_out = notices + full_notices + simplified_notices
+    mixed = mixed_source_notices(results.cells.values())
+    return document.write_document(folder, head, sections, left_out, mixed)

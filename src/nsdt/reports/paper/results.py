@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from nsdt.datasets.catalog import BUILT_IN
 from nsdt.datasets.splits import N_FOLDS
-from nsdt.errors import InputError
+from nsdt.errors import count_of
 from nsdt.records.record import DataFacts, Record
 from nsdt.reports.paper.values import PAPER_DATASETS
 from nsdt.reports.runs import (
     MODEL_LABELS,
+    VALIDITIES,
+    cell_of,
     choose_budget,
     clean_runs,
     data_suffix,
@@ -19,8 +20,9 @@ from nsdt.reports.runs import (
     known_first,
     measure,
     model_label,
-    read_folder,
     split_of,
+    values_of,
+    with_newest_settings,
 )
 from nsdt.reports.table import NOT_APPLICABLE, Blank, Cell, Number, Table, mean_of
 
@@ -60,7 +62,7 @@ def is_preset(record: Record) -> bool:
 
 
 def repeat_number(record: Record) -> int:
-    """What tells the runs of a cell apart: the noise pattern if there is one, else the seed."""
+    """Number a run within its cell, by its noise pattern if it has one, else by its seed."""
     return record.noise.seed if record.noise else record.seed
 
 
@@ -82,11 +84,7 @@ def _current_runs(cell: list[Record], same_model: list[Record]) -> list[Record]:
     same_family = [run for run in same_model if _changed_keys(run.variant) == keys]
     newest = (defaults or same_family)[-1]
     current = [run for run in cell if _is_variant_of(run, newest)]
-    by_repeat = {
-        repeat_number(run): run
-        for run in current
-        if flat_settings(run) == flat_settings(current[-1])
-    }
+    by_repeat = {repeat_number(run): run for run in with_newest_settings(current)}
     return [by_repeat[repeat] for repeat in sorted(by_repeat)]
 
 
@@ -99,11 +97,8 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
     notices = []
 
     def keep(kept: list[Record], runs: list[Record], reason: str) -> list[Record]:
-        n_left_out = len(runs) - len(kept)
-        if n_left_out == 1:
-            notices.append(f"1 run {reason}")
-        elif n_left_out > 1:
-            notices.append(f"{n_left_out} runs {reason}")
+        if n_left_out := len(runs) - len(kept):
+            notices.append(f"{count_of(n_left_out, 'run')} {reason}")
         return kept
 
     reason = "with overrides, or from tuning or another protocol; nsdt compare shows them"
@@ -121,20 +116,23 @@ def select(records: list[Record], budget: str | None = None) -> tuple[list[Recor
     chosen = []
     for dataset, runs in sorted(group_by(by_budget[budget], lambda run: run.dataset).items()):
         if on_folds := [run for run in runs if run.fold is not None]:
-            runs = keep(
-                on_folds, runs, f"on the single split of {dataset}, which has runs on folds"
-            )
+            reason = f"on the single split of {dataset}, which has runs on folds"
+            runs = keep(on_folds, runs, reason)
         reason = f"on {dataset} with other data than its newest run"
         runs = keep([run for run in runs if split_of(run) == split_of(runs[-1])], runs, reason)
-        for model, same_model in sorted(group_by(runs, lambda run: run.model).items()):
-            for variant, cell in sorted(group_by(same_model, lambda run: run.variant).items()):
-                reason = (
-                    f"of {model} ({variant}) on {dataset}, superseded by a run with other settings"
-                )
-                chosen += keep(_current_runs(cell, same_model), cell, reason)
+        for (_, model, variant), cell in sorted(group_by(runs, cell_of).items()):
+            current = _current_runs(cell, [run for run in runs if run.model == model])
+            reason = f"of {model} ({variant}) on {dataset}, superseded by a run with other settings"
+            chosen += keep(current, cell, reason)
     return chosen, notices
 
 
+# The factor and the digits with which a metric is printed, unless they are 1 and 3.
+UNITS: dict[str | None, tuple[int, int]] = {
+    **dict.fromkeys((*VALIDITIES, "agreement", "full_model_agreement"), (100, 1)),
+    **dict.fromkeys(("n_rules", "n_conditions"), (1, 0)),
+    "noise_drop": (100, 2),
+}
 BUDGET_NOTES = {
     "cpu": " (short training, and a small FT-Transformer)",
     "smoke": " (barely trained)",
@@ -142,35 +140,32 @@ BUDGET_NOTES = {
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Records of one budget. A cell is a dataset, a model and a variant."""
+class Results:
+    """The records that `select` kept. A cell is a dataset, a model and a variant."""
 
-    records: list[Record] = field(default_factory=list)
+    records: list[Record]
+    published_records: list[Record] = field(default_factory=list)  # those on the same splits
+
+    @cached_property
+    def published(self) -> "Results":
+        return Results(self.published_records)
 
     @cached_property
     def cells(self) -> dict[tuple[str, str, str], list[Record]]:
-        return group_by(self.records, lambda run: (run.dataset, run.model, run.variant))
+        return group_by(self.records, cell_of)
 
-    def runs(self, dataset: str, model: str, variant: str = "default") -> dict[int, Record]:
-        """A cell's runs by seed, or by noise pattern if they have noise."""
-        return {repeat_number(run): run for run in self.cells.get((dataset, model, variant), [])}
+    def runs(self, dataset: str, model: str, variant: str = "default") -> list[Record]:
+        """A cell's runs, in the order of their seeds or noise patterns."""
+        return self.cells.get((dataset, model, variant), [])
 
     def mean(
-        self,
-        dataset: str,
-        model: str,
-        variant: str = "default",
-        metric: str | None = None,
-        *,
-        percent: bool = False,
-        digits: int = 3,
+        self, dataset: str, model: str, variant: str = "default", metric: str | None = None
     ) -> Number | Blank:
-        """A metric's mean over a cell's runs. By default, that of the main score."""
-        values = (
-            measure(run, metric, self.clean) for run in self.runs(dataset, model, variant).values()
-        )
+        """A metric's mean over a cell's runs, by default the main score's, in its printed unit."""
+        factor, digits = UNITS.get(metric, (1, 3))
+        values = (measure(run, metric, self.clean) for run in self.runs(dataset, model, variant))
         n_expected = len(self.noise_patterns if variant == "noise" else self.seeds)
-        return mean_of(values, percent=percent, digits=digits, n_seeds=n_expected)
+        return mean_of((value and factor * value for value in values), digits, n_expected)
 
     def models(self, variant: str = "default") -> list[str]:
         names = (run.model for run in self.records if run.variant == variant)
@@ -179,17 +174,13 @@ class Grid:
     @cached_property
     def node_models(self) -> list[str]:
         """G-NSDT and its variants: the models with learned nodes, apart from the paper's NSDT."""
-        with_nodes = {
-            run.model
-            for run in self.records
-            if run.rules
-            and (run.rules.numeric_validity, run.rules.categorical_validity) != (None, None)
-        }
+        with_nodes = {r.model for r in self.records for kind in VALIDITIES if values_of([r], kind)}
         return known_first(with_nodes - {"nsdt"}, MODEL_LABELS)
 
-    def model_cell(self, model: str) -> Cell:
-        """One of `node_models`. With G-NSDT alone, the column is unused and is dropped."""
-        return NOT_APPLICABLE if self.node_models == ["gnsdt"] else model_label(model)
+    def head(self, dataset: str, model: str) -> list[Cell]:
+        """The cells Dataset and Model. The second column is dropped if it would only say G-NSDT."""
+        is_alone = self.node_models == ["gnsdt"]
+        return [self.label(dataset), NOT_APPLICABLE if is_alone else model_label(model)]
 
     @cached_property
     def clean(self) -> dict[str, Record]:
@@ -203,9 +194,8 @@ class Grid:
         return known_first((record.dataset for record in self.records), PAPER_DATASETS)
 
     @property
-    def datasets_with_folds(self) -> list[str]:
-        names = (run.dataset for run in self.records if run.fold is not None)
-        return known_first(names, PAPER_DATASETS)
+    def datasets_with_folds(self) -> set[str]:
+        return {run.dataset for run in self.records if run.fold is not None}
 
     def data(self, dataset: str) -> DataFacts:
         return next(record.data for record in self.records if record.dataset == dataset)
@@ -235,16 +225,14 @@ class Grid:
                 text += f" (one split for {', '.join(others)})"
         return f"{text}; {self.budget} budget{BUDGET_NOTES.get(self.budget, '')}"
 
-
-@dataclass(frozen=True)
-class Results(Grid):
-    published: Grid = field(default_factory=Grid)  # only its runs on the same splits
-    left_out: list[str] = field(default_factory=list)
-
     def table(
-        self, name: str, title: str, caption: str, header: list[str], rows: list[list[Cell]]
+        self, title: str, caption: str, header: list[str], rows: list[list[Cell]], name: str = ""
     ) -> Table:
-        """Make a table whose caption ends with the seeds, the budget and any sample."""
+        """Make a table whose caption ends with the seeds, the budget and any sample.
+
+        The name defaults to the title's number: "Table 2b. Models" is named "table2b".
+        """
+        name = name or title.partition(".")[0].replace("Table ", "table")
         if not rows:
             return Table(name, title, "The folder holds no run for it.", header, [], self.budget)
         table = Table(name, title, caption, header, rows).without_unused_columns()
@@ -262,22 +250,3 @@ class Results(Grid):
         if any(text.startswith("Published") for text in texts):
             sentences.append(f"Published, on the same data: {self.published.describe_runs()}.")
         return Table(name, title, " ".join(sentences), table.header, table.rows, self.budget)
-
-
-def load_results(
-    folder: Path, records: list[Record], published_dir: Path | None, budget: str | None
-) -> Results:
-    """`records` are those of `folder`, oldest first."""
-    chosen, left_out = select(records, budget)
-    if not chosen:
-        raise InputError(
-            f"no run in {str(folder)!r} can fill the tables, which take only runs with the preset "
-            "settings, where seed k tests fold k (fold=seed); use `nsdt compare`"
-        )
-    published: list[Record] = []
-    if published_dir is not None:
-        our_splits = set(map(split_of, chosen))
-        theirs, problems = read_folder(published_dir)
-        left_out += [f"published {problem}" for problem in problems]
-        published, _ = select([run for run in theirs if split_of(run) in our_splits])
-    return Results(chosen, Grid(published), left_out)

@@ -3,15 +3,13 @@
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
 from nsdt.errors import InputError
-from nsdt.records.record import Record
 from nsdt.records.store import rules_path
-from nsdt.reports.paper.results import Grid, Results
-from nsdt.reports.paper.scores import source_rows, validity_cells
+from nsdt.reports.paper.results import Results
+from nsdt.reports.paper.scores import source_rows
 from nsdt.reports.paper.values import PAPER_OPERATOR_OUTPUTS, PAPER_VALIDITY
-from nsdt.reports.runs import measure, model_label, pair_runs, with_relative_paths
+from nsdt.reports.runs import VALIDITIES, measure, model_label, pair_runs, with_relative_paths
 from nsdt.reports.statistics import paired_values
 from nsdt.reports.table import (
     MISSING,
@@ -38,22 +36,10 @@ SIMPLIFIED = f"simplified_{MAX_CONDITIONS}"
 RuleSets = dict[tuple[str, str], RuleSet]  # by dataset and model
 
 
-class Sample(NamedTuple):
-    """A rule that the tables print, if there is one, and the output whose weight they show."""
-
-    rule: Rule | None
-    output: int = 0
-    label: Cell = NOT_APPLICABLE  # the class, if there are many
-
-
 def _shown(results: Results) -> list[tuple[str, str]]:
-    """The dataset and model of each row: every dataset, once a model has run on any."""
+    """Pair every dataset with each model that has nodes and a default run on any dataset."""
     models = [model for model in results.node_models if model in results.models()]
     return list(product(results.datasets, models))
-
-
-def _head(results: Results, dataset: str, model: str) -> list[Cell]:
-    return [results.label(dataset), results.model_cell(model)]
 
 
 def is_constant(condition: BinTable | LevelTable) -> bool:
@@ -65,14 +51,8 @@ def nodes(rules: RuleSet, operator: str) -> list[BinTable]:
 
     Nodes that are always or never true have no threshold to show, and come last.
     """
-    found = [
-        condition
-        for rule in rules.rules
-        for condition in rule.conditions
-        if isinstance(condition, BinTable)
-        and condition.operator == operator
-        and len(condition.truths) >= len(OFFSETS)
-    ]
+    tables = [c for rule in rules.rules for c in rule.conditions if isinstance(c, BinTable)]
+    found = [c for c in tables if c.operator == operator and len(c.truths) >= len(OFFSETS)]
     return sorted(found, key=is_constant)
 
 
@@ -92,13 +72,12 @@ def operator_table(results: Results, rule_sets: RuleSets, operator: str) -> Tabl
         if shown in rule_sets:
             found = nodes(rule_sets[shown], operator)
             cells = _node_cells(found[0]) if found else [NOT_APPLICABLE] * len(cells)
-        rows.append([*_head(results, *shown), *cells])
+        rows.append([*results.head(*shown), *cells])
     if rows:
         in_paper = map(number, PAPER_OPERATOR_OUTPUTS[operator])
         rows.append(["The paper's example", *[NOT_APPLICABLE] * 4, *in_paper, NOT_APPLICABLE])
     table_number = 6 if operator == "le" else 7
     return results.table(
-        f"table{table_number}",
         f"Table {table_number}. Outputs of the {OPERATORS[operator]} operator",
         "One node's truth on the five bins around the one nearest 0.5. It is the first such node, "
         "strongest rule first, that crosses 0.5 on a feature with five bins or more. "
@@ -108,13 +87,9 @@ def operator_table(results: Results, rule_sets: RuleSets, operator: str) -> Tabl
     )
 
 
-def _measure_cells(grid: Grid, dataset: str, model: str) -> list[Number | Blank]:
-    return [
-        *validity_cells(grid, dataset, model, "default"),
-        grid.mean(dataset, model),
-        grid.mean(dataset, model, metric="crisp_balanced_accuracy"),
-        grid.mean(dataset, model, metric="agreement", percent=True, digits=1),
-    ]
+def _measure_cells(results: Results, dataset: str, model: str) -> list[Number | Blank]:
+    metrics = (*VALIDITIES, None, "crisp_balanced_accuracy", "agreement")
+    return [results.mean(dataset, model, metric=metric) for metric in metrics]
 
 
 def validity_table(results: Results) -> Table:
@@ -127,7 +102,6 @@ def validity_table(results: Results) -> Table:
             _measure_cells(results.published, dataset, "gnsdt"),
         )
     return results.table(
-        "table8",
         "Table 8. Validity of G-NSDT's nodes",
         "A valid node can still be soft. So the table also gives the balanced accuracy of "
         "the rules read as true or false (crisp), and the share of test rows on which they then "
@@ -139,31 +113,20 @@ def validity_table(results: Results) -> Table:
 
 def other_validity_table(results: Results) -> Table:
     with_rules = {run.model for run in results.records if run.rules} - {"gnsdt"}
-    return results.table(
-        "table8b",
-        "Table 8b. The other rule models",
-        "The measures of Table 8.",
-        ["Dataset", "Model", *MEASURES],
-        [
-            [results.label(dataset), model_label(model), *_measure_cells(results, dataset, model)]
-            for dataset in results.datasets
-            for model in results.models()
-            if model in with_rules
-        ],
-    )
-
-
-def shown_run(grid: Grid, dataset: str, model: str, variant: str) -> Record | None:
-    """The run whose rules the tables print: the one with the lowest seed."""
-    runs = grid.runs(dataset, model, variant)
-    return runs[min(runs)] if runs else None
+    rows: list[list[Cell]] = [
+        [results.label(dataset), model_label(model), *_measure_cells(results, dataset, model)]
+        for dataset, model in product(results.datasets, results.models())
+        if model in with_rules
+    ]
+    title, header = "Table 8b. The other rule models", ["Dataset", "Model", *MEASURES]
+    return results.table(title, "The measures of Table 8.", header, rows)
 
 
 def read_rule_sets(results: Results, folder: Path, variant: str) -> tuple[RuleSets, list[str]]:
-    """Return the shown run's rules, and a notice for each file that cannot be read."""
+    """Return the rules of each model's lowest seed, and a notice for each unreadable file."""
     rule_sets, notices = {}, []
     for shown in product(results.datasets, results.node_models):
-        if run := shown_run(results, *shown, variant):
+        for run in results.runs(*shown, variant)[:1]:
             path = rules_path(folder, run)
             try:
                 rule_sets[shown] = RuleSet.load(path)
@@ -186,24 +149,22 @@ def _rule_text(rule: Rule) -> str:
     return " and ".join(parts)
 
 
-def _strongest(rules: RuleSet) -> list[Sample]:
-    """The strongest rule of each sign or, with many classes, the strongest that favours each."""
+def _strongest(rules: RuleSet) -> list[tuple[Rule | None, int, Cell]]:
+    """The strongest rule of each sign or, with many classes, the strongest that favours each.
+
+    Each comes with the output whose weight is shown, and the name of its class.
+    """
     if len(rules.labels) <= 2:
-        return [
-            Sample(next((rule for rule in rules.rules if rule.weight * sign > 0), None))
-            for sign in (1, -1)
-        ]
+        by_sign = ((rule for rule in rules.rules if rule.weight * sign > 0) for sign in (1, -1))
+        return [(next(found, None), 0, NOT_APPLICABLE) for found in by_sign]
     return [
-        Sample(
-            next((rule for rule in rules.rules if rule.weights.argmax() == i), None), i, str(label)
-        )
-        for i, label in enumerate(rules.labels)
+        (next((rule for rule in rules.rules if rule.weights.argmax() == i), None), i, str(label))
+        for i, label in enumerate(rules.notes.get("class_names", rules.labels))
     ]
 
 
-def _sample_cells(sample: Sample) -> list[Cell]:
+def _rule_cells(rule: Rule | None, output: int, label: Cell) -> list[Cell]:
     """The class, the weight, the rows covered, their class share or mean amount, and the rule."""
-    rule, output, label = sample
     if rule is None:
         return [label, *[NOT_APPLICABLE] * 5]
     share, mean = rule.positive_rate, None
@@ -215,7 +176,7 @@ def _sample_cells(sample: Sample) -> list[Cell]:
     return [label, weight, _percent(rule.support), _percent(share), number(mean), _rule_text(rule)]
 
 
-def _sampled(results: Results, full: RuleSets, simplified: RuleSets) -> RuleSets:
+def printed_rule_sets(results: Results, full: RuleSets, simplified: RuleSets) -> RuleSets:
     """Each model's simplified rules, or its full ones if it has no simplified runs."""
     by_model = {
         m: simplified if SIMPLIFIED in results.variants(m) else full for m in results.node_models
@@ -223,15 +184,14 @@ def _sampled(results: Results, full: RuleSets, simplified: RuleSets) -> RuleSets
     return {(d, m): by_model[m][d, m] for d, m in _shown(results) if (d, m) in by_model[m]}
 
 
-def rules_table(results: Results, full: RuleSets, simplified: RuleSets) -> Table:
-    rule_sets = _sampled(results, full, simplified)
+def rules_table(results: Results, rule_sets: RuleSets) -> Table:
     rows: list[list[Cell]] = []
     for shown in _shown(results):
-        head = [*_head(results, *shown), NOT_APPLICABLE, NOT_APPLICABLE]
-        if run := shown_run(results, *shown, SIMPLIFIED):
+        head = [*results.head(*shown), NOT_APPLICABLE, NOT_APPLICABLE]
+        for run in results.runs(*shown, SIMPLIFIED)[:1]:
             head[2:] = number(measure(run)), _percent(measure(run, "full_model_agreement"))
         if shown in rule_sets:
-            rows += [head + _sample_cells(sample) for sample in _strongest(rule_sets[shown])]
+            rows += [head + _rule_cells(*each) for each in _strongest(rule_sets[shown])]
         else:
             missing = [NOT_APPLICABLE, MISSING, MISSING, MISSING, NOT_APPLICABLE, MISSING]
             rows += [[*head, *missing]] * 2
@@ -246,7 +206,6 @@ def rules_table(results: Results, full: RuleSets, simplified: RuleSets) -> Table
     if any(len(rules.labels) > 2 for rules in rule_sets.values()):
         source += " With many classes, each has its strongest rule, and counts as positive there."
     return results.table(
-        "table9",
         title,
         "The strongest rule of each sign, by the standard deviation of its contribution, with the "
         "training rows it covers and the positive ones among them. Rules overlap, so a weight "
@@ -260,18 +219,17 @@ def rules_table(results: Results, full: RuleSets, simplified: RuleSets) -> Table
     )
 
 
-def softness_table(results: Results, full: RuleSets, simplified: RuleSets) -> Table:
+def softness_table(results: Results, rule_sets: RuleSets) -> Table:
     return results.table(
-        "table9d",
         "Table 9d. How soft the conditions of Table 9 are",
         "A number's truth from its lowest to its highest bin, and where it lies between 0.25 and "
         "0.75; or the truths of a set's least sure levels.",
         ["Dataset", "Model", "Class", "Weight", "Condition", "Softness"],
         [
-            [*_head(results, *shown), *_sample_cells(sample)[:2], c.reading, c.softness]
-            for shown, rules in _sampled(results, full, simplified).items()
-            for sample in _strongest(rules)
-            if (rule := sample.rule)
+            [*results.head(*shown), *_rule_cells(rule, i, label)[:2], c.reading, c.softness]
+            for shown, rules in rule_sets.items()
+            for rule, i, label in _strongest(rules)
+            if rule
             for c in part_conditions(rule)[0]
             if isinstance(c, BinTable | LevelTable)
         ],
@@ -281,24 +239,14 @@ def softness_table(results: Results, full: RuleSets, simplified: RuleSets) -> Ta
 def simplified_table(results: Results) -> Table:
     rows: list[list[Cell]] = []
     for shown in product(results.datasets, results.node_models):
-        if not (simplified := results.runs(*shown, SIMPLIFIED)):
-            continue
-        pairs = pair_runs(results.runs(*shown).values(), simplified.values())
-        losses = [before - after for before, after in paired_values(pairs, None)]
-        rows.append(
-            [
-                *_head(results, *shown),
-                results.mean(*shown, metric="n_conditions", digits=0),
-                results.mean(*shown),
-                results.mean(*shown, SIMPLIFIED, "n_rules", digits=0),
-                results.mean(*shown, SIMPLIFIED, "n_conditions", digits=0),
-                results.mean(*shown, SIMPLIFIED),
-                mean_of(losses, n_seeds=len(results.seeds)),
-                results.mean(*shown, SIMPLIFIED, "full_model_agreement", percent=True, digits=1),
-            ]
-        )
+        if simplified := results.runs(*shown, SIMPLIFIED):
+            full = [results.mean(*shown, metric=metric) for metric in ("n_conditions", None)]
+            small = [results.mean(*shown, SIMPLIFIED, m) for m in ("n_rules", "n_conditions", None)]
+            scores = paired_values(pair_runs(results.runs(*shown), simplified), None)
+            loss = mean_of((before - after for before, after in scores), n_seeds=len(results.seeds))
+            agreement = results.mean(*shown, SIMPLIFIED, "full_model_agreement")
+            rows.append([*results.head(*shown), *full, *small, loss, agreement])
     return results.table(
-        "table9c",
         f"Table 9c. G-NSDT simplified to {MAX_CONDITIONS} conditions",
         "The full model, then the simplified one: its size, its balanced accuracy on the test "
         "rows, what it loses, and the share of test rows on which it predicts the same class as "
@@ -315,17 +263,13 @@ def constant_conditions_table(results: Results, rule_sets: RuleSets) -> Table:
     rows: list[list[Cell]] = []
     for shown, rules in rule_sets.items():
         conditions = [condition for rule in rules for condition in rule.conditions]
-        row: list[Cell] = [*_head(results, *shown), count(len(rules)), count(len(conditions))]
+        row: list[Cell] = [*results.head(*shown), count(len(rules)), count(len(conditions))]
+        tables = [c for c in conditions if isinstance(c, BinTable | LevelTable)]
         for kind in ("numeric", "categorical"):
-            constant = [
-                is_constant(c)
-                for c in conditions
-                if isinstance(c, BinTable | LevelTable) and c.column.type == kind
-            ]
-            row.append(number(fmean(constant) * 100 if constant else None, 1))
+            constant = [is_constant(c) for c in tables if c.column.type == kind]
+            row.append(_percent(fmean(constant) if constant else None))
         rows.append(row)
     return results.table(
-        "table9b",
         "Table 9b. Constant conditions in the full model",
         "A constant condition is above 0.5 on every bin or level, or on none, so that read as true "
         f"or false it tests nothing. The paper's metric can still count it as valid. {SHOWN_FIT}",

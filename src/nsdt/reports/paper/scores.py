@@ -1,17 +1,19 @@
 """Tables 1 to 3: the datasets, the models' scores, scores by size, and the ablation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
-from nsdt.records.record import Record
-from nsdt.reports.paper.results import Grid, Results
-from nsdt.reports.paper.values import (
-    PAPER_ACCURACY,
-    PAPER_ACCURACY_WITHOUT_REGULARIZERS,
-    PAPER_DATA_FACTS,
+from nsdt.reports.paper.results import Results
+from nsdt.reports.paper.values import PAPER_ABLATION, PAPER_ACCURACY, PAPER_DATA_FACTS
+from nsdt.reports.runs import (
+    PAPER_MODELS,
+    VALIDITIES,
+    known_first,
+    main_metric,
+    model_label,
+    values_of,
 )
-from nsdt.reports.runs import PAPER_MODELS, known_first, main_metric, measure, model_label
 from nsdt.reports.table import (
     MISSING,
     NOT_APPLICABLE,
@@ -79,14 +81,10 @@ def datasets_table(results: Results) -> Table:
         n_positive = data.n_positive
         ratio = number((data.n_rows - n_positive) / n_positive if n_positive else None, 1)
         split = map(count, (data.n_train, data.n_val, data.n_test))
-        in_paper: list[Number | Blank] = []
-        if dataset in PAPER_DATA_FACTS:
-            *paper_sizes, paper_ratio = PAPER_DATA_FACTS[dataset]
-            in_paper = [*(number(size, 0) for size in paper_sizes), number(paper_ratio, 1)]
+        in_paper = list(map(number, PAPER_DATA_FACTS.get(dataset, ()), (0, 0, 0, 1)))
         rows += source_rows(results.label(dataset), [*sizes, ratio, *split], in_paper)
     split_text = "the split of one fold" if results.datasets_with_folds else "the split"
     return results.table(
-        "table1",
         "Table 1. Datasets",
         "Rows after cleaning, numeric and categorical features, the ratio of negative to "
         f"positive rows, and {split_text}. Difference: these runs minus the paper.",
@@ -95,41 +93,36 @@ def datasets_table(results: Results) -> Table:
     )
 
 
-def accuracy_table(results: Results) -> Table:
-    models = [model for model in results.models() if model in PAPER_MODELS]
+def _accuracy_table(
+    results: Results, title: str, caption: str, models: list[str], is_the_papers: bool
+) -> Table:
     rows = []
     for dataset in results.datasets:
-        rows += source_rows(
-            results.label(dataset),
-            bold_best([results.mean(dataset, model) for model in models]),
-            [number(PAPER_ACCURACY.get((dataset, model))) for model in models],
-            [results.published.mean(dataset, model) for model in models],
-        )
+        ours = [results.mean(dataset, model) for model in models]
+        in_paper = [number(PAPER_ACCURACY.get((dataset, m))) for m in models if is_the_papers]
+        published = [results.published.mean(dataset, model) for model in models]
+        ours = bold_best(ours) if is_the_papers else ours
+        rows += source_rows(results.label(dataset), ours, in_paper, published)
+    return results.table(title, caption, ["Dataset", "Source", *map(model_label, models)], rows)
+
+
+def accuracy_table(results: Results) -> Table:
+    models = [model for model in results.models() if model in PAPER_MODELS]
     caption = "On the test rows: mean ± standard deviation over seeds, the best in bold."
     if absent := [label for model, label in PAPER_MODELS.items() if model not in models]:
         caption += f" Missing altogether: {', '.join(absent)}."
-    header = ["Dataset", "Source", *map(model_label, models)]
-    return results.table("table2", "Table 2. Balanced accuracy", caption, header, rows)
+    return _accuracy_table(
+        results, "Table 2. Balanced accuracy", caption, models, is_the_papers=True
+    )
 
 
 def other_models_table(results: Results) -> Table:
     models = [model for model in results.models() if model not in PAPER_MODELS]
     if models and "gnsdt" in results.models():
         models.insert(0, "gnsdt")
-    rows = []
-    for dataset in results.datasets:
-        rows += source_rows(
-            results.label(dataset),
-            [results.mean(dataset, model) for model in models],
-            published=[results.published.mean(dataset, model) for model in models],
-        )
-    return results.table(
-        "table2b",
-        "Table 2b. Models that the paper does not have",
-        "Balanced accuracy on the test rows: mean ± standard deviation over seeds.",
-        ["Dataset", "Source", *map(model_label, models)],
-        rows,
-    )
+    title = "Table 2b. Models that the paper does not have"
+    caption = "Balanced accuracy on the test rows: mean ± standard deviation over seeds."
+    return _accuracy_table(results, title, caption, models, is_the_papers=False)
 
 
 def auc_table(results: Results) -> Table:
@@ -140,20 +133,15 @@ def auc_table(results: Results) -> Table:
         for dataset in datasets
     ]
     return results.table(
-        "table2e",
         "Table 2e. AUC",
         "On the test rows: mean ± standard deviation over seeds, the best in bold. The paper "
         "reports no AUC. The fits are those of Tables 2 and 2b.",
         ["Model", *map(results.label, datasets)],
-        [
-            [model_label(model), *(column[i] for column in columns)]
-            for i, model in enumerate(models)
-        ],
+        [list(row) for row in zip(map(model_label, models), *columns, strict=True)],
     )
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """One model at one size, averaged over seeds."""
 
     variant: str
@@ -166,42 +154,34 @@ class Point:
         return [count(round(self.n_conditions)), self.accuracy]
 
 
-def _sized(results: Results) -> list[Record]:
-    runs = (run for run in results.records if run.variant.startswith("size_"))
-    return [run for run in runs if measure(run, "n_conditions") is not None]
-
-
-def points(results: Results, dataset: str, model: str) -> list[Point]:
-    """The model's default fit and its fits of other sizes, the smallest first."""
-    variants = {"default", *(run.variant for run in _sized(results))}
-    return _points(results, dataset, model, variants)
-
-
-def _points(results: Results, dataset: str, model: str, variants: set[str]) -> list[Point]:
+def _points(
+    results: Results, dataset: str, model: str, prefixes: tuple[str, ...] = ("default", "size_")
+) -> list[Point]:
+    """The model's variants whose names have one of the prefixes, the smallest first."""
     found = []
-    for variant in sorted(variants):
-        runs = results.runs(dataset, model, variant).values()
-        if counts := [n for run in runs if (n := measure(run, "n_conditions")) is not None]:
-            val = fmean(measure(run, f"val_{main_metric(run)}") or 0 for run in runs)
-            test = results.mean(dataset, model, variant)
-            found.append(Point(variant, fmean(counts), val, test))
+    for variant in sorted(name for name in results.variants(model) if name.startswith(prefixes)):
+        runs = results.runs(dataset, model, variant)
+        if counts := values_of(runs, "n_conditions"):
+            val = fmean(values_of(runs, f"val_{main_metric(runs[0])}") or [0])
+            found.append(Point(variant, fmean(counts), val, results.mean(dataset, model, variant)))
     return sorted(found, key=lambda point: point.n_conditions)
 
 
-def sized_datasets(results: Results) -> list[str]:
-    return known_first((run.dataset for run in _sized(results)), results.datasets)
-
-
-def curves(results: Results, dataset: str) -> dict[str, list[Point]]:
-    """The points of each model, by its label."""
-    models = known_first([*USUAL_MODELS, *(run.model for run in _sized(results))], USUAL_MODELS)
-    by_label = {model_label(model): points(results, dataset, model) for model in models}
-    for model in results.node_models:
-        variants = {name for name in results.variants(model) if name.startswith("simplified_")}
-        by_label[model_label(model) + SIMPLIFIED_SUFFIX] = _points(
-            results, dataset, model, variants
-        )
-    return by_label
+def curves(results: Results) -> dict[str, dict[str, list[Point]]]:
+    """The points by dataset and model label, for the datasets that have runs of several sizes."""
+    sized = [run for run in results.records if run.variant.startswith("size_")]
+    sized = [run for run in sized if values_of([run], "n_conditions")]
+    models = known_first([*USUAL_MODELS, *(run.model for run in sized)], USUAL_MODELS)
+    return {
+        dataset: {model_label(model): _points(results, dataset, model) for model in models}
+        | {
+            model_label(model) + SIMPLIFIED_SUFFIX: _points(
+                results, dataset, model, ("simplified_",)
+            )
+            for model in results.node_models
+        }
+        for dataset in known_first((run.dataset for run in sized), results.datasets)
+    }
 
 
 def _best_within(candidates: list[Point], n_conditions: float) -> Point | None:
@@ -212,17 +192,15 @@ def _best_within(candidates: list[Point], n_conditions: float) -> Point | None:
 
 def matched_table(results: Results) -> Table:
     rows: list[list[Cell]] = []
-    for dataset in sized_datasets(results):
-        for ramp in points(results, dataset, "ramp_rules"):
-            if ramp.variant == "default":
-                row = [results.label(dataset), *ramp.cells]
-                for model in TREE_MODELS:
-                    best = _best_within(points(results, dataset, model), ramp.n_conditions)
-                    row += best.cells if best else [MISSING, MISSING]
-                rows.append(row)
+    for dataset in curves(results):
+        for ramp in _points(results, dataset, "ramp_rules", ("default",)):
+            row = [results.label(dataset), *ramp.cells]
+            for model in TREE_MODELS:
+                best = _best_within(_points(results, dataset, model), ramp.n_conditions)
+                row += best.cells if best else [MISSING, MISSING]
+            rows.append(row)
     labels = map(model_label, ("ramp_rules", *TREE_MODELS))
     return results.table(
-        "table2c",
         "Table 2c. Ramp rules beside trees with as many conditions",
         "Balanced accuracy on the test rows: mean ± standard deviation over seeds. Each tree "
         "takes the size that does best on validation rows, up to the first that has as many "
@@ -234,7 +212,6 @@ def matched_table(results: Results) -> Table:
 
 def sizes_table(results: Results) -> Table:
     return results.table(
-        "table2d",
         "Table 2d. Accuracy at each size",
         "Balanced accuracy on the test rows, and the mean number of conditions. The limit is on "
         "ramp rules' rules, G-NSDT's and DTree's leaves, FIGS's splits, and a simplified model's "
@@ -242,16 +219,11 @@ def sizes_table(results: Results) -> Table:
         ["Dataset", "Model", "Limit", "Conditions", "Accuracy"],
         [
             [results.label(dataset), label, point.variant.rpartition("_")[2], *point.cells]
-            for dataset in sized_datasets(results)
-            for label, curve in curves(results, dataset).items()
+            for dataset, by_label in curves(results).items()
+            for label, curve in by_label.items()
             for point in curve
         ],
     )
-
-
-def validity_cells(grid: Grid, dataset: str, model: str, variant: str) -> list[Number | Blank]:
-    kinds = ("valid_numeric", "valid_categorical")
-    return [grid.mean(dataset, model, variant, kind, percent=True, digits=1) for kind in kinds]
 
 
 def _ablation_labels(results: Results, dataset: str, model: str) -> dict[str, str]:
@@ -261,11 +233,8 @@ def _ablation_labels(results: Results, dataset: str, model: str) -> dict[str, st
         labels["no_set_shift"] = "Tree start, no set shift"
     # Leaving out each regularizer is slow, so only datasets with such a run list them.
     usual = [f"without_{name}" for name in REGULARIZERS]
-    present = [
-        variant
-        for variant in results.variants(model)
-        if variant.startswith("without_") and results.runs(dataset, model, variant)
-    ]
+    without = (variant for variant in results.variants(model) if variant.startswith("without_"))
+    present = [variant for variant in without if results.runs(dataset, model, variant)]
     if present:
         for variant in known_first(usual + present, usual):
             labels[variant] = f"Tree start, no {variant.removeprefix('without_')}"
@@ -279,12 +248,6 @@ def _ablation_labels(results: Results, dataset: str, model: str) -> dict[str, st
     }
 
 
-def _paper_accuracy(dataset: str, model: str, variant: str) -> float | None:
-    if model in PAPER_MODELS and variant.endswith("no_regularizers"):
-        return PAPER_ACCURACY_WITHOUT_REGULARIZERS.get(dataset)
-    return PAPER_ACCURACY.get((dataset, model)) if variant in VARIANTS else None
-
-
 def _ablation_rows(
     results: Results, dataset: str, model: str, labels: dict[str, str]
 ) -> list[list[Cell]]:
@@ -293,18 +256,11 @@ def _ablation_rows(
         scores = bold_best(scores)
     rows: list[list[Cell]] = []
     for (variant, label), score in zip(labels.items(), scores, strict=True):
-        in_paper = number(_paper_accuracy(dataset, model, variant))
-        rows.append(
-            [
-                results.label(dataset),
-                label,
-                score,
-                *validity_cells(results, dataset, model, variant),
-                in_paper,
-                difference(score, in_paper),
-                if_present(results.published.mean(dataset, model, variant)),
-            ]
-        )
+        in_paper = number(PAPER_ABLATION.get((dataset, model, variant)))
+        validity = [results.mean(dataset, model, variant, kind) for kind in VALIDITIES]
+        published = if_present(results.published.mean(dataset, model, variant))
+        beside = in_paper, difference(score, in_paper), published
+        rows.append([results.label(dataset), label, score, *validity, *beside])
     return rows
 
 
@@ -312,9 +268,8 @@ def ablation_table(results: Results) -> Table:
     rows = []
     for dataset in results.datasets:
         for model in results.node_models:
-            rows += _ablation_rows(
-                results, dataset, model, _ablation_labels(results, dataset, model)
-            )
+            labels = _ablation_labels(results, dataset, model)
+            rows += _ablation_rows(results, dataset, model, labels)
         if results.runs(dataset, "nsdt", "set_per_branch"):
             rows += _ablation_rows(results, dataset, "nsdt", NSDT_VARIANTS)
     caption = (
@@ -327,13 +282,6 @@ def ablation_table(results: Results) -> Table:
         caption += " The set shift, which makes sets start a little too true, is our addition too."
     if "set_per_branch" in results.variants("nsdt"):
         caption += " The paper's NSDT has one set per split, shared by its two branches."
-    return results.table(
-        "table3",
-        "Table 3. G-NSDT with and without its regularizers",
-        caption,
-        [
-            *["Dataset", "Variant", "Accuracy", "Valid numeric %", "Valid categorical %"],
-            *["Paper", "Difference", "Published"],
-        ],
-        rows,
-    )
+    header = ["Dataset", "Variant", "Accuracy", "Valid numeric %", "Valid categorical %"]
+    header += ["Paper", "Difference", "Published"]
+    return results.table("Table 3. G-NSDT with and without its regularizers", caption, header, rows)

@@ -2,12 +2,7 @@
 
 from nsdt.reports.runs import PAPER_MODELS
 
-PAPER_DATASETS = {
-    "higgs": "Higgs",
-    "census": "Census",
-    "credit": "Credit",
-    "insurance": "Insurance",
-}
+PAPER_DATASETS = {name: name.title() for name in ("higgs", "census", "credit", "insurance")}
 
 # Table 1: rows, numeric features, categorical features, negative rows per positive row.
 PAPER_DATA_FACTS = {
@@ -29,12 +24,16 @@ PAPER_ACCURACY = {
     for model, accuracy in zip(PAPER_MODELS, row, strict=True)
 }
 
-# Table 3; with the regularizers, G-NSDT scores as in Table 2.
-PAPER_ACCURACY_WITHOUT_REGULARIZERS = {
-    "higgs": 0.711,
-    "census": 0.863,
-    "credit": 0.774,
-    "insurance": 0.853,
+# Table 3, by (dataset, model, variant). The paper names no start, so a figure stands for both.
+_WITHOUT_REGULARIZERS = {"higgs": 0.711, "census": 0.863, "credit": 0.774, "insurance": 0.853}
+PAPER_ABLATION = {
+    (*cell, variant): accuracy
+    for cell, accuracy in PAPER_ACCURACY.items()
+    for variant in ("default", "random_start", "paper_to_the_letter")
+} | {
+    (dataset, "gnsdt", variant): accuracy
+    for dataset, accuracy in _WITHOUT_REGULARIZERS.items()
+    for variant in ("no_regularizers", "random_start_no_regularizers")
 }
 
 # Tables 4 and 5: the accuracy after noise, and the drop in percent.

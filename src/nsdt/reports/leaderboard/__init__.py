@@ -1,1 +1,0 @@
-"""The leaderboard: untuned models, ranked over a suite of tables."""
