@@ -98,7 +98,7 @@ class Dataset:
         elif self.exposure is not None or self.loss != "squared_error":
             raise InputError(f"a loss and exposure need the task regression, not {self.task}")
         elif self.task == "binary":
-            is_valid = is_array and np.isin(y, (0, 1)).all()
+            is_valid = is_array and bool(np.isin(y, (0, 1)).all())
             wanted = "a 0 or 1 for each row of X; for other targets, set its task"
         else:
             classes = np.unique(y).tolist() if is_array else []

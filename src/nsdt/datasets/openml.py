@@ -6,9 +6,14 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from nsdt.datasets import download
 from nsdt.datasets.dataset import Dataset, as_levels, as_numbers, check_classes
-from nsdt.datasets.download import DownloadError, TemporaryError, summarize
+from nsdt.datasets.download import (
+    DownloadError,
+    TemporaryError,
+    fetch_table,
+    read_or_fetch,
+    summarize,
+)
 from nsdt.errors import InputError, quote_all
 from nsdt.table.objectives import SquaredError, Task
 from nsdt.table.rows import Rows
@@ -85,7 +90,7 @@ def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
     """Return the whole table. Its `attrs`, which Parquet keeps, name the columns' roles."""
 
     def fetch() -> pd.DataFrame:
-        table, description = download.fetch_table(openml_id, f"table {openml_id}")
+        table, description = fetch_table(openml_id, f"table {openml_id}")
         ignored = _names(description, "row_id_attribute") + _names(description, "ignore_attribute")
         targets = _names(description, "default_target_attribute")
         table.attrs = {"targets": targets, "ignored": ignored}
@@ -97,7 +102,7 @@ def _read_download(openml_id: int, folder: Path) -> pd.DataFrame:
         return table
 
     try:
-        return download.read_or_fetch(folder / f"{openml_id}.parquet", fetch, check)
+        return read_or_fetch(folder / f"{openml_id}.parquet", fetch, check)
     except DownloadError as error:
         remedy = "" if isinstance(error, TemporaryError) else "check dataset.id, or "
         raise InputError(

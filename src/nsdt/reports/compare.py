@@ -310,8 +310,8 @@ def verdicts_table(sweep: Sweep, baseline: str) -> Table:
 
 def _runs_by_entry(runs: list[Record], notices: list[str]) -> dict[Entry, Runs]:
     """One dataset's runs: on the split that has the most, with each entry's newest settings."""
-    kept = group_by(max(group_by(runs, split_of).values(), key=len), Entry.of)
-    by_entry = {entry: with_newest_settings(same) for entry, same in kept.items()}
+    on_split = max(group_by(runs, split_of).values(), key=len)
+    by_entry = {e: with_newest_settings(same) for e, same in group_by(on_split, Entry.of).items()}
     if n_left_out := len(runs) - sum(map(len, by_entry.values())):
         reason = "with another split or older settings"
         notices.append(f"{n_left_out} of the runs on {runs[0].dataset}, {reason}")
