@@ -100,7 +100,9 @@ class _Variant:
             model = build_model(settings, self.name)
         except InputError:  # reported when the job is planned or run
             return
-        names = {target: name for name, target in _packaged_models().items() if target}
+        # Several files may name one class. Its base model is the one that is named after it.
+        packaged = _packaged_models().items()
+        names = {c: name for name, c in packaged if c.lower().startswith(name.replace("_", ""))}
         for cls in type(model).__mro__:
             if cls.__module__.startswith("nsdt.") and cls.__name__ in names:
                 self.bases.append(names[cls.__name__])
@@ -149,13 +151,14 @@ def _included_model(content: dict[str, Any]) -> str | None:
 
 
 @cache
-def _packaged_models() -> dict[str, str | None]:
-    """Map each model of the package to the name of its class, or to None for an adapter."""
+def _packaged_models() -> dict[str, str]:
+    """Map each packaged model that names one of our classes to the name of that class."""
     models = {}
-    for file in (files("nsdt.configs") / "model").iterdir():
-        config = OmegaConf.create(file.read_text("utf-8"))
-        class_name = None if "estimator" in config else config._target_.rpartition(".")[2]
-        models[file.name.removesuffix(".yaml")] = class_name
+    for file in sorted((files("nsdt.configs") / "model").iterdir(), key=str):
+        if file.name.endswith(".yaml"):
+            target = DictConfig(OmegaConf.create(file.read_text("utf-8"))).get("_target_", "")
+            if target.startswith("nsdt."):
+                models[file.name.removesuffix(".yaml")] = target.rpartition(".")[2]
     return models
 
 
