@@ -1,9 +1,8 @@
 _target_: nsdt.models.ramp_rules.RampRulesClassifier
-max_rules: 32
+max_rules: 64
+max_interactions: auto
 max_conditions: 4
 monotonic_cst: null
 teacher: boosting
 l2: 3.0
-learning_rate: 0.03
-max_epochs: 5
 class_weight: balanced

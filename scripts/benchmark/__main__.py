@@ -5,9 +5,9 @@ import os
 
 import yaml
 
-from scripts.benchmark import accuracy, limits, reasons, scale, spark, speed, tables
+from scripts.benchmark import accuracy, intervals, limits, reasons, scale, spark, speed, tables
 
-PARTS = ["speed", "scale", "limits", "accuracy", "spread", "reasons", "spark"]
+PARTS = ["speed", "scale", "limits", "accuracy", "spread", "intervals", "reasons", "spark"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:3])
@@ -39,6 +39,8 @@ if __name__ == "__main__":
         accuracy.report(arguments.data_dir, arguments.tasks, arguments.folds, arguments.ramp)
     if "spread" in arguments.parts:
         accuracy.report_spread(arguments.data_dir, arguments.ramp)
+    if "intervals" in arguments.parts:
+        intervals.report()
     if "reasons" in arguments.parts:
         reasons.report(arguments.data_dir)
     if "spark" in arguments.parts:

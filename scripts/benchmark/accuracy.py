@@ -40,16 +40,18 @@ def report(
         rows = [[name, *(f"{cell:.4g}" for cell in row)] for name, row in results.iterrows()]
         print_table(f"{METRICS[task]}, mean of folds {list(folds)}", ["", *results], rows)
         ratio = results.loc["mean", "seconds"] / results.loc["mean", "LightGBM's seconds"]
-        print(f"\nTotal fit time on one thread: {ratio:.2f}× LightGBM's", flush=True)
+        print(
+            f"\nTotal processor time of the fits on one thread: {ratio:.2f}× LightGBM's", flush=True
+        )
 
 
 def _compare(table: Table, fold: int, settings: dict[str, Any]) -> dict[str, float]:
     train, test = table.split(fold)
-    start = time.perf_counter()
+    start = time.process_time()
     ramp = fit_ramp_rules(train, fold, **settings)
-    middle = time.perf_counter()
+    middle = time.process_time()
     peer = fit_lightgbm(train, fold)
-    end = time.perf_counter()
+    end = time.process_time()
     scores = {"ramp rules": test.score(ramp), "LightGBM": test.score(peer)}
     scores["difference"] = scores["ramp rules"] - scores["LightGBM"]
     if table.task in ("count", "severity"):

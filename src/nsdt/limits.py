@@ -57,7 +57,7 @@ def _container_bytes() -> float:
     """A container lets a process reserve more than its limit, and kills it when it uses that."""
     for path in CONTAINER_MEMORY_FILES:
         with suppress(OSError, ValueError):  # there is no such file, or it says "max"
-            return int(Path(path).read_text(encoding="ascii"))
+            return int(Path(path).read_text(encoding="utf-8"))
     return math.inf
 
 

@@ -17,7 +17,7 @@ from nsdt.export.onnx import write
 from nsdt.export.sql import select
 from nsdt.export.workbook import write_card
 from nsdt.fitting.refit import refitted
-from nsdt.fitting.simplify.pipeline import simplified
+from nsdt.fitting.simplify import simplified
 from nsdt.rules import model_file, printing
 from nsdt.rules.editing import to_text
 from nsdt.rules.model import RuleModel

@@ -220,8 +220,10 @@ def X():
 
 def test_ramp_rules_go_through_every_command(nsdt, X):
     options = ("--max-rules", 5, "--max-conditions", 2, "--decreasing", "Debt_Ratio")
-    assert nsdt(*FIT, "churn", *options).status == 0
+    assert nsdt(*FIT, "churn", *options, "--max-interactions", 1, "--intervals").status == 0
     rules = RuleSet.load("model.json")
+    assert sum(len(rule.conditions) > 1 for rule in rules) == 1
+    assert rules.card_statistics.interval_level == 0.9
     assert 2 <= len(rules) <= 5
     assert max(len(rule.conditions) for rule in rules) == 2
     low, high = (rules.decision_function(X.assign(debt_ratio=x)) for x in (0.1, 0.9))

@@ -1,7 +1,7 @@
 """Shrinking a rule model to a budget of conditions."""
 
 from dataclasses import replace
-from itertools import combinations, count, permutations
+from itertools import combinations, count
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,8 @@ import pytest
 from scipy.special import expit
 
 from nsdt.errors import InputError
-from nsdt.fitting.simplify import pipeline, sample
-from nsdt.fitting.simplify.conditions import negated
-from nsdt.fitting.simplify.stepwise import Stepwise
+from nsdt.fitting import simplify
+from nsdt.fitting.pool import negated
 from nsdt.rules.conditions import BinTable, Exact, LevelSet, LevelTable, MissingTest, Ramp
 from nsdt.rules.model import Refitting
 from nsdt.rules.rule import Rule
@@ -145,7 +144,7 @@ def test_a_short_set_is_preferred_to_a_long_one_that_is_barely_better():
 
 
 def test_a_budget_past_the_limit_of_the_search_is_still_used(frame, monkeypatch):
-    monkeypatch.setattr(pipeline, "MAX_SEARCH_CONDITIONS", 2)
+    monkeypatch.setattr(simplify, "MAX_SEARCH_CONDITIONS", 2)
     strong = [(1.0, above(column, 4, 6)) for column in (A, B, C, D)]
     small = simplified(model_of(*strong, (0.01, LevelSet(PLAN, "in", ("x",), 0))), frame, 4)
     expected = {f"{name} above 4…6": 1.0 for name in "abcd"}
@@ -181,8 +180,8 @@ def test_a_model_of_constant_conditions_becomes_its_intercept(frame):
 
 
 def test_rows_count_by_their_weight(frame, monkeypatch):
-    monkeypatch.setattr(sample, "MAX_ROWS", 1000)
-    monkeypatch.setattr(pipeline, "MAX_REFIT_CELLS", 3000)
+    monkeypatch.setattr(simplify, "MAX_ROWS", 1000)
+    monkeypatch.setattr(simplify, "MAX_REFIT_CELLS", 3000)
     in_x, in_y = LevelSet(PLAN, "in", ("x",), 0), LevelSet(PLAN, "in", ("y",), 0)
     model = model_of((4.0, above(A, 4, 6), in_x), (4.0, above(B, 4, 6), in_y), intercept=-2.0)
     for level, column in [("x", "a"), ("y", "b")]:
@@ -193,7 +192,7 @@ def test_rows_count_by_their_weight(frame, monkeypatch):
 
 @pytest.mark.parametrize("max_search", [1, 300])
 def test_monotonic_constraints_hold_even_against_the_labels(frame, monkeypatch, max_search):
-    monkeypatch.setattr(pipeline, "MAX_SEARCH_CONDITIONS", max_search)
+    monkeypatch.setattr(simplify, "MAX_SEARCH_CONDITIONS", max_search)
     rising = [(2.0, above(A, 1, 3), above(C, 4, 6)), (-1.0, below(B, 2, 4), below(A, 4, 6))]
     model = model_of(*rising, (0.3, above(A, 7, 9)), (0.1, above(D, 1, 2), above(C, 1, 2)))
     y = labels_from(model_of(*rising, (-4.0, above(A, 7, 9))), frame)
@@ -213,7 +212,7 @@ def test_monotonic_constraints_hold_even_against_the_labels(frame, monkeypatch, 
 def test_the_result_is_small_readable_and_repeatable(
     kinds, budget, max_search, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(pipeline, "MAX_SEARCH_CONDITIONS", max_search)
+    monkeypatch.setattr(simplify, "MAX_SEARCH_CONDITIONS", max_search)
     frame = customers(1500)
     model = random_rules(frame, n_rules=30, n_conditions=3, kinds=kinds)
     model = replace(model, rules=tuple(replace(r, weight=4 * r.weight) for r in model))
@@ -242,34 +241,6 @@ def test_two_conditions_of_a_rule_never_say_the_same(frame):
     for rule in simplified(model, frame, 3):
         sides = [(c.column.name, c.operator) for c in rule.conditions]
         assert len(set(sides)) == len(sides)
-
-
-def test_each_move_gains_what_a_new_least_squares_fit_gains():
-    rng = np.random.default_rng(0)
-    outputs, gradient, hessian = rng.random((5, 200)), rng.normal(size=200), rng.random(200)
-    stepwise = Stepwise(
-        outputs.copy(),
-        sizes=[1] * 5,
-        penalties=[0] * 5,
-        signs=[0] * 5,
-        scores=np.zeros((1, 200)),
-        gradient=gradient[None],
-        hessian=hessian,
-        l2=0,
-    )
-
-    def gain(rules):
-        design = np.vstack([np.ones(200), outputs[rules]])
-        moments = design @ gradient
-        return moments @ np.linalg.solve((design * hessian) @ design.T, moments) / 2
-
-    gains, _ = stepwise.moves([0, 1])
-    for removed, kept in permutations([0, 1]):
-        assert gains[removed, -1] == pytest.approx(gain([kept]) - gain([0, 1]), abs=1e-3)
-        for added in (2, 3, 4):
-            swapped = gain([kept, added]) - gain([0, 1])
-            assert gains[removed, added] == pytest.approx(swapped, abs=1e-3)
-            assert gains[-1, added] == pytest.approx(gain([0, 1, added]) - gain([0, 1]), abs=1e-3)
 
 
 @pytest.mark.parametrize("budget", [0, -3, 2.5, True, None])

@@ -67,7 +67,7 @@ def assert_survives(rules, X, path):
     "model",
     [
         GNSDTClassifier(max_leaves=4, min_leaf_rows=1, max_epochs=1, random_state=0),
-        RampRulesClassifier(max_epochs=1, random_state=0),
+        RampRulesClassifier(random_state=0),
     ],
     ids=["gnsdt", "ramp_rules"],
 )

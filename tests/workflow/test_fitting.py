@@ -93,7 +93,7 @@ def test_six_rows_of_counts_give_the_true_rates(csv):
     counts = {"grade": list("AABBCC"), "bad": [0, 1] * 3, "n": [990, 10, 970, 30, 900, 100]}
     outcome = fit_file(csv(pd.DataFrame(counts)), "bad", sample_weight="n")
     rates = outcome.rules.predict_proba({"grade": list("ABC")})[:, 1]
-    assert rates == pytest.approx([0.01, 0.03, 0.10], abs=0.004)
+    assert rates == pytest.approx([0.01, 0.03, 0.10], abs=0.002)
     scores = outcome.scores["ramp_rules"]
     assert (scores.n_rows, scores.positive_rate) == (600, pytest.approx(140 / 3000))
     assert (outcome.rules.sample_weight, outcome.rules.notes["n_training_rows"]) == ("n", 6)

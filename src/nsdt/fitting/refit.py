@@ -10,6 +10,7 @@ import numpy as np
 
 from nsdt.errors import InputError
 from nsdt.fitting.glm import fit_weights, scale_to_effective_size
+from nsdt.fitting.sample import without_outliers
 from nsdt.rules.conditions import required_sign
 from nsdt.rules.editing import Edited, read_rules
 from nsdt.rules.model import Model, RuleModel
@@ -23,7 +24,15 @@ from nsdt.table.rows import Rows, column_name
 DECIMALS = 2  # of a weight, if the scores' spread is about 1
 MAX_DISPERSION_UPDATES = 4
 # These describe the old weights, or the rows that they were fitted to.
-_STALE_NOTES = ("scores", "fold_scores", "test_file", "training_shares", "review")
+_STALE_NOTES = (
+    "scores",
+    "fold_scores",
+    "evaluation",
+    "test_file",
+    "cautions",
+    "training_shares",
+    "review",
+)
 
 
 def refitted(
@@ -76,9 +85,10 @@ def training_rows(model: RuleModel, X: Any, y: Any, sample_weight: Any, exposure
 def with_new_weights(model: Model, rows: Rows, l2: float) -> Model:
     """Fit the weights to the labels of these rows, and round them as they print."""
     objective, rules = model.objective, model.rules
-    outputs = Scorer.of_truths(rules).outputs(rows.frame)
+    outputs = Scorer.of_truths(rules, model.tnorm).outputs(rows.frame)
     signs = [required_sign(rule.conditions, model.refitting.monotonic) for rule in rules]
-    targets, scale = objective.standardize(objective.targets(rows.y), rows.weight)
+    targets = objective.targets(without_outliers(rows.y, objective))
+    targets, scale = objective.standardize(targets, rows.weight)
     weight = scale_to_effective_size(rows.weight)
     # The old weights may suit other rows or rules, so they are the start only if they fit better.
     old = weight_matrix(model.intercept, rules)
@@ -142,7 +152,15 @@ def balanced(model: Model, rows: Rows) -> Model:
     actual, predicted = rows.weight @ rows.y, rows.weight @ model.predictions(rows.frame)
     if actual == 0:
         return model
-    decimals = 2 * DECIMALS - math.floor(math.log10(objective.score_spread(rows.y, rows.weight)))
+    y = without_outliers(rows.y, objective)
+    if actual > 2 * (usual := rows.weight @ y):
+        actual = usual
+        warnings.warn(
+            f"the amount {rows.y.max():g} dwarfs the rest, so it counts as {y.max():g}, and the "
+            "predictions add up to less than the total; check that it is no error",
+            stacklevel=2,
+        )
+    decimals = 2 * DECIMALS - math.floor(math.log10(objective.score_spread(y, rows.weight)))
     return replace(model, intercept=round(model.intercept + math.log(actual / predicted), decimals))
 
 

@@ -1,24 +1,33 @@
-"""Ramp rules as scikit-learn estimators."""
+"""Ramp rules as scikit-learn estimators. `nsdt.fitting.ramp` has the fit."""
 
+import math
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from numbers import Real
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
-from nsdt.errors import InputError
-from nsdt.fitting.refit import with_rounded_weights
-from nsdt.limits import MAX_RULES, check_memory
-from nsdt.models.base import EpochEstimator, NeuralClassifier, NeuralRegressor
+from nsdt.errors import InputError, quote_all
+from nsdt.fitting.ramp.fit import Fitter, peak_bytes
+from nsdt.fitting.ramp.intervals import with_refitted_intervals
+from nsdt.fitting.ramp.search import Constraints
+from nsdt.limits import MAX_RULES, check_limit, check_memory
 from nsdt.models.inputs import Inputs
-from nsdt.models.ramp import training_rows
-from nsdt.models.ramp.constraints import Constraints, check_monotonic, check_names, check_special
-from nsdt.models.ramp.pipeline import MAX_SEARCH_ROWS, Pipeline, Settings
+from nsdt.models.own_teacher import predicted_targets
 from nsdt.models.rule_model import RuleClassifier, RuleEstimator, RuleRegressor
-from nsdt.models.settings import COMMON, POSITIVE, Allowed, to_builtin, whole
-from nsdt.rules.rule import Rule
+from nsdt.models.settings import POSITIVE, Allowed, one_of, whole
+from nsdt.models.training import GLOBAL_STATE_LOCK
+from nsdt.table.columns import Column
+from nsdt.table.objectives import Objective
+from nsdt.table.schema import learn_columns
+
+N_BINS = 32  # of the teacher's curves, and of the distributions that the model keeps
+MIN_AUTO_INTERACTIONS = 16
+MAX_SPECIAL_VALUES = 20  # of one column
 
 
 def _is_teacher(value: Any) -> bool:
@@ -26,114 +35,87 @@ def _is_teacher(value: Any) -> bool:
     return value is None or value == "boosting" or (predicts and not isinstance(value, type))
 
 
-class RampRulesEstimator(RuleEstimator, EpochEstimator):
-    max_rules: int
-    max_conditions: int
-    monotonic_cst: Mapping[str, int] | Sequence[int] | None
-    special: Mapping[str, Sequence[float]] | None
-    no_interaction: Sequence[str] | None
-    teacher: Any
-    l2: float
-    learning_rate: float
-    max_epochs: int
+_TEACHER = Allowed("'boosting', None or an estimator", _is_teacher)
+_INTERACTIONS = Allowed(
+    "a whole number of at least 0, 'auto' or None",
+    lambda value: value in ("auto", None) or whole(0).accepts(value),
+)
 
-    _allowed: ClassVar[dict[str, Allowed]] = {
-        "max_rules": whole(1, MAX_RULES),
-        "max_conditions": whole(1),
-        "teacher": Allowed("'boosting', None or an estimator", _is_teacher),
-        "l2": POSITIVE,
-    }
 
-    def check_settings(self) -> None:
-        for name, value in self.get_params(deep=False).items():
-            allowed = (COMMON | self._allowed).get(name)
-            if allowed is not None and not allowed.accepts(to_builtin(value)):
-                raise InputError(f"{name} must be {allowed.wording}, not {value!r}")
+@dataclass(kw_only=True, repr=False, eq=False)
+class RampRulesEstimator(RuleEstimator):
+    max_rules: Annotated[int, whole(1, MAX_RULES)] = 64
+    max_interactions: Annotated[int | str | None, _INTERACTIONS] = "auto"
+    max_conditions: Annotated[int, whole(1)] = 4
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
+    special: Mapping[str, Sequence[float]] | None = None
+    no_interaction: Sequence[str] | None = None
+    teacher: Annotated[Any, _TEACHER] = "boosting"
+    l2: Annotated[float, POSITIVE] = 3.0
+    intervals: Annotated[bool, one_of(False, True)] = False
+    verbose: bool = False
 
-    def _isolated(self, seed: int) -> AbstractContextManager[Any]:
-        # BLAS sums in an order that depends on its threads, and the search would follow suit.
-        return threadpool_limits(1, user_api="blas")
-
-    def _fit_network(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        frame, rng = inputs.rows.frame, np.random.default_rng(inputs.seed)
-        special = check_special(self.special, frame, self.max_rules)
-        no_interaction = check_names("no_interaction", self.no_interaction, frame.columns.tolist())
+    def _fit(self, inputs: Inputs) -> None:
+        rows, frame = inputs.rows, inputs.rows.frame
+        special = _check_special(self.special, frame, self.max_rules)
         way_out = "lower max_rules, use fewer rows or columns, or merge any rare classes"
-        check_memory(self._peak_bytes(inputs), way_out)
-        training = training_rows.read_training_rows(inputs, special, rng)
-        monotonic = check_monotonic(self.monotonic_cst, training.all_columns, inputs.objective)
-        n_special = sum(len(c.special) for c in training.columns if c.type == "numeric")
+        check_memory(peak_bytes(rows, self.max_rules, self.teacher is None), way_out)
+        columns = learn_columns(rows.ungrouped().frame, n_bins=N_BINS, special=special)
         constraints = Constraints(
-            self.max_rules, self.max_conditions, monotonic, no_interaction, n_special
+            self.max_rules,
+            self._max_interactions(),
+            self.max_conditions,
+            _check_monotonic(self.monotonic_cst, columns, inputs.objective),
+            _check_names("no_interaction", self.no_interaction, frame.columns.tolist()),
         )
-        settings = Settings(constraints, self.l2, self.learning_rate, self.max_epochs)
-
-        with tqdm(disable=not self.verbose, leave=False, unit=" steps") as bar:
-            pipeline = Pipeline(inputs, training, settings, options, rng, bar)
+        # BLAS sums in an order that depends on its threads, and the search would follow suit.
+        with (
+            GLOBAL_STATE_LOCK,
+            threadpool_limits(1, user_api="blas"),
+            tqdm(disable=None if self.verbose else True, leave=False, unit=" steps") as bar,
+        ):
+            fitter = Fitter(rows, columns, constraints, self.l2, inputs.seed, bar.update)
             if self.teacher is None:
-                fit = pipeline.from_labels(constraints)
+                fit = fitter.from_labels()
             elif isinstance(self.teacher, str):
-                fit = pipeline.from_boosting()
+                fit = fitter.from_boosting()
             else:
-                fit = pipeline.from_own_teacher(self.teacher)
+                fit = fitter.from_predictions(predicted_targets(self.teacher, inputs))
+            self._set_rules(
+                inputs,
+                columns,
+                fit.intercept,
+                fit.rules,
+                monotonic=constraints.monotonic,
+                no_interaction=sorted(constraints.no_interaction),
+                has_teacher=fit.has_teacher,
+                l2=self.l2,
+            )
+            if self.intervals:
+                self.rules_ = with_refitted_intervals(self.rules_, frame, fitter)
 
-        self.history_ = fit.epochs.history if fit.epochs else []
-        self.best_epoch_ = fit.epochs.best_epoch if fit.epochs else None
-        some_rows = fit.sample.take(slice(None, None, 1 + len(fit.sample) // 10_000))
-        mean_outputs = np.average(
-            some_rows.outputs(fit.model.rules), axis=1, weights=some_rows.weight
-        )
-        unweighted = [Rule(0.0, conditions) for conditions in fit.model.rules]
-        intercept, rules = with_rounded_weights(
-            unweighted,
-            fit.model.weights,
-            mean_outputs,
-            training.scale,
-            inputs.objective.score_spread(inputs.rows.y, inputs.rows.weight),
-        )
-        self._set_rules(
-            inputs,
-            training.all_columns,
-            intercept,
-            rules,
-            monotonic=monotonic,
-            no_interaction=sorted(no_interaction),
-            has_teacher=fit.has_teacher,
-            l2=self.l2,
-            # The increase of l2 is stored per row, so a refit on fewer rows is not shrunk more.
-            l2_per_row=max(fit.l2 - self.l2, 0) / len(inputs.rows),
-        )
-
-    def _peak_bytes(self, inputs: Inputs) -> int:
-        """Estimate the memory that the fit needs beyond the table itself."""
-        n_all_rows, n_columns = inputs.rows.frame.shape
-        n_rows, n_outputs = min(n_all_rows, training_rows.MAX_ROWS), inputs.objective.n_outputs
-        n_search_rows = min(
-            n_rows, MAX_SEARCH_ROWS["labels" if self.teacher is None else "teacher"]
-        )
-        n_rules = min(self.max_rules, n_rows)
-        n_candidates = 2.5 * n_rules + 140
-        values = 8 * n_rows * min(n_columns, training_rows.MAX_COLUMNS)
-        stages = (
-            3 * values + 100 * n_rows * n_outputs,  # the teacher
-            n_candidates * (16 * n_search_rows + 24 * n_outputs * n_candidates),  # the search
-            8 * n_rows * n_rules,  # the final weights
-        )
-        return int(values + 24 * n_all_rows * n_outputs + max(stages))
+    def _max_interactions(self) -> int:
+        if isinstance(self.max_interactions, str):
+            return max(MIN_AUTO_INTERACTIONS, self.max_rules // 4)
+        return self.max_rules if self.max_interactions is None else self.max_interactions
 
 
-class RampRulesClassifier(RampRulesEstimator, RuleClassifier, NeuralClassifier):
-    """A small additive model of rules whose printed text is exactly what it computes.
+@dataclass(kw_only=True, repr=False, eq=False)
+class RampRulesClassifier(RampRulesEstimator, RuleClassifier):
+    """A curve or a table of level groups for each column, and a few rules that join columns.
 
-    A rule is a product of conditions: linear ramps on numeric features, and sets of levels on
-    categorical ones. The log-odds are the intercept plus the weighted sum of the rules. With more
-    than two classes, each rule has a weight per class. Rules are found by a greedy search on a
-    teacher's predictions, then fine-tuned and rounded.
+    Each segment of a curve, each group of levels and each joint rule is a rule: a product of
+    conditions with a weight. The log-odds are the intercept plus the weighted sum of the rules.
+    With more than two classes, each rule has a weight per class. The printed text is exactly what
+    the model computes.
 
     Parameters
     ----------
-    max_rules : int, default=32
-        The maximum number of rules. A simple or weak signal gets fewer.
+    max_rules : int, default=64
+        The maximum number of rules of all kinds. A simple or weak signal gets fewer.
+    max_interactions : int, "auto" or None, default="auto"
+        The maximum number of rules that join columns. "auto" is a quarter of `max_rules`, and at
+        least 16. 0 gives an additive model, and None sets no limit.
     max_conditions : int, default=4
         The maximum number of conditions in a rule.
     monotonic_cst : dict or array-like of shape (n_features,), default=None
@@ -150,28 +132,20 @@ class RampRulesClassifier(RampRulesEstimator, RuleClassifier, NeuralClassifier):
         is cloned, seeded and fitted on X. A fitted one is used as it is.
     l2 : float, default=3.0
         The strength of the Huber penalty on each rule weight w: `l2 * w**2 / 2` up to 1, and linear
-        beyond. A teacher's predictions need less, and get a third of it.
-    learning_rate : float, default=0.03
-        Limits how far a ramp's end moves in an epoch: at the default, by about the ramp's width.
-    max_epochs : int, default=5
-        The number of fine-tuning epochs.
+        beyond. A teacher's predictions need less, and get a tenth of it.
+    intervals : bool, default=False
+        Whether to give each effect a 90% interval. It takes many refits of the weights.
     class_weight : dict or "balanced", default=None
         A weight per label. Only None keeps the probabilities calibrated.
-    accelerator : {"cpu", "gpu", "auto"}, default="cpu"
-        Has no effect: ramp rules are fitted on the CPU.
     verbose : bool, default=False
-        Whether to show the progress of the teacher, the search and fine-tuning.
+        Whether to show the progress of the teacher and the search.
     random_state : int or RandomState, default=None
-        Seeds the teacher, the validation split and the search.
+        Seeds the teacher and the search.
 
     Attributes
     ----------
     rules_ : RuleSet
         The fitted model.
-    history_ : list of dict
-        Each fine-tuning epoch's losses and validation scores, before rounding.
-    best_epoch_ : int or None
-        The fine-tuning epoch that was kept, or None if the search found no rule.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     n_features_in_ : int
@@ -192,39 +166,9 @@ class RampRulesClassifier(RampRulesEstimator, RuleClassifier, NeuralClassifier):
     1
     """
 
-    def __init__(
-        self,
-        *,
-        max_rules: int = 32,
-        max_conditions: int = 4,
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        special: Mapping[str, Sequence[float]] | None = None,
-        no_interaction: Sequence[str] | None = None,
-        teacher: Any = "boosting",
-        l2: float = 3.0,
-        learning_rate: float = 0.03,
-        max_epochs: int = 5,
-        class_weight: Any = None,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.monotonic_cst = monotonic_cst
-        self.special = special
-        self.no_interaction = no_interaction
-        self.teacher = teacher
-        self.l2 = l2
-        self.learning_rate = learning_rate
-        self.max_epochs = max_epochs
-        self.class_weight = class_weight
-        self.accelerator = accelerator
-        self.verbose = verbose
-        self.random_state = random_state
 
-
-class RampRulesRegressor(RampRulesEstimator, RuleRegressor, NeuralRegressor):
+@dataclass(kw_only=True, repr=False, eq=False)
+class RampRulesRegressor(RampRulesEstimator, RuleRegressor):
     """Ramp rules for an amount or a count. Their printed text is exactly what they compute.
 
     Under the squared error, the prediction is the intercept plus the weighted sum of the rules.
@@ -235,19 +179,15 @@ class RampRulesRegressor(RampRulesEstimator, RuleRegressor, NeuralRegressor):
     loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
         "poisson" is for counts, with or without exposure. "gamma" is for amounts above 0 whose
         spread grows with their size, such as claims.
-    max_rules, max_conditions, monotonic_cst, special, no_interaction, teacher
+    max_rules, max_interactions, max_conditions, monotonic_cst, special, no_interaction, teacher
         As in `RampRulesClassifier`. With exposure, a teacher predicts per unit of it.
-    l2, learning_rate, max_epochs, accelerator, verbose, random_state
+    l2, intervals, verbose, random_state
         As in `RampRulesClassifier`. No setting depends on the target's unit.
 
     Attributes
     ----------
     rules_ : RuleSet
         The fitted model.
-    history_ : list of dict
-        Each fine-tuning epoch's losses and validation scores, before rounding.
-    best_epoch_ : int or None
-        The fine-tuning epoch that was kept, or None if the search found no rule.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -264,33 +204,63 @@ class RampRulesRegressor(RampRulesEstimator, RuleRegressor, NeuralRegressor):
     [3.0, 1.0]
     """
 
-    def __init__(
-        self,
-        *,
-        loss: str = "squared_error",
-        max_rules: int = 32,
-        max_conditions: int = 4,
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        special: Mapping[str, Sequence[float]] | None = None,
-        no_interaction: Sequence[str] | None = None,
-        teacher: Any = "boosting",
-        l2: float = 3.0,
-        learning_rate: float = 0.03,
-        max_epochs: int = 5,
-        accelerator: str = "cpu",
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.loss = loss
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.monotonic_cst = monotonic_cst
-        self.special = special
-        self.no_interaction = no_interaction
-        self.teacher = teacher
-        self.l2 = l2
-        self.learning_rate = learning_rate
-        self.max_epochs = max_epochs
-        self.accelerator = accelerator
-        self.verbose = verbose
-        self.random_state = random_state
+
+def _check_monotonic(given: Any, columns: Sequence[Column], objective: Objective) -> dict[str, int]:
+    """Check `monotonic_cst`, and return 1 or -1 for each constrained column."""
+    names = [column.name for column in columns]
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        if np.shape(given) != (len(names),):
+            raise InputError(
+                f"monotonic_cst must map names to -1, 0 or 1, or list one for each of the "
+                f"{len(names)} columns, not {given!r}"
+            )
+        given = dict(zip(names, given, strict=True))
+    _check_names("monotonic_cst", given, names)
+    for name, direction in given.items():
+        if direction not in (-1, 0, 1):
+            raise InputError(f"monotonic_cst must be -1, 0 or 1 for {name!r}, not {direction!r}")
+        if direction and columns[names.index(str(name))].type != "numeric":
+            raise InputError(
+                f"{name!r} is categorical and has no order; give it as numbers, or drop it from "
+                "monotonic_cst"
+            )
+    if objective.n_outputs > 1 and any(given.values()):
+        raise InputError(
+            "monotonic constraints need two classes or an amount: more classes have no one score "
+            "that could rise or fall; drop monotonic_cst, or fit one class against the rest"
+        )
+    return {str(name): int(direction) for name, direction in given.items() if direction}
+
+
+def _check_special(given: Any, frame: pd.DataFrame, max_rules: int) -> dict[str, list[float]]:
+    """Check `special`, and return the distinct values of each column."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(
+            f"special must map names to values, as {{'late': [96, 98]}}, not {given!r}"
+        )
+    _check_names("special", given, frame.columns.tolist())
+    special = {}
+    for name, values in given.items():
+        listed = np.ravel(np.array(values, dtype=object)).tolist()
+        if not all(isinstance(value, Real) and math.isfinite(value) for value in listed):
+            raise InputError(f"special must list finite numbers for {name!r}, not {values!r}")
+        if frame[str(name)].dtype.kind not in "iuf":
+            raise InputError(f"{name!r} does not hold numbers, so it needs no special values")
+        special[str(name)] = sorted(set(map(float, listed)))
+        check_limit(len(listed), MAX_SPECIAL_VALUES, "special values", f"make {name!r} categorical")
+    if (n_values := sum(map(len, special.values()))) > max_rules:
+        raise InputError(
+            f"each of the {n_values} special values takes a rule; raise max_rules from {max_rules}"
+        )
+    return special
+
+
+def _check_names(argument: str, given: Any, names: Sequence[str]) -> frozenset[str]:
+    listed = [] if given is None else [given] if isinstance(given, str) else list(given)
+    if unknown := [name for name in listed if str(name) not in names]:
+        raise InputError(f"{argument} names {quote_all(unknown)}, which X does not have")
+    return frozenset(map(str, listed))

@@ -84,7 +84,8 @@ class LevelSet:
     @cached_property
     def table(self) -> Floats:
         """One truth per code of the column."""
-        return np.array([*map(self._holds, self.column.levels), self._holds(None), self.missing])
+        listed = np.array([*map(set(self.levels).__contains__, self.column.levels), False])
+        return np.append(listed == (self.operator == "in"), float(self.missing))
 
     def truth(self, values: NDArray[Any]) -> Floats:
         return self.table.take(values)

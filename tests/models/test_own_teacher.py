@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from nsdt import RampRulesClassifier, RampRulesRegressor
 from nsdt.errors import InputError
-from nsdt.models.ramp import boosted
+from nsdt.fitting.ramp import teacher as default_teacher
 
 
 def draw(n_rows, seed=0):
@@ -39,7 +39,7 @@ def test_the_default_teacher_never_sees_the_validation_rows(monkeypatch):
             seen.append(len(X) + len(held_out["X_val"]))
             return super().fit(X, y, **held_out)
 
-    monkeypatch.setattr(boosted, "HistGradientBoostingClassifier", Watched)
+    monkeypatch.setattr(default_teacher, "HistGradientBoostingClassifier", Watched)
     X_val, y_val = draw(300, seed=1)
     RampRulesClassifier(max_rules=6, random_state=0).fit(*draw(500), X_val=X_val, y_val=y_val)
     assert seen == [500] * 5
@@ -87,7 +87,6 @@ def test_rules_come_close_to_the_true_probabilities(choice):
     X, y = draw(5000, seed=1)
     best = roc_auc_score(y, X["a"] + (X["b"] > 0) * (X["c"] > 0))
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > best - 0.01
-    assert len(model.history_) >= model.max_epochs
 
 
 def test_a_default_fit_does_not_import_torch():
@@ -113,7 +112,7 @@ def test_the_default_teacher_takes_a_column_with_one_known_value(estimator, usua
     X, y = draw(300)
     X["sparse"] = np.where(X.index == 7, 1, usual)
     model = estimator(max_rules=4, special=special, random_state=0).fit(X, y)
-    assert model.rules_.refitting.has_teacher
+    assert np.argmax(model.feature_importances_) == 0
 
 
 @pytest.mark.parametrize(

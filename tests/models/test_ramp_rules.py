@@ -1,27 +1,14 @@
-import itertools
-
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
 
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.datasets import planted
 from nsdt.errors import InputError
-from nsdt.models.ramp.constraints import Constraints
-from nsdt.models.ramp.penalties import Penalties
-from nsdt.models.ramp.pruning import prune
-from nsdt.models.ramp.rounding import rounded
-from nsdt.models.ramp.sample import Sample
-from nsdt.models.ramp.search import Model
-from nsdt.models.ramp.stepwise import Stepwise
-from nsdt.rules.conditions import Ramp
-from nsdt.table.columns import NumericColumn
-from nsdt.table.objectives import Logistic
 from tests.rules.printed import probabilities_from_text
 
 
@@ -42,7 +29,7 @@ def test_the_printed_text_is_the_model(rules):
 
 def test_a_set_without_levels_prints_as_a_test_for_missing():
     y = np.arange(200) % 3 == 0
-    X = pd.DataFrame({"boat": pd.Series(map(str, range(200))).where(y)})
+    X = pd.DataFrame({"boat": pd.Series(map("B{}".format, range(200))).where(y)})
     rules = RampRulesClassifier(random_state=0).fit(X, y).rules_
     assert str(rules.rules[0].conditions[0]) in ("boat is missing", "boat is not missing")
     from_text = probabilities_from_text(str(rules), X)
@@ -94,10 +81,7 @@ def test_a_ramp_may_reach_the_last_possible_date():
     days = np.random.default_rng(0).integers(1, 10**6, 300) * np.timedelta64(86_400, "s")
     y = np.arange(300) % 2
     X = pd.DataFrame({"end": np.datetime64("9999-12-31T23:59:59") - days * (1 - y)})
-    column = NumericColumn("end", (), 0, 253_402_300_799, is_date=True)
-    ramp = rounded(Ramp(column, "above", 0, column.high, 0), whole_numbers=True)
-    assert ramp.reading == "end above 1970-01-01…9999-12-31 23:59:59"
-    model = RampRulesClassifier(learning_rate=0.3, random_state=0).fit(X, y)
+    model = RampRulesClassifier(random_state=0).fit(X, y)
     assert model.score(X, y) > 0.9
 
 
@@ -139,22 +123,6 @@ def test_on_a_large_table_more_rules_predict_better(large_model):
     assert large < small - 0.05
 
 
-def implied_l2(rules, X, y):
-    """At the optimum, each rule's summed residual equals the gradient of its penalty."""
-    weights = np.array([rule.weight for rule in rules])
-    outputs = np.asarray(rules.contributions(X)) / weights
-    residuals = y - rules.predict_proba(X)[:, 1]
-    penalty_gradient = weights.clip(-1, 1)
-    summed = (residuals - residuals.mean()) @ outputs
-    return summed @ penalty_gradient / (penalty_gradient @ penalty_gradient)
-
-
-@pytest.mark.parametrize(("n_rows", "expected"), [(10_000, 3 + 60), (1000, 3 + 6)])
-def test_a_refit_scales_a_large_models_extra_l2_to_its_rows(large_model, n_rows, expected):
-    X, y = many_weak_effects(n_rows, seed=2)
-    assert implied_l2(large_model.rules_.refit(X, y), X, y) == pytest.approx(expected, rel=0.15)
-
-
 @pytest.mark.parametrize("n_rows", [800, 10_000])
 def test_at_the_default_size_noise_features_add_little_beside_a_real_one(n_rows):
     rng = np.random.default_rng(0)
@@ -180,30 +148,6 @@ def test_max_rules_and_max_conditions_bind(rules, mixed):
     assert max(len(rule.conditions) for rule in rules) > 1
     small = RampRulesClassifier(max_rules=2, max_conditions=1, random_state=0).fit(*mixed).rules_
     assert [len(rule.conditions) for rule in small] == [1, 1]
-
-
-def test_pruning_removes_what_fits_only_the_training_rows():
-    def rows(spurious_effect):
-        """Each combination of two flags 500 times, with labels at the exact rates."""
-        real, spurious = np.repeat([[0.0, 0, 1, 1], [0, 1, 0, 1]], 500, axis=1)
-        y = np.tile(np.arange(500), 4) < 500 * expit(2 * real - 1 + spurious_effect * spurious)
-        values = {"real": real, "spurious": spurious}
-        return Sample(values, y, y[None].astype(float), np.ones(2000), Logistic())
-
-    def pruned(val, max_pruned_deviance):
-        penalties = Penalties(1.0, 0.0, 0.0, 0.0, 0.0, max_pruned_deviance)
-        model = Model([(real,), (spurious,)], np.array([[-1], [2], [0.5]]))
-        return prune(model, train, val, penalties, Constraints(2, 1))
-
-    real, spurious = (
-        Ramp(NumericColumn(name, (), 0, 1), "above", 0, 1, 0) for name in ("real", "spurious")
-    )
-    train = rows(spurious_effect=0.5)
-    kept, weights = pruned(rows(spurious_effect=0), np.inf)
-    assert kept == [(real,)]
-    np.testing.assert_allclose(weights[:, 0], [-0.75, 2], atol=0.02)
-    assert pruned(train, np.inf)[0] == [(real,), (spurious,)]
-    assert pruned(rows(spurious_effect=0), 1.0)[0] == [(real,), (spurious,)]
 
 
 @pytest.mark.parametrize("direction", [1, -1])
@@ -250,46 +194,78 @@ def test_dropping_a_rule_refits_the_others(rules, mixed):
     with pytest.raises(InputError, match="no rule 0"):
         rules.refit(X, y, drop=[0])
     with pytest.raises(InputError, match=r"both of \[0, 1\]"):
-        rules.refit(X, y + 1)
+        rules.refit(X, y * 0)
 
 
-def test_stepwise_ends_at_the_best_subset_with_its_least_squares_weights():
+_rng = np.random.default_rng(0)
+NORMAL = pd.DataFrame(_rng.normal(size=(2000, 3)), columns=list("abc"))
+CHANCE = _rng.random(2000)
+
+
+@pytest.mark.parametrize("teacher", ["boosting", None])
+def test_a_feature_without_interactions_adds_the_same_to_every_row(teacher):
+    X = NORMAL
+    y = expit(3 * (X["a"] > 0) * (X["b"] > 0) + X["c"]) > CHANCE
+
+    def effects_of_a(**settings):
+        model = RampRulesClassifier(teacher=teacher, random_state=0, **settings).fit(X, y)
+        high, low = (logit(model.predict_proba(X.assign(a=a))[:, 1]) for a in (1.0, -1.0))
+        return high - low
+
+    assert np.ptp(effects_of_a()) > 1
+    assert np.ptp(effects_of_a(no_interaction=["a"])) < 1e-4
+
+
+@pytest.mark.parametrize("teacher", ["boosting", None])
+def test_a_special_value_is_not_read_as_an_amount(teacher):
+    X = NORMAL
+    is_coded = np.arange(2000) % 10 == 0
+    y = np.where(is_coded, 0.05, expit(2 * X["a"])) > CHANCE
+    model = RampRulesClassifier(special={"a": [98]}, teacher=teacher, random_state=0)
+    model.fit(X.assign(a=X["a"].mask(is_coded, 98)), y)
+    below, coded, above = model.predict_proba(pd.DataFrame({"a": [97, 98, 99], "b": 0, "c": 0}))
+    assert coded[1] < 0.15
+    assert min(below[1], above[1]) > 0.9
+
+
+def test_a_few_rows_score_exactly_as_they_do_among_many():
     rng = np.random.default_rng(0)
-    terms = np.column_stack([np.ones(200), rng.normal(size=(200, 6))])
-    terms[:, 6] = terms[:, 1] + terms[:, 2] + rng.normal(size=200)  # best alone, but not in a pair
-    y = terms[:, 1] + terms[:, 2] + rng.normal(size=200) / 10
-    steps = Stepwise(
-        (terms.T @ terms)[None], np.zeros((1, 7)), (terms.T @ y)[None], np.zeros(7), np.zeros(7), 1
+    X = pd.DataFrame({"a": rng.normal(size=600), "late": rng.choice([0, 1, 2, 3, 98], 600)})
+    y = X["a"] + X["late"] % 7 + rng.normal(size=600) > 1
+    X.loc[::9, "a"] = np.nan
+    model = RampRulesClassifier(special={"late": [98]}, random_state=0).fit(X, y)
+    assert any(c.kind == "ramp" for rule in model.rules_.rules for c in rule.conditions)
+    np.testing.assert_array_equal(
+        model.rules_.contributions(X[:100]), model.rules_.contributions(X)[:100]
     )
-    steps.add(2)
-    assert steps.is_selected[6]
-    steps.swap(1e-9)
-    steps.drop(2)
-    fits = {
-        (0, *s): np.linalg.lstsq(terms[:, [0, *s]], y)
-        for s in itertools.combinations(range(1, 7), 2)
-    }
-    best = min(fits, key=lambda subset: fits[subset][1][0])
-    assert tuple(np.flatnonzero(steps.is_selected)) == best
-    np.testing.assert_allclose(steps.weights[:, 0], fits[best][0], rtol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("ends", "whole", "expected"),
-    [
-        ((0.3127, 0.8914), False, "0.3…0.9"),
-        ((48.2, 62.9), True, "48…63"),
-        ((0.2, 0.4), True, "0…1"),
-        ((31_870.0, 55_210.0), True, "30000…55000"),
-    ],
-)
-def test_known_roundings(ends, whole, expected):
-    ramp = Ramp(NumericColumn("x", (), 0, 1), "above", *ends, missing=0)
-    assert rounded(ramp, whole_numbers=whole).reading == f"x above {expected}"
+def draw(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.integers([6, 5, 4], size=(n_rows, 3)), columns=list("abc"))
+    log_odds = 0.5 * X["a"] - 0.5 * X["b"] + 1.2 * (X["c"] == 0) * (X["a"] > 2) - 1
+    return X, (rng.random(n_rows) < expit(log_odds)).astype(int)
 
 
-@given(st.floats(-1e6, 1e6), st.floats(1e-6, 1e6))
-def test_rounding_moves_an_end_by_at_most_an_eighth_of_the_width(low, width):
-    ramp = Ramp(NumericColumn("x", (), 0, 1), "below", low, low + width, missing=0)
-    moved = rounded(ramp, whole_numbers=False)
-    assert max(abs(moved.low - ramp.low), abs(moved.high - ramp.high)) <= width * 0.126
+def auc(model):
+    X, y = draw(20_000, seed=9)
+    return roc_auc_score(y, model.predict_proba(X)[:, 1])
+
+
+@pytest.mark.parametrize("teacher", ["boosting", None])
+def test_rows_grouped_with_their_counts_fit_as_well_as_the_rows(teacher):
+    X, y = draw(20_000, seed=0)
+    groups = X.assign(y=y).value_counts().reset_index()
+    assert len(groups) == 240
+    model = RampRulesClassifier(teacher=teacher, random_state=0)
+    of_rows = auc(model.fit(X, y))
+    assert auc(model.fit(groups[X.columns], groups["y"], groups["count"])) > of_rows - 0.01
+
+
+@pytest.mark.parametrize("heavy_row", range(3))
+def test_one_heavy_row_does_not_hide_the_others(heavy_row):
+    X, y = draw(2000, seed=0)
+    weight = np.where(np.arange(2000) == heavy_row, 1000, 1)
+    peer = lightgbm.LGBMClassifier(learning_rate=0.05, n_jobs=1, verbose=-1).fit(X, y, weight)
+    model = RampRulesClassifier(random_state=0).fit(X, y, weight)
+    assert auc(model) > auc(peer) - 0.03

@@ -11,10 +11,10 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from nsdt.errors import InputError, quote_all
+from nsdt.fitting.sample import Array
 from nsdt.models.base import TableEstimator
 from nsdt.models.baselines.features import Features
 from nsdt.models.inputs import Inputs
-from nsdt.models.ramp.sample import Array
 from nsdt.ruleset import RuleSet
 
 

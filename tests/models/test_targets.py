@@ -79,7 +79,7 @@ def test_a_monotonic_constraint_is_refused_for_three_classes():
 
 
 def test_a_fit_that_memory_cannot_hold_is_refused_with_the_way_out(monkeypatch):
-    monkeypatch.setattr(RampRulesClassifier, "_peak_bytes", lambda *_: 10**18)
+    monkeypatch.setattr("nsdt.models.ramp_rules.peak_bytes", lambda *_: 10**18)
     with pytest.raises(InputError, match="lower max_rules"):
         RampRulesClassifier().fit(X, LABELS)
 

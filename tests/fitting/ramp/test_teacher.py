@@ -8,10 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from nsdt import RampRulesClassifier, RampRulesRegressor
-from nsdt.models.ramp.additive import AdditiveModel
-from nsdt.models.ramp.constraints import Constraints
-from nsdt.models.ramp.sample import Sample
-from nsdt.models.ramp.teacher import fit_teacher
+from nsdt.fitting.ramp.search import Constraints
+from nsdt.fitting.ramp.teacher import AdditiveModel, fit_teacher
+from nsdt.fitting.sample import Sample
 from nsdt.table.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
 from nsdt.table.schema import learn_columns
 
@@ -67,7 +66,7 @@ def test_it_converges_on_correlated_columns(objective, cuts):
     y = np.digitize(x + rng.normal(0, 0.3, 2000), cuts)
     sample, _ = read(X, y, objective)
     fitted = sample.deviance(additive_scores(X, y, objective))
-    assert fitted < 0.5 * sample.deviance(sample.constant_scores())
+    assert fitted < 0.5 * sample.deviance(sample.scores(sample.constant()))
 
 
 def test_levels_that_say_nothing_are_shrunk_together():
@@ -112,7 +111,7 @@ def test_the_teacher_follows_the_part_that_suits_the_table(score, share, max_err
     X = features(2000, rng)
     truth = expit(score(X).to_numpy())
     sample, columns = read(X, (rng.random(2000) < truth).astype(int), Logistic())
-    constraints = Constraints(32, 4, {}, frozenset(), 0)
+    constraints = Constraints(64, 16, 4)
     teacher = fit_teacher(sample, columns, rng.random(2000), constraints, 0, lambda: None)
     assert teacher.additive_share == pytest.approx(share, abs=0.25)
     assert np.abs(teacher.targets[0] - truth).mean() < max_error

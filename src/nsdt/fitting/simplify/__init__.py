@@ -1,1 +1,0 @@
-"""Shrinking a model to a budget of conditions."""

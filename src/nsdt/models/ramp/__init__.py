@@ -1,1 +1,0 @@
-"""Ramp rules: this project's own model, not the paper's. Start reading at `classifier.py`."""
