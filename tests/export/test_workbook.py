@@ -20,7 +20,7 @@ def test_the_workbook_holds_the_card_as_numbers_and_names_as_text(tmp_path):
     lines = lines_of(with_bounds(replace(MODEL, target="=A1\x07")), tmp_path)
     inside = X["age"].between(20, 40, inclusive="right")
     means = (Y[inside] == "yes").mean(), MODEL.predict_proba(X[inside])[:, 1].mean()
-    expected = [1, 0, -0.1, 0.2, inside.sum(), inside.mean(), *means]
+    expected = [1, 0, 0.9, 1.2, inside.sum(), inside.mean(), *means]
     assert lines["20 to 40"][:8] == pytest.approx(expected)
     assert lines["every row"][0] == -1.2
     assert lines["age below 30…30 and plan in {pro}"][0] == 0.3

@@ -204,3 +204,9 @@ def test_a_column_that_was_constant_gets_a_rounded_range_from_a_refit():
     rows = X.assign(fee=np.linspace(5, 1234.5, 400))
     fee = replace(BARE, columns=(AGE, PLAN, constant)).refit(rows, Y, keep_weights=True).columns[2]
     assert (fee.low, fee.high) == (0, 1500)
+
+
+def test_a_range_prints_the_interval_of_its_end_away_from_the_base():
+    text = " ".join(str(with_bounds(MODEL)).split())
+    assert "20 to 40 +1.00 → 0 +0.90 to +1.20" in text
+    assert "60 to 70 0 → +0.50 +0.40 to +0.70" in text

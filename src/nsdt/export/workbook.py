@@ -64,7 +64,9 @@ def _blocks(model: RuleModel, shown: Card) -> Iterator[tuple[str, list[Line]]]:
         lines = []
         for row in printed_rows(table):
             label = ", ".join(row_names(table, row))
-            lines += _lines(model, shown, label, row.effects, row.statistics, row.numbers)
+            lines += _lines(
+                model, shown, label, row.effects, row.statistics, row.numbers, row.far_end
+            )
         yield quoted(table.column.name), lines
     lines = []
     for joint in shown.joint:
@@ -81,6 +83,7 @@ def _lines(
     effects: Floats,
     statistics: RowStatistics | None,
     numbers: Sequence[int],
+    far_end: int = 0,
 ) -> list[Line]:
     """Return a line for each output. A range has a second effect, for its upper end."""
     is_log, known = model.objective.link_name == "log", statistics or RowStatistics(0, 0)
@@ -98,7 +101,7 @@ def _lines(
             line["relativity at upper end"] = None if last == first else np.exp(last), digits
         if shown.interval_level:
             for side, bounds in (("from", known.lower), ("to", known.upper)):
-                bound = bounds[-1][output] if bounds else None
+                bound = bounds[far_end][output] if bounds else None
                 cell = (np.exp(bound), digits) if is_log and bound is not None else (bound, signed)
                 line[f"{shown.interval_level:.0%} interval {side}"] = cell
         if statistics:

@@ -31,6 +31,7 @@ class Row:
     effects: Floats  # (2, n_outputs) at those values, less the base's; linear between them
     numbers: tuple[int, ...]  # of the rules that set this row apart
     statistics: RowStatistics | None = None
+    far_end: int = 1  # the end that is farther from the base, whose interval is printed
 
     @property
     def label(self) -> str:
@@ -109,7 +110,10 @@ def card(model: RuleModel, points: Sequence[float] | None = None) -> Card:
         table = _table(rules)
         start += _sum(rules, np.array([table.base]))[0]
         statistics = _matching(stored.columns.get(name, ()), len(table.rows))
-        rows = (replace(row, statistics=s) for row, s in zip(table.rows, statistics, strict=True))
+        rows = (
+            replace(row, statistics=known, far_end=int(row.values[1] > table.base))
+            for row, known in zip(table.rows, statistics, strict=True)
+        )
         tables.append(replace(table, rows=tuple(rows)))
     joint = map(Joint, joint_rules, joint_rules.values(), _matching(stored.joint, len(joint_rules)))
     exact = Card(start, tuple(tables), tuple(joint), weight_decimals(model), stored.interval_level)

@@ -123,7 +123,7 @@ def _table_notes(model: RuleModel, shown: Card) -> list[str]:
             "A range includes its upper end. If it has two effects, a straight line joins them."
         )
     if shown.interval_level:
-        notes.append("The interval of a range is that of the effect at its upper end.")
+        notes.append("The interval of a range is for its end that is farther from the base.")
     if any(row.statistics for row in rows) or any(joint.statistics for joint in shown.joint):
         what = f"the mean {outcome_name(model)}"
         if model.labels:
@@ -196,7 +196,7 @@ def _cells(model: RuleModel, shown: Card, row: Row) -> list[dict[str, str]]:
         if model.objective.link_name == "log":
             cells["relativity"] = " → ".join(multiplier_text(end, decimals) for end in ends)
         if shown.interval_level:
-            interval = _interval(model, shown, statistics, output)
+            interval = _interval(model, shown, statistics, output, row.far_end)
             cells[f"{shown.interval_level:.0%} interval"] = interval
         if statistics:
             cells |= {"rows": _count(statistics.n_rows), "share": f"{statistics.share:.1%}"}
@@ -231,10 +231,12 @@ def _outcome(model: RuleModel, value: float, decimals: int) -> str:
     return f"{value:.{decimals}f}" if decimals else amount_text(value)
 
 
-def _interval(model: RuleModel, shown: Card, statistics: RowStatistics | None, output: int) -> str:
+def _interval(
+    model: RuleModel, shown: Card, statistics: RowStatistics | None, output: int, end: int = 0
+) -> str:
     if statistics is None or not statistics.lower:
         return ""
-    bounds = statistics.lower[-1][output], statistics.upper[-1][output]
+    bounds = statistics.lower[end][output], statistics.upper[end][output]
     if model.objective.link_name == "log":
         return " to ".join(multiplier_text(bound, shown.decimals) for bound in bounds)
     return " to ".join(_signed(round(bound, shown.decimals), shown.decimals) for bound in bounds)
