@@ -169,7 +169,8 @@ def test_each_search_has_its_distinct_trials_of_real_arguments(path):
         runs = planned(f"model={path.stem}", "protocol=tune")
     except plan.Skip as reason:
         pytest.skip(str(reason))
-    assert len({str(run.settings) for run in runs.values()}) == 16
+    n_trials = OmegaConf.load(path).get("n_trials", 16)
+    assert len({str(run.settings) for run in runs.values()}) == n_trials
     untuned = next(iter(runs.values())).settings
     for run in runs.values():
         assert run.settings == with_changes(untuned, run.fit.trial.values)
