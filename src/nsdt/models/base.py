@@ -7,7 +7,6 @@ or `_predict`.
 import copy
 import os
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -260,15 +259,12 @@ class EpochEstimator(TableEstimator):
     verbose: bool = False
 
     def _fit(self, inputs: Inputs, **options: Any) -> None:
+        from nsdt.models.training.devices import isolated  # only these estimators load torch
+
         settings = self.get_params(deep=False)
         options |= {name: settings.pop(name) for name in ("accelerator", "verbose")}
-        with GLOBAL_STATE_LOCK, self._isolated(inputs.seed):
+        with isolated(inputs.seed):
             self._fit_network(inputs, options | {"settings": repr(settings)})
-
-    def _isolated(self, seed: int) -> AbstractContextManager[Any]:
-        from nsdt.models.training.isolation import isolated
-
-        return isolated(seed)
 
     def _fit_network(self, inputs: Inputs, options: dict[str, Any]) -> None:
         """Build the network and train it. `options` go to `trainer.train`."""

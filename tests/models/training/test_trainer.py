@@ -12,7 +12,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from nsdt.models.training.batches import Batches, ShuffledBatches
-from nsdt.models.training.isolation import isolated
+from nsdt.models.training.devices import isolated
 from nsdt.models.training.module import Network, Schedule
 from nsdt.models.training.trainer import train
 

@@ -18,7 +18,7 @@ from nsdt.models.baselines.layers import LevelIndex
 from nsdt.models.inputs import Inputs
 from nsdt.models.settings import MODULE_CLASS, named_arguments, resolve
 from nsdt.models.training.batches import Batches, ShuffledBatches, tensors
-from nsdt.models.training.isolation import default_precision_and_device
+from nsdt.models.training.devices import default_precision_and_device
 from nsdt.models.training.module import Network, Schedule, score_unit
 from nsdt.models.training.trainer import train
 from nsdt.table.columns import Floats

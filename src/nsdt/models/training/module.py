@@ -13,9 +13,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from nsdt.errors import InputError
 from nsdt.models.training.devices import seed_device
-from nsdt.models.training.history import validation_metrics
 from nsdt.table.objectives import MAX_LOG_RATIO, Logistic, Objective
 from nsdt.table.rows import Rows
+
+# Those that do not depend on the unit of the target, which training has standardized.
+LOGGED_METRICS = ("auc", "balanced_accuracy", "r2", "deviance_explained")
 
 
 class Penalty(NamedTuple):
@@ -181,10 +183,14 @@ class TrainingModule(LightningModule):
             self.trainer.should_stop = True
 
     def _validation_scores(self) -> dict[str, float]:
+        """Return the metrics that are defined on the validation rows, weighted as the loss is."""
         parts = zip(*self._val_outputs, strict=True)
         y, scores, weight = (torch.cat(part).double().numpy() for part in parts)
         self._val_outputs.clear()
-        return validation_metrics(self.network.objective, y, scores.T * self.network.unit, weight)
+        objective = self.network.objective
+        metrics = objective.metrics(y, objective.predictions(scores.T * self.network.unit), weight)
+        logged = {f"val_{name}": metrics.get(name) for name in LOGGED_METRICS}
+        return {name: value for name, value in logged.items() if value is not None}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["progress"] = (self.history, self.best_state, self.best_epoch)

@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,45 +44,26 @@ def train(
     schedule: Schedule,
     *,
     settings: str = "",
-    **options: Any,
-) -> TrainingResult:
-    """Train the network, and leave it on the CPU with the parameters of its best epoch.
-
-    Call it inside `isolated`. The `options` are those of `fit_module`.
-    """
-    module = TrainingModule(network, schedule, train_batches.seed)
-    tensors = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
-    batches = (train_batches, val_batches)
-    fit_module(module, batches, schedule.max_epochs, tensors, f"{schedule}{settings}", **options)
-    best_epoch = None
-    if module.best_state:
-        network.load_state_dict(module.best_state)
-        best_epoch = module.best_epoch
-    network.cpu().eval().zero_grad()
-    return TrainingResult(module.history, best_epoch)
-
-
-def fit_module(
-    module: LightningModule,
-    batches: tuple[Iterable[Any], Iterable[Any]],  # for training and for validation
-    max_epochs: int,
-    tensors: list[torch.Tensor],  # the data and the initial parameters
-    settings: str,
-    *,
     accelerator: str = "cpu",
     verbose: bool = False,
     callbacks: Sequence[Callback] | None = None,
     logger: Logger | None = None,
     checkpoint_dir: str | os.PathLike[str] | None = None,
-) -> None:
-    """Run Lightning. A checkpoint is resumed only if it has the same `tensors` and `settings`."""
+) -> TrainingResult:
+    """Train the network, and leave it on the CPU with the parameters of its best epoch.
+
+    Call it inside `isolated`. A checkpoint is resumed only if it has the same data, initial
+    parameters, schedule and `settings`.
+    """
+    module = TrainingModule(network, schedule, train_batches.seed)
     device = choose_device(accelerator)
     callbacks = list(callbacks or ())
     if verbose:
         callbacks.append(EpochBar() if sys.stderr.isatty() else ProgressLines())
     resume_from = None
     if checkpoint_dir is not None:
-        checkpoint = ResumableCheckpoint(Path(checkpoint_dir), settings, tensors)
+        tensors = [*train_batches.tensors, *val_batches.tensors, *network.state_dict().values()]
+        checkpoint = ResumableCheckpoint(Path(checkpoint_dir), f"{schedule}{settings}", tensors)
         callbacks.append(checkpoint)
         resume_from = checkpoint.resume_from()
 
@@ -95,7 +76,7 @@ def fit_module(
         trainer = Trainer(
             accelerator=device,
             devices=1,
-            max_epochs=max_epochs,
+            max_epochs=schedule.max_epochs,
             callbacks=callbacks,
             logger=logger or False,
             enable_checkpointing=any(isinstance(c, Checkpoint) for c in callbacks),
@@ -104,7 +85,12 @@ def fit_module(
             num_sanity_val_steps=0,
             plugins=[LightningEnvironment()],  # Lightning's SLURM detection clashes with submitit
         )
-        trainer.fit(module, *batches, ckpt_path=resume_from, weights_only=True)
+        trainer.fit(module, train_batches, val_batches, ckpt_path=resume_from, weights_only=True)
+
+    if module.best_state:
+        network.load_state_dict(module.best_state)
+    network.cpu().eval().zero_grad()
+    return TrainingResult(module.history, module.best_epoch if module.best_state else None)
 
 
 class EpochBar(Callback):
