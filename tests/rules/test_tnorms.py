@@ -5,7 +5,7 @@ import pytest
 
 from nsdt.errors import InputError
 from nsdt.ruleset import RuleSet
-from nsdt.table.objectives import Logistic, Softmax
+from nsdt.table.objectives import Logistic, Softmax, SquaredError
 from tests.rules.hand_built import customers, measured, random_rules, with_objective
 
 FRAME = customers()
@@ -34,8 +34,24 @@ def test_a_saved_model_scores_with_its_tnorm(tnorm, objective, tmp_path):
     assert (replace(product, tnorm=tnorm).digest == product.digest) == (tnorm == "product")
 
 
-def test_what_assumes_a_product_refuses_another_tnorm():
-    model = random_rules(FRAME)
-    model.require_product("SQL")
-    with pytest.raises(InputError, match=r"minimum t-norm, and SQL can .*tnorm='product'"):
-        replace(model, tnorm="minimum").require_product("SQL")
+NEED_THE_PRODUCT = {
+    "reasons": lambda model, _: model.reasons(FRAME),
+    "effects": lambda model, _: model.plot("age"),
+    "report": lambda model, folder: model.report(FRAME, path=folder / "report.html"),
+    "sql": lambda model, _: model.to_sql("customers"),
+    "onnx": lambda model, folder: model.to_onnx(folder / "model.onnx"),
+    "simplify": lambda model, _: model.simplify(FRAME, ["no", "yes"] * 150, 3),
+}
+
+
+@pytest.mark.parametrize("name", NEED_THE_PRODUCT)
+def test_what_assumes_a_product_refuses_another_tnorm(name, tmp_path):
+    with pytest.raises(InputError, match=r"minimum t-norm, and .*tnorm='product'"):
+        NEED_THE_PRODUCT[name](replace(random_rules(FRAME), tnorm="minimum"), tmp_path)
+
+
+def test_a_refit_finds_the_weights_of_rules_under_their_own_tnorm():
+    model, _ = with_objective(random_rules(FRAME, 4, 3, kinds=(0,)), SquaredError(), FRAME)
+    model = replace(model, tnorm="minimum")
+    y = 2 * model.predict(FRAME)
+    assert np.abs(model.refit(FRAME, y).predict(FRAME) - y).max() < 0.05 * y.std()
