@@ -23,10 +23,12 @@ nav:
       - own-table/fit.md
       - own-table/files.md
       - own-table/ramp-rules.md
+      - own-table/card.md
       - own-table/review.md
       - own-table/simplify.md
       - own-table/deploy.md
   - Extend:
+      - extend/own-idea.md
       - extend/index.md
       - extend/architecture.md
   - Reference:
