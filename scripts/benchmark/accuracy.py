@@ -65,16 +65,21 @@ def _compare(table: Table, fold: int, settings: dict[str, Any]) -> dict[str, flo
 
 
 def report_spread(data_dir: str, settings: dict[str, Any]) -> None:
-    """Print the standard deviation of a row's probability between fits, averaged over rows."""
-    spreads = {}
+    """Print how a row's probability, and the number of conditions, vary between fits."""
+    results = {}
     for table in load(data_dir, ["binary"]):
         train, test = table.split(VALIDATION_FOLD)
-        probabilities = []
+        probabilities, sizes = [], []
         for seed in range(N_DRAWS):
             drawn = train.take(draw_rows(np.arange(len(train.y)), DRAWN_SHARE, seed))
             with threadpool_limits(1):
-                probabilities.append(test.predictions(fit_ramp_rules(drawn, seed, **settings)))
-        spreads[table.name] = np.std(probabilities, axis=0, ddof=1).mean()
-    spreads["mean"] = np.mean(list(spreads.values()))
+                model = fit_ramp_rules(drawn, seed, **settings)
+            probabilities.append(test.predictions(model))
+            sizes.append(sum(len(rule.conditions) for rule in model.rules_))
+        spread = np.std(probabilities, axis=0, ddof=1).mean()
+        results[table.name] = spread, np.ptp(sizes) / max(np.mean(sizes), 1)
+    every = list(results.values())
+    results |= {"mean": np.mean(every, axis=0), "median": np.median(every, axis=0)}
+    rows = [[name, f"{spread:.4f}", f"{size:.0%}"] for name, (spread, size) in results.items()]
     title = f"Spread between {N_DRAWS} seeds, each on its own {DRAWN_SHARE:.0%} of the rows"
-    print_table(title, ["", "spread"], [[name, f"{value:.4f}"] for name, value in spreads.items()])
+    print_table(title, ["", "a row's standard deviation", "range of conditions over mean"], rows)

@@ -123,10 +123,10 @@ class Fitter:
         return self._finish(self._taught(sample, 0), sample, self.sure_l2, has_teacher=True)
 
     def from_labels(self) -> RampFit:
-        """Fit the labels. If no rule gains more than noise could, the model has none."""
+        """Fit the labels. If a few rules find no signal in them, the model has no more."""
         search = self._sparse_search(MAX_RULES_WITHOUT_SIGNAL, MAX_LABELLED_ROWS)
         fit = search.run(self.on_step, n_rounds=N_TRIAL_ROUNDS)
-        if len(fit.terms) > self.n_special:
+        if _has_signal(self.labels, self.labels.scores(fit)):
             cost = LABELLED_COST / self._capacity(self.labels)
             search = self._labelled_search(self.constraints, self.l2, cost, MAX_LABELLED_ROWS)
             fit = self._refined(search, search.run(self.on_step), n_zooms=1)
@@ -195,7 +195,7 @@ class Fitter:
         for _ in range(n_zooms if fit.terms else 0):
             search.sample = rows.over(rows.remaining_noise(rows.scores(fit), 3 * len(fit.terms)))
             search.zoom(fit)
-            fit = search.run(self.on_step, fit)
+            fit = search.run(self.on_step, fit, N_TRIAL_ROUNDS)
         return fit
 
     def _capacity(self, sample: Sample) -> float:
@@ -235,18 +235,18 @@ def _reading_order(condition: Condition) -> tuple[str, str]:
     return condition.column.name, condition.operator
 
 
-def _has_signal(held_out: Sample, teacher_scores: Array) -> bool:
-    """Say whether the teacher predicts rows that it did not train on better than a constant."""
-    constant = held_out.scores(held_out.constant())
-    if held_out.deviance(teacher_scores) < (1 - CLEAR_SIGNAL) * held_out.deviance(constant):
+def _has_signal(labels: Sample, scores: Array) -> bool:
+    """Say whether the scores predict the labels clearly better than a constant."""
+    constant = labels.scores(labels.constant())
+    if labels.deviance(scores) < (1 - CLEAR_SIGNAL) * labels.deviance(constant):
         return True
-    return _added_signal(held_out, constant, teacher_scores) > MIN_SIGNAL
+    return _added_signal(labels, constant, scores) > MIN_SIGNAL
 
 
-def _added_signal(held_out: Sample, scores: Array, teacher_scores: Array) -> float:
-    """Return the score test's z for a step from `scores` toward the teacher's."""
-    gradient, hessian = held_out.derivatives(scores)
-    step = teacher_scores - scores
+def _added_signal(labels: Sample, scores: Array, other_scores: Array) -> float:
+    """Return the score test's z for a step from `scores` toward the others."""
+    gradient, hessian = labels.derivatives(scores)
+    step = other_scores - scores
     step -= (hessian * step).sum(axis=1, keepdims=True) / hessian.sum(axis=1, keepdims=True)
     per_row = -(gradient * step).sum(axis=0)
     return float(per_row.sum() / (np.sqrt((per_row**2).sum()) + 1e-30))
