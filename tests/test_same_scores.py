@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from nsdt.files import layout
-from tests.export.onnx.runtime import in_onnx
-from tests.export.sql.databases import ENGINES, FAILURES, sql_for
+from tests.export.databases import ENGINES, FAILURES, sql_for
+from tests.export.onnx_runtime import in_onnx
 from tests.generated import cases
 
 quick = settings(max_examples=10)

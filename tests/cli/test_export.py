@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.export.sql.databases import DATABASES, assert_agrees
+from tests.export.databases import DATABASES, assert_agrees
 from tests.rules.hand_built import customers, random_rules, with_codes
 
 

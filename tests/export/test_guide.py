@@ -10,8 +10,8 @@ import pytest
 
 from nsdt import RampRulesClassifier, RuleSet
 from nsdt.datasets import planted
-from tests.export.sql import servers
-from tests.export.sql.databases import ON_SPARK, postgres_table
+from tests.export import servers
+from tests.export.databases import ON_SPARK, postgres_table
 
 GUIDE = Path(__file__).parents[2] / "docs/own-table/deploy.md"
 

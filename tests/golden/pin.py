@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import nsdt
-from tests.export.sql.databases import DATABASES
+from tests.export.databases import DATABASES
 from tests.golden.scoring import command_predictions, python_scores, read_frame, sql_predictions
 
 BIN = Path(sys.executable).parent

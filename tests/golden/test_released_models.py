@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from nsdt import RuleSet
-from tests.export.sql.databases import DATABASES
+from tests.export.databases import DATABASES
 from tests.golden.scoring import command_predictions, python_scores, sql_predictions
 
 MODELS = sorted(Path(__file__).parent.glob("*/models/*/model.json"))

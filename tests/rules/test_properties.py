@@ -12,7 +12,7 @@ from nsdt import GNSDTClassifier, RampRulesClassifier
 from nsdt.errors import InputError
 from nsdt.explain.html.page import build_page, render
 from nsdt.ruleset import RuleSet
-from tests.export.sql.databases import DATABASES, assert_agrees, in_sqlite
+from tests.export.databases import DATABASES, assert_agrees, in_sqlite
 from tests.rules.hand_built import customers, random_rules
 
 TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=4)
@@ -93,7 +93,9 @@ def test_tables_of_truths_on_any_column_agree_with_their_sql_and_can_be_reported
     X, y = table
     rules = random_rules(X, X.shape[1], 1, kinds=[0])
     assert_survives(rules, X, path)
-    assert f"{len(X)} row" in render(build_page(rules, X, np.array(rules.labels)[np.asarray(y, int)]))
+    assert f"{len(X)} row" in render(
+        build_page(rules, X, np.array(rules.labels)[np.asarray(y, int)])
+    )
 
 
 def places_in(node):

@@ -51,7 +51,8 @@ class Dialect:
     advice: tuple[str, ...] = ()  # comments at the top of the query
     quote = '"'
     step = "AS MATERIALIZED"  # so that a step is computed once a row, and not at every mention
-    max_step_columns: int | None = None
+    max_step_columns: int | None = 2000  # SQLite's limit
+    packs_truths = False  # into one array, as a model may have more rules than a step has columns
     max_name_bytes: int | None = None
 
     as_text = "CAST({0} AS TEXT)"
@@ -171,6 +172,10 @@ class Dialect:
         return case(is_top, values[-1], NEXT_LINE)
 
 
+class DuckDB(Dialect):
+    max_step_columns = None
+
+
 class _WithRegex(Dialect):
     """What PostgreSQL and Spark share, such as regular expressions."""
 
@@ -205,6 +210,7 @@ class Postgres(_WithRegex):
     title = "PostgreSQL"
     advice = ("Run SET jit = off first: compiling a long query takes longer than running it.",)
     max_step_columns = 1664
+    packs_truths = True
     max_name_bytes = 63
 
     # A cast must compile for the column's type, and only text is sure to. "C" ignores the locale.
@@ -261,6 +267,7 @@ class Spark(_WithRegex):
         "one method that is too long for Java to compile, and takes several times as long.",
     )
     quote = "`"
+    max_step_columns = None
     step = "AS"  # Spark does not inline a costly column that is used twice
 
     as_text = as_iso_text = "CAST({0} AS STRING)"
@@ -308,7 +315,7 @@ class Spark(_WithRegex):
         return super().type_is(cell, kind)
 
 
-DIALECTS = {"sqlite": Dialect(), "duckdb": Dialect(), "postgres": Postgres(), "spark": Spark()}
+DIALECTS = {"sqlite": Dialect(), "duckdb": DuckDB(), "postgres": Postgres(), "spark": Spark()}
 
 
 def find_dialect(name: str | None) -> Dialect:

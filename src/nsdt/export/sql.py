@@ -59,13 +59,15 @@ def select(model: RuleModel, table: str, keep: Sequence[str], dialect: str | Non
     def title(step: str) -> list[str]:
         return list(map(sql.comment, [_LINE, *titles[step], _LINE])) if step in titles else []
 
+    selected = _with_carried_columns(steps, result)
+    if (width := max(map(len, selected.values()))) > (sql.max_step_columns or width):
+        raise InputError(
+            f"the query needs {width:,} columns at once, and {dialect or 'sqlite'} allows "
+            f"{sql.max_step_columns:,}; simplify the model, keep fewer columns, or choose the "
+            "dialect duckdb or spark"
+        )
     source, parts = ".".join(map(sql.identifier, table.split("."))) + " AS t", []
-    for name, columns in _with_carried_columns(steps, result).items():
-        if len(columns) > (sql.max_step_columns or len(columns)):
-            raise InputError(
-                f"the query needs {len(columns):,} columns at once, and {sql.title} allows "
-                f"{sql.max_step_columns:,}; simplify the model, or keep fewer columns"
-            )
+    for name, columns in selected.items():
         listed = ",\n    ".join(columns)
         body = [
             f"{prefix}{name} {sql.step} (",
@@ -171,7 +173,7 @@ def _scores(
     # Classes share their rules, so each rule's truth is computed once.
     truths = {f"rule_{number}": term(number, 1) for number in numbers}
     references = list(truths)
-    if sql.max_step_columns and truths:  # there may be more rules than that
+    if sql.packs_truths and truths:
         references = [f"truths[{place}]" for place in range(1, len(truths) + 1)]
         truths = {"truths": "ARRAY[\n    " + ",\n    ".join(truths.values()) + "\n    ]"}
     per_class = weight_matrix(model.intercept, model.rules)[[0, *numbers]].T.tolist()

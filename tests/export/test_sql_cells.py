@@ -13,7 +13,7 @@ from nsdt.rules.rule import Rule
 from nsdt.ruleset import RuleSet
 from nsdt.table.cells import CellFormat, cell_text
 from nsdt.table.columns import CategoricalColumn, NumericColumn
-from tests.export.sql.databases import ENGINES, FAILURES, assert_agrees, sql_for
+from tests.export.databases import ENGINES, FAILURES, assert_agrees, sql_for
 
 pytestmark = [
     pytest.mark.parametrize("run", ENGINES),

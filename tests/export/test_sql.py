@@ -12,7 +12,7 @@ from nsdt.rules.rule import Rule, per_output
 from nsdt.ruleset import RuleSet
 from nsdt.table.columns import NumericColumn
 from nsdt.table.objectives import Gamma, Softmax
-from tests.export.sql.databases import (
+from tests.export.databases import (
     DATABASES,
     DIALECT_OF,
     ENGINES,
@@ -225,7 +225,14 @@ def test_as_many_columns_as_sqlite_allows_in_one_rule():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 1000))).add_prefix("x")
     columns = tuple(NumericColumn(name, (0.0,), -9, 9) for name in frame)
     rule = Rule(1.0, tuple(BinTable(column, "le", (1.0, 0.999), 0.0, 0) for column in columns * 2))
-    assert_agrees(in_sqlite, RuleSet(columns, "y", (0, 1), 0.0, (rule,)), frame)
+    rules = RuleSet(columns, "y", (0, 1), 0.0, (rule,))
+    assert_agrees(in_sqlite, rules, frame)
+
+    with pytest.raises(InputError, match="2,001 columns at once, and sqlite allows 2,000"):
+        rules.to_sql("customers", keep=["id"])
+    with pytest.raises(InputError, match="2,000 columns at once, and postgres allows 1,664"):
+        rules.to_sql("customers", dialect="postgres")
+    assert "keep_1" in rules.to_sql("customers", keep=["id"], dialect="duckdb")
 
 
 @pytest.mark.parametrize("run", [*DATABASES, in_postgres])

@@ -15,7 +15,7 @@ from nsdt.ruleset import RuleSet
 from nsdt.table.cells import CellFormat
 from nsdt.table.columns import CategoricalColumn, NumericColumn
 from nsdt.table.objectives import Gamma, Softmax
-from tests.export.onnx.runtime import assert_agrees, in_onnx, session_for
+from tests.export.onnx_runtime import assert_agrees, in_onnx, session_for
 from tests.rules.hand_built import (
     OBJECTIVES,
     customers,

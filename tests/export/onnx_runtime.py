@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 
-from tests.export.sql.databases import assert_same_predictions
+from tests.export.databases import assert_same_predictions
 
 
 def session_for(rules):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.export.sql import servers
+from tests.export import servers
 
 
 class ServerError(Exception):
