@@ -1,4 +1,4 @@
-"""The public face of a fitted model: its data, with explanation, editing and export."""
+"""The public `RuleSet`: a `RuleModel` with methods to explain, edit and export it."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -13,8 +13,7 @@ from nsdt.explain.plot import plot
 from nsdt.explain.reasons import reasons
 from nsdt.explain.review import review
 from nsdt.explain.scores import evaluate, gains
-from nsdt.export.onnx import write
-from nsdt.export.sql import select
+from nsdt.export import onnx, sql
 from nsdt.export.workbook import write_card
 from nsdt.fitting.refit import refitted
 from nsdt.fitting.simplify import simplified
@@ -55,6 +54,9 @@ class RuleSet(RuleModel):
     sample_weight : str or None
         If the model was fitted with row weights, their name. Methods that take labelled rows look
         for this column, and for `exposure`, in `X`.
+    tnorm : {"product", "minimum", "lukasiewicz"}
+        How a rule's truth follows from those of its conditions. Reasons, plots, the review, the
+        report, exports and `simplify` need the product.
     rules : tuple
         The most important first. Each has `weight`, `conditions`, `support`, `importance`, and
         `positive_rate` or `mean_target`, which are measured on at most 20,000 training rows.
@@ -326,7 +328,7 @@ class RuleSet(RuleModel):
             Its result has the kept columns, ``prediction``, ``p_<label>`` for each label, and
             ``unseen``, which is what `unseen` gives.
         """
-        return select(self, table, keep, dialect)
+        return sql.select(self, table, keep, dialect)
 
     def to_onnx(self, path: str | os.PathLike[str]) -> list[str]:
         """Write an ONNX graph with one input for each used column. It needs ``nsdt[onnx]``.
@@ -338,7 +340,7 @@ class RuleSet(RuleModel):
         list of str
             What each input must hold. The file's description says the same.
         """
-        return write(self, path)
+        return onnx.write(self, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a JSON file, which appears whole or not at all."""

@@ -74,6 +74,7 @@ def expected_failures(estimator):
 
 @parametrize_with_checks(
     [
+        NSDTClassifier(max_leaves=6, max_epochs=2, learning_rate=0.04, random_state=0),
         GNSDTClassifier(max_leaves=6, max_epochs=2, learning_rate=0.04, random_state=0),
         GNSDTRegressor(max_leaves=6, max_epochs=2, learning_rate=0.04, random_state=0),
         RampRulesClassifier(max_rules=6, random_state=0),

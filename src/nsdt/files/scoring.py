@@ -235,7 +235,7 @@ class _CellReader:
     def _shown_decimal(
         self, column: NumericColumn, cells: pd.Series, raw: pd.DataFrame
     ) -> DecimalMark | None:
-        """Settle a cell such as 1.234 by the rest of the file. Only a version 1 model adopts it."""
+        """Settle a cell such as 1.234 by the rest of the file, unless the format `is_recorded`."""
         if (ambiguous := find_ambiguous_number(cells)) is None:
             self._marks.survey([Candidate.of(cells.iloc[:_N_SURVEYED_ROWS], ())])
             return None

@@ -1,7 +1,7 @@
 """The base classes of all estimators: input checks, `fit`, labels and prediction.
 
 A subclass declares its settings as dataclass fields, and implements `_fit` and `_predict_proba`
-or `_predict`.
+or `_predict`. One that trains with Lightning implements `_fit_network` in place of `_fit`.
 """
 
 import copy
@@ -342,7 +342,7 @@ class NeuralRegressor(Regressor, EpochEstimator):
         X, y, sample_weight, exposure, groups, time, exposure_val
             As in `Regressor.fit`.
         X_val, y_val, sample_weight_val, callbacks, logger, checkpoint_dir
-            As in `NeuralClassifier.fit`.
+            As in `NSDTClassifier.fit`.
 
         Returns
         -------

@@ -219,7 +219,7 @@ class _Reader:
             self._start(line_number, self._weights(parts.pop(0)))
         elif self._open is None or has_weight_only or phrase.match(r"[-+−–].*") is not None:
             if weight := phrase.match(r"([-+−–]\S*).*"):
-                number(weight[0].text)  # it is no number, and this says so
+                number(weight[0].text)  # raises the error for a malformed weight
             parts = [phrase]
             if not has_weight_only:
                 self._start(line_number, None)

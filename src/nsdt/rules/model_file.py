@@ -31,16 +31,7 @@ from nsdt.table.target import Label
 FORMAT = "nsdt-rules"
 FORMAT_VERSION = 3
 
-
 _KINDS = {"numeric": ("bins", "ramp", "missing", "special"), "categorical": ("levels", "set")}
-_CLASS_OF_KIND = {
-    "bins": "BinTable",
-    "ramp": "Ramp",
-    "levels": "LevelTable",
-    "set": "LevelSet",
-    "missing": "MissingTest",
-    "special": "SpecialTest",
-}
 
 
 class _Header(BaseModel):
@@ -189,7 +180,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         fields = dict(_Contents.model_validate(document))
     except ValidationError as error:
-        raise _invalid(path, _first_fault(error, document)) from None
+        raise _invalid(path, _first_fault(error)) from None
     objective = LOSSES.get(fields["objective"]) or for_classes(len(fields["labels"]))
     return fields | {"objective": objective}
 
@@ -201,16 +192,10 @@ def _invalid(path: Path, fault: str) -> InputError:
     )
 
 
-def _first_fault(error: ValidationError, document: Any) -> str:
-    faults = error.errors(include_input=False)
-    location, message = faults[0]["loc"], faults[0]["msg"]
-    match location:
-        case ("rules", int(rule), "conditions", int(condition), *_):
-            # pydantic tries each class of condition; only the faults of the stated kind matter.
-            meant = _CLASS_OF_KIND[document["rules"][rule]["conditions"][condition]["kind"]]
-            fault = next(f for f in faults if meant in str(f["loc"][4]))
-            location, message = (*fault["loc"][:4], *fault["loc"][5:]), fault["msg"]
-    # As a repr, text that came from the file stays on one line.
-    return repr(f"{'.'.join(map(str, location))}: {message.removeprefix('Value error, ')}")[1:-1][
-        :300
-    ]
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors(include_input=False)[0]
+    location = list(map(str, fault["loc"]))
+    if location[2:3] == ["conditions"]:
+        del location[4:5]  # the condition's kind, which is no key of the file
+    text = f"{'.'.join(location)}: {fault['msg'].removeprefix('Value error, ')}"
+    return repr(text)[1:-1][:300]  # as a repr, text that came from the file stays on one line

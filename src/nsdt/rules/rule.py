@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from nsdt.limits import MAX_WEIGHT
 from nsdt.rules.conditions import BinTable, Condition, LevelTable
@@ -22,14 +23,14 @@ IDLE_TRUTH = 0.98  # conditions that are never less true than this share one pri
 
 @dataclass(frozen=True)
 class Rule:
-    """It adds `weight` times the product of its conditions' truths to the model's score.
+    """It adds `weight` times its conditions' truths, joined by the model's t-norm, to the score.
 
     With three or more classes, `weight` has one entry per class.
     The other fields describe the training rows, and play no part in prediction.
     """
 
     weight: PerOutput
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Annotated[Condition, Field(discriminator="kind")], ...]
     support: float = 0.0  # the share of rows where every condition's truth is above 0.5
     positive_rate: float | None = None  # of two classes, among those rows, if there are any
     importance: float = 0.0  # the standard deviation of the rule's contribution

@@ -1,4 +1,7 @@
-"""The contributions of rules, in float64 and bounded memory."""
+"""The contributions of rules, in float64 and bounded memory.
+
+Start at `Scorer._terms`. `FlatTables` and `JointTables` only make its products faster.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +17,8 @@ from nsdt.rules.conditions import Exact, RampBatch
 from nsdt.rules.rule import Rule, used_columns
 from nsdt.table.columns import Floats, Reading
 
+CHUNK_ROWS = 65_536  # bounds the memory
+FEW_ROWS = 128  # up to here, the number of NumPy calls sets the time, and not the work per row
 BLOCK_RULES = 4  # 32 bytes: the widest row that NumPy gathers without calling memmove
 JOINT_CODES = 768  # a table of this many rows stays in the processor's first cache
 KEPT_JOINT_CODES = 8
@@ -27,9 +32,9 @@ TNORMS: dict[str, Callable[[Floats, Floats], Floats]] = {
 }
 
 ByColumn = dict[str, NDArray[Any]]
-Terms = tuple[
-    NDArray[np.intp], Floats
-]  # some rules' indices, and their (rows, rules) contributions
+# Some rules' indices, and their (rows, rules) contributions.
+Terms = tuple[NDArray[np.intp], Floats]
+Table: TypeAlias = pd.DataFrame | Reading
 
 
 class FlatTables:
@@ -134,12 +139,6 @@ class _Group(NamedTuple):
 
 def _tables(rule: Rule) -> list[tuple[str, Floats]]:
     return [(c.column.name, c.table) for c in rule.conditions if c.kind != "ramp"]
-
-
-CHUNK_ROWS = 65_536
-FEW_ROWS = 128
-
-Table: TypeAlias = pd.DataFrame | Reading
 
 
 class Scorer:

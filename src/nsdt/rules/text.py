@@ -13,7 +13,7 @@ _KEYWORDS = re.compile(r"\b(and|or|in|is|if|not|above|below|missing|other)\b")
 
 
 def quoted(text: str) -> str:
-    """Quote a name or level that could be mistaken for part of the rule, or steer a terminal.
+    """Quote a name or level that could be mistaken for part of the rule, or has control characters.
 
     >>> print(quoted("Some college"), quoted("a, b"), quoted("black and white"))
     Some college "a, b" "black and white"
@@ -25,8 +25,9 @@ def quoted(text: str) -> str:
 
 
 def is_visible(char: str) -> bool:
-    """Whether a character is printed as it is. Any kind of space is, and so are the two joiners
-    that Persian, Indic scripts and emoji need.
+    """Whether a character is printed as it is.
+
+    Any kind of space is, and so are the two joiners that Persian, Indic scripts and emoji need.
     """
     return char.isprintable() or unicodedata.category(char) == "Zs" or char in "\u200c\u200d"
 

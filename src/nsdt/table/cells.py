@@ -46,8 +46,8 @@ class CellFormat:
     unit : str or None
         The currency or percent sign that the numbers had.
     is_recorded : bool
-        False for a model from a version 1 file, which did not record what its training table
-        showed. None then means unknown.
+        False if the model's file does not say what its training table showed. None then means
+        unknown, and the file to score may settle the decimal mark.
     first_year : int
         Two-digit years run from this year to 99 years later.
     has_suffixes : bool

@@ -83,7 +83,7 @@ class LevelMatcher:
 
     def match_cell(self, value: Any) -> str | None:
         """Return what `match` does, for a cell of any type."""
-        # A version 1 model has such levels as Python prints them: b'gold' and 0E-18.
+        # A level may be spelled as Python prints such a cell: b'gold' or 0E-18.
         if isinstance(value, bytes | Decimal) and str(value) in self.exact:
             return self.exact[str(value)]
         return self.match(cell_text(value))

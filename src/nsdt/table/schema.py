@@ -125,6 +125,15 @@ def rows_to_learn_from(n_rows: int) -> int:
     return min(10, math.ceil(n_rows / 50))
 
 
+def smoothed_means(codes: Codes, n_codes: int, targets: Floats, weight: Floats) -> Floats:
+    """Return each bin's or level's mean of (n_outputs, n_rows) targets, as (n_outputs, n_codes)."""
+    indices = codes.astype(np.intp)
+    total = np.bincount(indices, weight, minlength=n_codes)
+    sums = np.array([np.bincount(indices, weight * row, minlength=n_codes) for row in targets])
+    smoothing = 20 * total.sum() / len(codes)  # 20 rows at the overall mean steady a rare level
+    return (sums + smoothing * sums.sum(axis=1, keepdims=True) / total.sum()) / (total + smoothing)
+
+
 def _numeric_column(
     cells: pd.Series, n_bins: int, binning: str, special: tuple[float, ...]
 ) -> NumericColumn:

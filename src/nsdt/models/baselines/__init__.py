@@ -1,1 +1,1 @@
-"""The classifiers that the paper compares with."""
+"""The models that rule models are compared with, and adapters for those of your own."""

@@ -8,11 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from nsdt.models.target_means import smoothed_means
 from nsdt.table.columns import CategoricalColumn, Codes, Floats, NumericColumn
 from nsdt.table.objectives import Logistic, Objective
 from nsdt.table.rows import Rows
-from nsdt.table.schema import learn_columns, rows_to_learn_from
+from nsdt.table.schema import learn_columns, rows_to_learn_from, smoothed_means
 
 Matrix = NDArray[np.float32]
 

@@ -278,7 +278,8 @@ class NSDTClassifier(FuzzyTreeEstimator, RuleClassifier, NeuralClassifier):
         `simplify` need the product.
     operator : {"mlp", "bilinear"}, class or str
         What compares an embedding with a threshold: the paper's MLP, a bilinear form, or your own
-        `torch.nn.Module` as a class or a dotted name. `nsdt.models.nsdt.operators` describes it.
+        `torch.nn.Module` as a class or a dotted name, whose `forward(a, b)` gives one logit for
+        each pair of embeddings.
     max_leaves : int
         The maximum number of leaves of all the trees, and so of rules.
     leaves_per_tree : int

@@ -8,9 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdt.models.target_means import along_one_axis, smoothed_means
 from nsdt.table.columns import Codes, Column, Floats
-from nsdt.table.schema import rows_to_learn_from
+from nsdt.table.schema import rows_to_learn_from, smoothed_means
 
 Ints = NDArray[np.intp]
 OperatorName = Literal["le", "gt", "be"]  # the paper's names for ≤, > and ∈ ("belongs to")
@@ -47,7 +46,7 @@ def learn_features(
 def _learn_feature(column: Column, codes: Codes, targets: Floats, weight: Floats) -> Feature:
     counts = np.bincount(codes, minlength=column.n_codes)
     means = smoothed_means(codes, column.n_codes, targets, weight)
-    rate = along_one_axis(means, counts.astype(float))
+    rate = _along_one_axis(means, counts.astype(float))
 
     has_token = counts >= rows_to_learn_from(len(codes))  # the last code is for missing values
     if column.type == "numeric":
@@ -64,6 +63,22 @@ def _learn_feature(column: Column, codes: Codes, targets: Floats, weight: Floats
     token_of_code = np.cumsum(has_token) - 1
     token_of_code[~has_token] = token_of_code[fallback_code]
     return Feature(column, token_of_code, order.argsort(kind="stable").argsort())
+
+
+def _along_one_axis(means: Floats, counts: Floats) -> Floats:
+    """Reduce (n_outputs, n_codes) means to one number per code.
+
+    Many classes are projected on their first principal component, as in Coppersmith, Hong and
+    Hosking 1999 (https://doi.org/10.1023/A:1009869804967).
+
+    >>> means = np.array([[0.8, 0.1, 0.5], [0.1, 0.8, 0.4], [0.1, 0.1, 0.1]])
+    >>> int(_along_one_axis(means, np.ones(3)).argsort()[1])  # the mixed level lies between
+    2
+    """
+    if len(means) == 1:
+        return means[0]
+    axis = np.linalg.eigh(np.cov(means, aweights=counts, ddof=0)).eigenvectors[:, -1]
+    return axis * np.sign(axis[np.abs(axis).argmax()]) @ means  # LAPACK leaves the sign open
 
 
 def lookup(codes: Codes, tables: list[Ints], dtype: type) -> NDArray[np.generic]:
