@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -259,6 +260,12 @@ def test_ramp_rules_go_through_every_command(nsdt, X):
     assert nsdt(*points, "--out", "card.xlsx").status == 0
     sheets = pd.read_excel("card.xlsx", sheet_name=None, header=None, engine="calamine").values()
     assert any("points" in sheet.to_csv() for sheet in sheets)
+    assert nsdt(*points, "--out", "card.xlsx").status == 0
+    book = openpyxl.load_workbook("card.xlsx")
+    book.active["Z1"] = "agreed"
+    book.save("card.xlsx")
+    assert "may hold edits" in nsdt(*points, "--out", "card.xlsx").err
+    assert openpyxl.load_workbook("card.xlsx").active["Z1"].value == "agreed"
     assert "has no points" in nsdt(*points, "--out", "card.txt").err
     assert "three numbers" in nsdt(*points[:-1], "600").err
 

@@ -218,10 +218,24 @@ def test_numbers_that_may_be_ticked_boxes_raise_a_question(write):
     assert read_training(path, "y", ReadOptions(numeric=("boxes",))).X["boxes"][0] == 1.2
 
 
-@pytest.mark.parametrize("drop", [(), ("change",)])
-def test_dropping_a_column_does_not_change_how_another_is_read(write, drop):
+@pytest.mark.parametrize("options", [{}, {"drop": ("change",)}, {"categorical": ("change",)}])
+def test_an_option_for_one_column_does_not_change_how_another_is_read(write, options):
     path = write("price,change,y\n" + '131.500,"0,25%",0\n98.250,"-1,10%",1\n' * 4)
-    assert read_training(path, "y", ReadOptions(drop=drop)).X["price"][0] == 131_500
+    assert read_training(path, "y", ReadOptions(**options)).X["price"][0] == 131_500
+
+
+@pytest.mark.parametrize("name", ["items_num", "total number", "account"])
+def test_spread_numbers_whose_name_may_mean_an_amount_raise_a_question(read_column, name):
+    with pytest.raises(InputError, match="an id or an amount; give it to --drop or to --numeric"):
+        read_column(SCATTERED - 9_900, name)
+    assert name not in read_column(SCATTERED, name).X  # ids have one width
+
+
+@pytest.mark.parametrize("role", ["sample_weight", "exposure"])
+def test_a_summary_with_one_row_for_each_level_keeps_its_levels(write, role):
+    rows = [f"{zone},{100 + i},{i}.5" for i, zone in enumerate("abcdef")]
+    table = read_training(write("\n".join(["zone,n,y", *rows])), "y", **{role: "n"})
+    assert table.X["zone"].tolist() == list("abcdef")
 
 
 def test_long_numbers_that_never_repeat_raise_a_question(read_column):

@@ -42,6 +42,16 @@ def test_a_column_of_customers_raises_the_question_of_groups(read, y, name, cell
     assert list(read(table, ReadOptions(**{keep: (name,)})).frame) == [name, "spend"]
 
 
+@pytest.mark.parametrize(
+    ("name", "cells"), [("contact", [f"h{n}@x.org" for n in WHO]), ("customer_id", WHO)]
+)
+def test_dropping_a_persons_id_suggests_groups(tmp_path, name, cells):
+    path = tmp_path / "rows.csv"
+    pd.DataFrame({name: cells, "spend": SPEND, "y": LABELS}).to_csv(path, index=False)
+    (notice,) = read_problem(path, "y", ReadOptions(drop=(name,)))[0].notices
+    assert f"give --group {name!r} instead" in notice
+
+
 def test_a_second_name_for_the_groups_is_no_feature_either(read):
     table = {"key": WHO, "holder": [f"h{n}" for n in WHO], "salary": 7 * WHO, "y": LABELS}
     with pytest.raises(InputError, match=r"column 'holder'.*give it to --drop"):

@@ -90,3 +90,9 @@ def test_the_group_and_the_time_are_not_features(write):
     assert table.time.dt.month.tolist() == [1, 2]
     with pytest.raises(InputError, match="on line 4, and --time needs a date or a number"):
         read_training(write(text.replace(",3,", ",3,1")), "y", time="when")
+
+
+def test_many_blanks_among_gains_and_losses_raise_a_question(write):
+    rows = [f"{i % 7},{'' if i % 2 else i - 20.5}" for i in range(60)]
+    with pytest.raises(InputError, match="never 0; give --blank-target zero"):
+        read_training(write("\n".join(["x,y", *rows])), "y", task="regression")

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from nsdt.errors import InputError
+from nsdt.table.objectives import LOSSES
 from nsdt.table.rows import Rows
 from nsdt.table.target import Target
 
@@ -80,6 +81,24 @@ def test_whole_weights_of_distinct_people_stay_on_one_side(most):
     assert (
         len(rows_of(np.arange(60) % 2, rng.random((60, 3)), sample_weight=weight).ungrouped()) == 60
     )
+
+
+@pytest.mark.parametrize("has_amounts", [False, True])
+@pytest.mark.parametrize("n_values", [(10**6, 2), (60, 2, 4)])
+def test_surveyed_people_with_few_columns_stay_on_one_side(n_values, has_amounts):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, n_values, (300, len(n_values))))
+    target = Target("y", LOSSES["squared_error"]) if has_amounts else Target.of_classes("y", [0, 1])
+    y = rng.normal(size=300) if has_amounts else rng.integers(0, 2, 300)
+    assert len(Rows.check(frame, target, y, rng.integers(20, 60, 300)).ungrouped()) == 300
+
+
+@pytest.mark.parametrize("rate", [0.003, 0.4])
+def test_a_large_table_of_counts_is_divided(rate):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, (60, 2, 4), (20_000, 3))
+    cells, counts = np.unique(np.c_[X, rng.random(len(X)) < rate], axis=0, return_counts=True)
+    assert len(rows_of(cells[:, 3], cells[:, :3], sample_weight=counts).ungrouped()) == len(X)
 
 
 @pytest.mark.parametrize(

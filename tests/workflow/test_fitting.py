@@ -99,6 +99,13 @@ def test_six_rows_of_counts_give_the_true_rates(csv):
     assert (outcome.rules.sample_weight, outcome.rules.notes["n_training_rows"]) == ("n", 6)
 
 
+def test_counted_means_are_followed_and_their_scores_are_explained(csv):
+    means = {"zone": list("abcdef"), "y": [100.5, 200, 150, 400, 50, 80], "n": [70, 20, 30] * 2}
+    outcome = fit_file(csv(pd.DataFrame(means)), "y", sample_weight="n")
+    assert outcome.rules.predict({"zone": means["zone"]}) == pytest.approx(means["y"], rel=0.02)
+    assert any("both trained on and scored" in warning for warning in outcome.warnings)
+
+
 def test_customers_stay_on_one_side_and_their_emails_out_of_the_model(csv, fits, tmp_path):
     rng = np.random.default_rng(0)
     customers = noise(400).assign(age=rng.integers(18, 80, 400))

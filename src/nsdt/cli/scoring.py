@@ -198,6 +198,7 @@ def rules(
     ] = None,
 ) -> None:
     """Print a model, or write ramp rules as a workbook or as text to edit."""
+    from nsdt.export.workbook import is_unedited_card
     from nsdt.files.text import read_text_file
     from nsdt.rules.editing import is_unedited
 
@@ -209,17 +210,18 @@ def rules(
     if top is not None:
         raise InputError("--out writes every rule; leave out --top, and delete rules in the text")
     check_out(out, model)
-    if out.suffix.lower() == ".xlsx":
+    is_card = out.suffix.lower() == ".xlsx"
+    if out.exists() and out.stat().st_size:
+        old = "" if is_card else read_text_file(out).replace("\r\n", "\n")
+        if not (is_unedited_card(out) if is_card else is_unedited(old)):
+            raise InputError(f"{out} may hold edits; delete it, or choose another --out")
+    if is_card:
         loaded.to_excel(out, points=scale)
         say(f"Wrote {out}: the card of {count_of(len(loaded), 'rule')}")
         return
     if points is not None:
         raise InputError("the text to edit has no points; end --out in .xlsx, or leave it out")
-    text = loaded.to_text()
-    old = read_text_file(out).replace("\r\n", "\n") if out.exists() else ""
-    if old and not is_unedited(old):
-        raise InputError(f"{out} may hold edits; delete it, or choose another --out")
-    write_text(out, text)
+    write_text(out, loaded.to_text())
     say(f"Wrote {out}: {count_of(len(loaded), 'rule')}, to edit for nsdt refit --rules")
 
 

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
@@ -24,6 +27,7 @@ Line = dict[str, tuple[Any, str]]  # by heading, a cell's value and its number f
 LABEL_WIDTH = 46
 NUMBER_WIDTH = 13
 MAX_CELL_CHARACTERS = 32_767  # Excel's limit
+NEVER_SAVED = datetime(2001, 1, 1)  # a card's time of last change, until a spreadsheet saves it
 
 
 def write_card(
@@ -31,6 +35,7 @@ def write_card(
 ) -> None:
     """Do what `RuleSet.to_excel` documents."""
     from openpyxl import Workbook
+    from openpyxl.writer.excel import ExcelWriter
 
     if Path(path).suffix.lower() != ".xlsx":
         raise InputError(f"{Path(path).name} would hold a workbook; end the name in .xlsx")
@@ -52,8 +57,17 @@ def write_card(
     sheet.sheet_view.showGridLines = False
     sheet.sheet_properties.pageSetUpPr.fitToPage = True
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
-    with atomic_path(path) as scratch:
-        book.save(scratch)
+    book.properties.modified = NEVER_SAVED  # `book.save` would set it
+    with atomic_path(path) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as archive:
+        ExcelWriter(book, archive).write_data()
+
+
+def is_unedited_card(path: Path) -> bool:
+    """Whether this is a card that no program has saved since `write_card` wrote it."""
+    with suppress(BadZipFile, KeyError), ZipFile(path) as archive:
+        stamp = f">{NEVER_SAVED.isoformat()}Z</dcterms:modified>"
+        return stamp.encode() in archive.read("docProps/core.xml")
+    return False
 
 
 def _blocks(model: RuleModel, shown: Card) -> Iterator[tuple[str, list[Line]]]:

@@ -39,6 +39,7 @@ from nsdt.table.quantities import (
 _N_TOP_ROWS = 1000
 _MANY_VALUES = 20  # with fewer, a column is never free text or a person's id
 _TIME_NAME = re.compile("(?i)date|time|year|month|week|day")
+_QUANTITY_NAME = re.compile(r"(?i)(num|number|no|nr|account)\W*$")  # of an id, or of an amount
 _DATE_NAME = re.compile(r"(?i)date|birth|dob\b")
 _NUMBER_WITH_WORD = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]+)")
 # As a spreadsheet counts days: the years 2000 to 2034, and 1920 to 2068.
@@ -113,22 +114,24 @@ def _may_be_lists(cells: pd.Series) -> bool:
     return has_few and bool(text_of(cells).str.fullmatch(r"[1-9]\d*(?:,[1-9]\d*)*").all())
 
 
-def decide(candidate: Candidate, marks: DecimalMarks, options: ReadOptions) -> FileColumn:
-    """Take a column as what its cells look like."""
+def decide(
+    candidate: Candidate, marks: DecimalMarks, options: ReadOptions, *, are_cells: bool = False
+) -> FileColumn:
+    """Take a column as what its cells look like. With `are_cells`, a row may sum up a level."""
     cells, kind = candidate.cells, candidate.kind
     if not candidate.is_present.any():
         return FileColumn(cells.name, "left out", "empty")
     if personal := as_personal(candidate):
         return personal
     if kind is None:
-        return _text(candidate)
+        return _text(candidate, are_cells)
     cell_format, read = read_as(candidate, kind, marks, options)
     if read.is_unreadable.any():
         strays = cells[read.is_unreadable]
         if candidate.has_strays(read):
             raise InputError(_stray_message(strays, candidate.present, kind))
         notice = f"{describe_cell(strays)}, so it is taken as text, not as {kind}s"
-        column = _text(candidate)
+        column = _text(candidate, are_cells)
         return replace(column, notices=[notice, *column.notices])
     if kind == "date":
         return _quantities(cells, kind, cell_format, read)
@@ -207,11 +210,11 @@ def _quantities(
     return FileColumn(cells.name, kind, detail, values, cell_format)
 
 
-def _text(candidate: Candidate) -> FileColumn:
+def _text(candidate: Candidate, are_cells: bool) -> FileColumn:
     cells, present = candidate.cells, candidate.present
     n_distinct, is_named = present.nunique(), is_named_like_an_id(cells.name)
     notices = _suffix_notices(present) if n_distinct > _MANY_VALUES else []
-    is_unique = n_distinct == len(cells) and (n_distinct >= 5 or is_named)
+    is_unique = n_distinct == len(cells) and (is_named or (n_distinct >= 5 and not are_cells))
     if is_unique or n_distinct > max(len(present) / 2, _MANY_VALUES):
         detail = f"an id or free text ({n_distinct:,} different values in {len(present):,} cells)"
         return FileColumn(cells.name, "left out", detail, notices=notices, is_id=is_named)
@@ -243,22 +246,30 @@ def _is_numeric_id(values: pd.Series) -> bool:
     if len(numbers) < 5 or not np.isfinite(numbers).all() or (numbers % 1).any():
         return False
     low, high, share_distinct = numbers.min(), numbers.max(), values.nunique() / len(numbers)
+    lowest, highest = f"{low:.0f}", f"{high:.0f}"
+    counts_rows = bool(high - low < 1.2 * len(numbers))
     if is_named_like_an_id(values.name):
-        return bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
+        is_id = bool(share_distinct > (0.5 if len(numbers) > 100 else 0.9))
+        is_spread = len(lowest) < len(highest) and not counts_rows
+        if is_id and is_spread and _QUANTITY_NAME.search(values.name):
+            raise _id_or_amount(values, f"whole numbers from {lowest} to {highest}")
+        return is_id
     if share_distinct < 0.99 or len(numbers) < 20 or low < 0 or _TIME_NAME.search(values.name):
         return False
-    lowest, highest = f"{low:.0f}", f"{high:.0f}"
     is_unix_time = len(highest) in (10, 13, 16, 19) and highest < "3"  # in seconds or finer
     is_compact_date = len(highest) in (8, 12, 14) and lowest >= "19" and highest < "21"  # 20240131
     if is_unix_time or is_compact_date:
         return False
-    counts_rows = bool(high - low < 1.2 * len(numbers))
     if not counts_rows and len(lowest) == len(highest) >= 9:
-        raise InputError(
-            f"column {values.name!r} has a different number of {len(highest)} digits in each row, "
-            "which may be an id or an amount; give it to --drop or to --numeric"
-        )
+        raise _id_or_amount(values, f"a different number of {len(highest)} digits in each row")
     return counts_rows
+
+
+def _id_or_amount(values: pd.Series, has: str) -> InputError:
+    return InputError(
+        f"column {values.name!r} has {has}, which may be an id or an amount; give it to --drop or "
+        "to --numeric"
+    )
 
 
 def _may_be_serials(name: str, values: NDArray[np.float64]) -> bool:

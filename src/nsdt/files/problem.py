@@ -60,8 +60,7 @@ def read_problem(
     rows = labelled_rows(table.X, response, y, table.named, groups=table.groups, time=table.time)
     if np.ptp(rows.y) == 0:
         raise InputError(f"the target {name!r} is the same in every row; choose another")
-    _check_hidden_groups(table, rows, options)
-    return table, rows
+    return replace(table, notices=table.notices + _check_hidden_groups(table, rows, options)), rows
 
 
 def _stated_task(
@@ -97,10 +96,11 @@ def _check_stray_labels(y: pd.Series) -> None:
         )
 
 
-def _check_hidden_groups(table: TrainingTable, rows: Rows, options: ReadOptions) -> None:
+def _check_hidden_groups(table: TrainingTable, rows: Rows, options: ReadOptions) -> list[str]:
     """Stop at a column that seems to name customers, whose rows a random split would separate.
 
-    Ids that were left out count too, since a customer's other columns identify it as well.
+    Ids that were left out count too, since a customer's other columns identify it as well. One
+    that was given to --drop gets the returned notice instead, as that is an answer.
     """
     levels = dict(table.X.select_dtypes("category").items())
     has_split = rows.groups is not None or rows.time is not None
@@ -113,8 +113,13 @@ def _check_hidden_groups(table: TrainingTable, rows: Rows, options: ReadOptions)
     ]
     declared = set(map(name_key, (*options.categorical, *options.numeric)))
     if not found or declared & set(map(name_key, found)):
-        return
-    name = found[0]
+        return []
+    name = next((n for n in found if name_key(n) not in map(name_key, options.drop)), None)
+    if name is None:
+        return [
+            f"{found[0]!r} is dropped, but the rows of one person are still both trained on and "
+            f"scored, so the scores may be too high; give --group {found[0]!r} instead"
+        ]
     has = (
         f"column {name!r} has {columns[name].nunique():,} values that repeat, and "
         f"{rows.target.name!r} hardly varies within each, so a model could learn them by heart"

@@ -167,6 +167,7 @@ def _read_columns(
     settle the decimal mark of an earlier one. `raw` is emptied, to free the text as it is read.
     """
     declared = {index for index, cells in raw.items() if _is_declared_levels(cells, index, roles)}
+    are_cells = bool({"row weight", "exposure"} & set(roles.special.values()))
     taken, candidates, ids = {}, {}, {}
     for index in list(raw):
         cells, codes = raw.pop(index), roles.codes[index]
@@ -175,8 +176,6 @@ def _read_columns(
             taken[index] = replace(as_levels(_trimmed(cells), codes), kind=role, detail="")
         elif not role and index in roles.dropped:
             taken[index] = FileColumn(cells.name, "left out", "by --drop")
-            if is_string_dtype(cells.dtype):  # it still shows how the file writes numbers
-                marks.survey([Candidate.of(_trimmed(cells), codes)])
         elif not role and pa.types.is_nested(_arrow_type(cells)):
             taken[index] = FileColumn(cells.name, "left out", "lists or records")
         elif not role and index in roles.categorical:
@@ -184,6 +183,12 @@ def _read_columns(
         else:
             candidates[index] = Candidate.of(_trimmed(cells), codes)
             marks.survey([] if index in declared else [candidates[index]])
+        if index in taken and not pa.types.is_nested(_arrow_type(cells)):
+            # Whatever it is taken as, it shows the file's decimal mark, and whose rows these are.
+            candidate = Candidate.of(_trimmed(cells), codes)
+            marks.survey([candidate] if is_string_dtype(cells.dtype) else [])
+            if taken[index].kind == "left out" and as_personal(candidate):
+                ids[cells.name] = candidate.cells.where(candidate.is_present)
         pa.default_memory_pool().release_unused()
     for index in list(candidates):
         candidate = candidates.pop(index)
@@ -194,7 +199,7 @@ def _read_columns(
         elif index in roles.numeric:
             taken[index] = as_numbers(candidate, marks, options)
         else:
-            taken[index] = decide(candidate, marks, options)
+            taken[index] = decide(candidate, marks, options, are_cells=are_cells)
         if taken[index].kind == "left out" and not candidate.present.is_unique:
             ids[candidate.cells.name] = candidate.cells.where(candidate.is_present)
         pa.default_memory_pool().release_unused()

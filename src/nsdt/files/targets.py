@@ -45,7 +45,7 @@ def fill_blanks(cells: pd.Series, codes: Collection[str], meaning: str | None) -
 
 def check_blanks(cells: pd.Series, y: pd.Series, codes: Collection[str]) -> None:
     """Ask for --blank-target if the blank `cells` could be the zeros that `y` lacks."""
-    if y.empty or y.dtype.kind not in "if" or y.min() <= 0:
+    if y.empty or y.dtype.kind not in "if" or (y == 0).any():
         return
     blank = cells.index[_is_blank(cells, codes)]
     is_count = y.dtype.kind == "f" and y.min() == 1 and not (y % 1).any()

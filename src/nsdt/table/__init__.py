@@ -1,1 +1,1 @@
-"""Columns of a table: how each reads its cells, and its bins or levels."""
+"""A table: its columns and their cells, its target, and its rows with their splits."""

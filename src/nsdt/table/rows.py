@@ -24,6 +24,7 @@ Mask = NDArray[np.bool_]
 MAX_HELD_OUT = 50_000  # more rows than this add time and no precision
 MAX_UNGROUPED_ROWS = 200_000  # larger counts are scaled down, and weights make up the rest
 TIMES_CHANCE = 3  # copies are this many times as frequent as independent columns would make them
+MAX_PLAIN_CELLS = 100  # up to here, a table of counts may have one target in each cell
 MAX_COPY_SHARE = 0.02  # a row that fills more of a table is a common case, not a copy
 
 
@@ -126,16 +127,33 @@ class Rows:
     def repeats(self) -> NDArray[np.intp]:
         """Return how many rows each row stands for in `ungrouped`.
 
-        Whole-number weights are counts. They are not expanded if that would make mostly copies,
-        as with survey weights on distinct people, because a split keeps copies together.
+        Whole-number weights are counts, unless each row is one observation. A split that divided
+        a surveyed person would train on the very answer that it scores.
         """
         counts, ones = self.sample_weight, np.ones(len(self), dtype=np.intp)
         if counts is None or (counts <= 1).all() or (counts != counts.round()).any():
             return ones
-        _, is_copy = _find_copies(self.frame, self.y, counts)
-        if counts[is_copy].sum() > counts[counts > 1].sum() / 2:
+        if self._are_single_observations(counts):
             return ones
         return np.ceil(counts * min(1, MAX_UNGROUPED_ROWS / counts.sum())).astype(np.intp)
+
+    def _are_single_observations(self, counts: Floats) -> bool:
+        """Whether the counted rows would agree more than different people do.
+
+        They would if they share unusual features, or an amount that no other row has, or if a
+        rarer class mostly has its cells to itself.
+        """
+        firsts, is_copy = _find_copies(self.frame, self.y, counts)
+        if counts[is_copy].sum() > counts[counts > 1].sum() / 2:
+            return True
+        if len(self) <= MAX_PLAIN_CELLS:
+            return False
+        values, _ = pd.factorize(self.y)
+        if values.max() > len(self) / 2:
+            return True
+        is_rarer = (values != np.bincount(values, counts).argmax()) & (counts > 1)
+        is_alone = (np.bincount(firsts, self.y != self.y[firsts]) == 0)[firsts]
+        return bool(counts[is_rarer & is_alone].sum() > counts[is_rarer].sum() / 2)
 
     def ungrouped(self) -> Self:
         """Return the rows with each one repeated as often as its count says."""

@@ -37,6 +37,18 @@ def copy_notices(rows: Rows) -> list[str]:
     ]
 
 
+def divided_mean_warnings(rows: Rows) -> list[str]:
+    """Warn if the counted rows hold means, which a split puts on both of its sides."""
+    if rows.target.labels or rows.groups is not None or rows.time is not None:
+        return []
+    if rows.frame.duplicated().any():
+        return []
+    return [
+        f"each row's {rows.target.name!r} is both trained on and scored, as its count is divided; "
+        "the scores show how well the model follows these rows, and --test how it does on new ones"
+    ]
+
+
 def rare_class_warnings(rows: Rows) -> list[str]:
     labels = rows.target.labels
     if len(labels) <= 2:

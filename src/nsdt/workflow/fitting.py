@@ -196,6 +196,7 @@ def fit_file(
     folds = [] if cv is None else holdout.folds(units, cv, seed)
     leaks = cautions.leak_warnings(rows.frame, rows.y, rows.objective)
     noted = cautions.rare_class_warnings(units)
+    noted += cautions.divided_mean_warnings(rows) if units is not rows and split else []
     found += [*noted, *leaks.values()]
     found += cautions.copy_notices(rows) if units is rows and (split or folds) else []
     if before_training:
