@@ -185,3 +185,9 @@ def test_options_survive_json():
 def test_invalid_options_are_refused(plain):
     with pytest.raises(InputError):
         ReadOptions.from_dict(plain)
+
+
+def test_a_binary_column_can_be_dropped(tmp_path):
+    path = tmp_path / "table.parquet"
+    pd.DataFrame({"x": [1, 2], "photo": [b"\xff", b"\xfe"], "y": [0, 1]}).to_parquet(path)
+    assert list(read_training(path, "y", ReadOptions(drop=("photo",))).X) == ["x"]

@@ -106,6 +106,14 @@ def test_counted_means_are_followed_and_their_scores_are_explained(csv):
     assert any("both trained on and scored" in warning for warning in outcome.warnings)
 
 
+def test_a_model_remembers_that_blank_targets_are_zeros(csv):
+    path = csv(noise(60).assign(y=[None, None, None, 0, 1, 2] * 10))
+    rules = fit_file(path, "y", loss="poisson", reading=ReadOptions(blank_target="zero")).rules
+    assert refit_file(rules, path).rules.predict(noise(60)).mean() == pytest.approx(0.5, abs=0.01)
+    skipped = refit_file(rules, path, reading=ReadOptions(blank_target="skip")).rules
+    assert skipped.notes["n_training_rows"] == 30
+
+
 def test_customers_stay_on_one_side_and_their_emails_out_of_the_model(csv, fits, tmp_path):
     rng = np.random.default_rng(0)
     customers = noise(400).assign(age=rng.integers(18, 80, 400))

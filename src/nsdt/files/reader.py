@@ -183,10 +183,10 @@ def _read_columns(
         else:
             candidates[index] = Candidate.of(_trimmed(cells), codes)
             marks.survey([] if index in declared else [candidates[index]])
-        if index in taken and not pa.types.is_nested(_arrow_type(cells)):
+        if index in taken and (is_string_dtype(cells.dtype) or cells.dtype.kind in "iu"):
             # Whatever it is taken as, it shows the file's decimal mark, and whose rows these are.
             candidate = Candidate.of(_trimmed(cells), codes)
-            marks.survey([candidate] if is_string_dtype(cells.dtype) else [])
+            marks.survey([candidate])
             if taken[index].kind == "left out" and as_personal(candidate):
                 ids[cells.name] = candidate.cells.where(candidate.is_present)
         pa.default_memory_pool().release_unused()

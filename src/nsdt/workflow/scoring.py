@@ -131,6 +131,9 @@ def read_labelled(
     also: Sequence[Column] = (),
 ) -> Labelled:
     """Read the rows that have a target. The file needs the model's exposure, if it has one."""
+    noted = rules.notes.get("reading")  # notes are free-form
+    if isinstance(noted, dict) and noted.get("blank_target") == "zero":
+        options = replace(options, blank_target=options.blank_target or "zero")
     cell_format = CellFormat(rules.target_missing_codes, rules.target_decimal)
     target: Column = NumericColumn(rules.target, (), 0, 0, cell_format=cell_format)
     if labels := tuple(map(cell_text, rules.labels)):
