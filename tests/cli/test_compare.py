@@ -284,3 +284,13 @@ def test_a_plot_has_the_means_against_a_setting_or_a_metric(nsdt, tmp_path):
     (axes,) = plot(Sweep(records), "n_conditions").axes
     points = sorted(each.lines[0].get_xydata().tolist() for each in axes.containers)
     assert points == [[[21, 0.7]], [[41, 0.7]], [[161, 0.7]]]
+
+
+def test_one_of_several_metrics_that_no_run_has_is_left_out(nsdt, tmp_path):
+    save(tmp_path, [record(), record(model="my_gnsdt")])
+    options = ["--baseline", "gnsdt", "--verdicts", "--metric", "auc", "--metric"]
+    outcome = nsdt("compare", tmp_path, *options, "valid_categorical")
+    assert outcome.status == 0
+    assert "left out: no run has the metric 'valid_categorical'" in outcome.err
+    assert "auc" in outcome.out
+    assert nsdt("compare", tmp_path, *options, "valid_categorial").status == 1

@@ -391,7 +391,7 @@ class Comparison:
     sweep: Sweep
     table: Table  # the one that --out writes
     verdicts: Table | None  # printed below it
-    left_out: list[str]  # damaged records, and models that could not be ranked
+    left_out: list[str]  # damaged records, absent metrics, and models that could not be ranked
     mixed_source: list[str]  # settings whose runs were made by different source code
 
 
@@ -399,16 +399,20 @@ def recorded_metrics(sweep: Sweep) -> list[str]:
     return [name for name in METRICS if sweep.values(sweep.records, name)]
 
 
-def _check_metrics(sweep: Sweep) -> None:
-    for metric in filter(None, sweep.metrics):
-        wanted = f"val_{metric}" if metric in SCORES else metric  # a trial has no test score
-        if metric not in METRICS or not sweep.values(sweep.records, wanted):
-            names = (name.removeprefix("val_") for name in recorded_metrics(sweep))
-            hint = "; it needs runs with noise and without" if metric == "noise_drop" else ""
-            raise InputError(
-                f"no run has the metric {metric!r}{hint}; choose from "
-                f"{', '.join(dict.fromkeys(names))}"
-            )
+def _with_recorded_metrics(sweep: Sweep, notices: list[str]) -> Sweep:
+    """Drop each metric that no run has, with a notice. Refuse an unknown one, or all of them."""
+    recorded = recorded_metrics(sweep)
+    # A trial has no test score, and is shown with its validation score.
+    absent = [m for m in sweep.metrics if m and m not in recorded and f"val_{m}" not in recorded]
+    kept = [metric for metric in sweep.metrics if metric not in absent]
+    for metric in absent:
+        hint = "; it needs runs with noise and without" if metric == "noise_drop" else ""
+        problem = f"no run has the metric {metric!r}{hint}"
+        if metric not in METRICS or not kept:
+            names = dict.fromkeys(name.removeprefix("val_") for name in recorded)
+            raise InputError(f"{problem}; choose from {', '.join(names)}")
+        notices.append(problem)
+    return Sweep(sweep.records, kept)
 
 
 def _check_baseline(records: list[Record], baseline: str) -> None:
@@ -436,7 +440,7 @@ def compare_runs(
         raise InputError("--ranks ranks by one metric; give --metric once")
     records, left_out = require_records(results_dir)
     sweep = Sweep(records, [name.removeprefix("test_") for name in metrics] or [None])
-    _check_metrics(sweep)
+    sweep = _with_recorded_metrics(sweep, left_out)
     below = None
     if baseline is not None:
         _check_baseline(records, baseline)
