@@ -108,23 +108,23 @@ def test_a_job_that_is_killed_points_to_its_output(lab):
 def test_a_job_that_can_never_start_gets_a_warning(lab):
     sweep = lab.start(f"{SWEEP} hydra.launcher.timeout_min=9999", POLL_OFTEN)
     lab.wait_for(lambda: "cannot start" in sweep.output(), sweep)
-    assert "hydra.launcher.timeout_min" in sweep.output()
+    assert "PartitionTimeLimit" in sweep.output()
+    assert ".timeout_min" in sweep.output()
 
 
 @pytest.mark.parametrize(
-    ("mistake", "key"),
+    ("mistake", "reason", "key"),
     [
-        ("hydra.launcher.partition=gpu", "hydra.launcher.partition"),
-        ("hydra.launcher.gpus_per_node=1", "hydra.launcher.gpus_per_node"),
-        ("hydra.launcher.mem_gb=999", "hydra.launcher.mem_gb"),
-        ("hydra.launcher.constraint=a100", "hydra.launcher.constraint"),
-        ("+hydra.launcher.additional_parameters.nonsense=1", "--cfg hydra"),
+        ("hydra.launcher.partition=gpu", "invalid partition", ".partition"),
+        ("hydra.launcher.gpus_per_node=1", "gres", ".gpus_per_node (null for no GPU)"),
+        ("+hydra.launcher.additional_parameters.nonsense=1", "nonsense", "--cfg hydra"),
     ],
 )
-def test_a_refusal_names_the_key_to_change(lab, mistake, key):
+def test_a_refusal_gives_slurms_reason_and_the_keys_to_check(lab, mistake, reason, key):
     outcome = lab.run(f"{SWEEP} {mistake}")
     assert outcome.status == 1
     message = outcome.err.splitlines()[-1]
     assert message.startswith("error: SLURM refused the jobs")
+    assert reason in message
     assert key in message.rpartition("); ")[2]
     assert "same command" not in message

@@ -3,7 +3,6 @@
 It asks `squeue`, since `sacct` needs a database of accounts that many clusters lack.
 """
 
-import re
 import shutil
 import subprocess
 import sys
@@ -40,24 +39,11 @@ ENDED_STATES = {
     "PREEMPTED",
     "TIMEOUT",
 }
-# What sbatch says of a refused job, or squeue of one that can never start, and what to do about
-# it. The first match counts.
-REMEDIES = {
-    r"unable to contact|socket timed out": "try again when SLURM answers",
-    r"MaxSubmit|job array": "submit fewer at a time, with hydra.sweeper.max_batch_size",
-    r"MaxWall|time limit is|PartitionTimeLimit": "lower hydra.launcher.timeout_min",
-    r"invalid account|AccountNotAllowed": "change hydra.launcher.account",
-    r"invalid qos|QOSNotAllowed": "change hydra.launcher.qos",
-    r"gres|gpu": "change hydra.launcher.gpus_per_node (null for no GPU)",
-    r"memory|MaxMem": "lower hydra.launcher.mem_gb",
-    r"cpu count|processors|MaxCpu": "lower threads or hydra.launcher.cpus_per_task",
-    r"invalid feature": "change hydra.launcher.constraint",
-    r"node configuration|PartitionConfig": (
-        "change hydra.launcher.partition, or lower threads or hydra.launcher.timeout_min, "
-        ".mem_gb or .gpus_per_node"
-    ),
-    r"partition": "change hydra.launcher.partition (sinfo lists them)",
-}
+REMEDY = (
+    "check hydra.launcher.partition, .account, .gpus_per_node (null for no GPU), .mem_gb and "
+    ".timeout_min, or submit fewer at a time with hydra.sweeper.max_batch_size; "
+    "`--cfg hydra -p hydra.launcher` lists all the keys"
+)
 
 
 class QueueError(Exception):
@@ -148,7 +134,7 @@ class SlurmDispatcher:
                 if status.reason in NEVER_STARTS:
                     self._warn_once(
                         f"job {array_ids([job_id])[0]} cannot start ({status.reason}); "
-                        f"scancel it, and {remedy(status.reason)}"
+                        f"scancel it, and {REMEDY}"
                     )
             elif job_id not in ended_at:
                 ended_at[job_id] = now  # look once more: SLURM may be about to requeue it
@@ -220,22 +206,8 @@ def submit(
         jobs = executor.map_array(run_one_job, *zip(*calls, strict=True))
     except FailedJobError as error:
         cause = "; ".join(line.removeprefix("sbatch: error: ") for line in str(error).splitlines())
-        raise RunError(f"SLURM refused the jobs ({cause}); {remedy(cause)}") from None
+        raise RunError(f"SLURM refused the jobs ({cause}); {REMEDY}") from None
     return [job.job_id for job in jobs]
-
-
-def remedy(complaint: str) -> str:
-    """What to change, given SLURM's reason for not running a job.
-
-    >>> remedy("Batch job submission failed: Invalid account or account/partition combination")
-    'change hydra.launcher.account'
-    """
-    # A name that the user chose, as in "invalid partition specified: gpu", is not a reason.
-    complaint = re.sub(r"specified: \S+", "", complaint)
-    for pattern, advice in REMEDIES.items():
-        if re.search(pattern, complaint, re.IGNORECASE):
-            return advice
-    return "change the keys of hydra.launcher, which `--cfg hydra -p hydra.launcher` lists"
 
 
 def _submitit_name(key: str) -> str:
