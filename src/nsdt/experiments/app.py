@@ -22,7 +22,10 @@ from nsdt.experiments.config import RESUMING_SWEEPER, read_job
 from nsdt.experiments.job import Skip
 from nsdt.experiments.messages import exit_on_error, other_code_warning, skip_notice, summarize
 from nsdt.experiments.plan import plan_runs
-from nsdt.experiments.runner import RunError, execute
+from nsdt.experiments.runner import ALL_SKIPPED, RunError, execute
+
+# For each job that ran in this process. Hydra does not return a sweep's results to `main`.
+_was_skipped: list[bool] = []
 
 
 def main() -> None:
@@ -33,7 +36,10 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors instead of printing them
     try:
         with exit_on_error(), _allow_lazy_help():
+            _was_skipped.clear()
             app()
+            if _was_skipped and all(_was_skipped):
+                raise RunError(ALL_SKIPPED)
     except KeyboardInterrupt:
         print("interrupted; the same command resumes", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
@@ -60,10 +66,13 @@ def _run_fits(config: DictConfig, *, in_sweep: bool, print_results: bool) -> flo
     try:
         runs = plan_runs(job)
     except Skip as reason:
-        if not in_sweep:
+        is_search = hasattr(HydraConfig.get().sweeper, "direction")  # it needs every job's score
+        if not in_sweep or is_search:
             raise RunError(skip_notice(job, reason)) from None
         print(skip_notice(job, reason))
+        _was_skipped.append(True)
         return None
+    _was_skipped.append(False)
     scores, failures = [], []
     for run in runs:
         try:

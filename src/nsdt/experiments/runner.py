@@ -18,6 +18,7 @@ from nsdt.experiments.wandb.tracking import Tracker
 from nsdt.records.record import Failure, Record
 
 REPORT_SECONDS = 60.0
+ALL_SKIPPED = "every job of the sweep was skipped"
 
 
 class RunError(Exception):

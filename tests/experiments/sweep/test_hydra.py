@@ -135,3 +135,18 @@ def test_each_preset_gets_the_launcher_that_it_names(lab, launches):
         )
     line = "experiment=one,two,table2 model=dtree"
     assert [(len(runs), n) for runs, n in launches(line, gpu=False)] == [(1, 3), (1, 5), (4, None)]
+
+
+@pytest.mark.parametrize("sweeper", ["resuming", "basic", "optuna"])
+def test_a_sweep_that_skips_every_job_fails_under_any_sweeper(lab, sweeper):
+    if sweeper == "optuna":
+        pytest.importorskip("optuna")
+    outcome = lab.run(f"-m hydra/sweeper={sweeper} protocol=ablation seed=0,1")
+    assert outcome.status == 1
+    assert "skipped" in outcome.err.splitlines()[-1]
+    assert "it has no regularizers" in outcome.out + outcome.err
+
+
+def test_the_basic_sweeper_goes_on_after_a_skipped_job(lab):
+    assert lab.run("-m hydra/sweeper=basic protocol=ablation,performance").status == 0
+    assert len(lab.records()) == 1

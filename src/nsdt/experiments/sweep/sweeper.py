@@ -25,7 +25,7 @@ from nsdt.experiments.config import RESUMING_SWEEPER, read_config_file, read_job
 from nsdt.experiments.job import Job, Skip, flatten
 from nsdt.experiments.messages import other_code_warning, skip_notice
 from nsdt.experiments.plan import Run, load_dataset, plan_runs
-from nsdt.experiments.runner import RunError, finished_record, first_line
+from nsdt.experiments.runner import ALL_SKIPPED, RunError, finished_record, first_line
 from nsdt.experiments.sweep.progress import Progress
 from nsdt.experiments.sweep.slurm import SlurmDispatcher
 
@@ -59,7 +59,7 @@ def sweep(
         raise InputError(f"hydra.sweeper.max_batch_size={max_batch_size}: use 1 or more, or null")
     plan = _plan(context.config_loader, config, arguments)
     if not plan.runs and not plan.missing_datasets:
-        raise RunError("every job of the sweep was skipped")
+        raise RunError(ALL_SKIPPED)
     progress = _read_progress(plan.runs)
     groups = _group_runs(plan, progress)
     if groups:
