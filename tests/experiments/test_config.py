@@ -1,5 +1,6 @@
 """Variants of a model, and datasets that are named after their files."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,14 @@ def test_a_variant_gets_every_protocol_and_the_tuned_values_that_it_does_not_set
         model = build_model(run.settings, name)
         assert (run.job.model_name, run.overrides) == (name, {})
         assert (model.learning_rate, model.max_leaves, model.n_bins) == (0.02, 8, 7)
+        assert model.class_weight == "balanced"  # as in gnsdt.yaml; the class's default is None
         assert (model.regularizer_weight == 0) == ("no_regularizers" in run.fit.variant)
+
+
+def test_a_variant_has_the_leaderboards_cap_on_epochs_and_no_class_weights(lab, variants):
+    lab.run("model=subclass budget=smoke protocol=leaderboard protocol.max_epochs=1")
+    [record] = lab.records()
+    assert (len(record.history), record.settings["class_weight"]) == (1, None)
 
 
 def test_a_function_keeps_its_regularizer_when_another_is_left_out(lab, variants):
@@ -103,6 +111,16 @@ def test_each_file_has_its_own_name_and_tuned_values(lab):
     assert settings["a"] == lab.records("search")[0].settings != settings["b"]
     assert settings["b"] == settings["credit.csv"]
     assert [list(record.overrides) for record in lab.records()] == [["dataset.drop"]] * 3
+
+    Path("other").mkdir()
+    write_table("other/a.csv", seed=9)
+    outcome = lab.run(f"{line} dataset.path=other/a.csv")
+    assert outcome.status == 1
+    assert "tuned/a/dtree.yaml was tuned on other data" in outcome.err
+    tuned = Path("conf/tuned/a/dtree.yaml")
+    tuned.write_text(re.sub(r"# @data .*\n", "", tuned.read_text()))
+    assert lab.run(f"{line} dataset.path=other/a.csv results_dir=anyway").status == 0
+    assert lab.records("anyway")[0].settings == settings["a"]
 
 
 def test_a_run_that_was_recorded_under_the_name_file_stays_finished(lab):

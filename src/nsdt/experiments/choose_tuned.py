@@ -12,6 +12,7 @@ from statistics import fmean
 from omegaconf import OmegaConf
 
 from nsdt.atomic import write_text
+from nsdt.datasets.catalog import BUILT_IN
 from nsdt.errors import InputError
 from nsdt.experiments.job import with_changes
 from nsdt.records.record import Record
@@ -52,8 +53,11 @@ def choose_tuned(results_dir: Path, out: Path, *, budget: str, metric: str | Non
         if variant == "tune_paper_to_the_letter":
             name, package = f"{model}_ablation", "protocol.tuned"
         values = OmegaConf.to_yaml(with_changes({}, best.trial.values))
-        comment = "".join(f"# {line}\n" for line in note)
-        write_text(out / dataset / f"{name}.yaml", f"# @package {package}\n{comment}{values}")
+        header = [f"@package {package}"]
+        if dataset not in BUILT_IN:
+            header.append(f"@data {best.data.fingerprint}")
+        comment = "".join(f"# {line}\n" for line in header + note)
+        write_text(out / dataset / f"{name}.yaml", comment + values)
         print(f"{dataset} {name}:", *note)
 
 

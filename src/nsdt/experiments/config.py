@@ -14,6 +14,7 @@ from hydra import compose
 from hydra.conf import HydraConf
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ValidationError
 
@@ -58,16 +59,21 @@ def read_job(config: DictConfig, hydra: HydraConf) -> Job:
     values |= {f"{group}_name": choices[group] for group in CHOICES}
     values |= {"dataset_name": dataset, "dataset_choice": choices["dataset"]}
     values |= {"base_models": variant.bases, "preset": _plain(preset, PRESET_KEYS)}
+    if choices["dataset"] == "file":
+        values["tuned_on"] = _tuned_on(choices, dataset, [variant.name, *variant.bases])
     return _validated(values)
 
 
 def read_config_file(path: str) -> dict[str, Any] | None:
     """Return one file of the search path as it is written, or None if there is none."""
-    for source in GlobalHydra.instance().config_loader().get_sources():
-        if source.is_config(path):
-            content: Any = OmegaConf.to_container(source.load_config(path).config)
-            return dict(content)
-    return None
+    file = _find(path)
+    content: Any = file and OmegaConf.to_container(file.config)
+    return None if file is None else dict(content)
+
+
+def _find(path: str) -> ConfigResult | None:
+    sources = GlobalHydra.instance().config_loader().get_sources()
+    return next((source.load_config(path) for source in sources if source.is_config(path)), None)
 
 
 def _dataset_name(choice: str, dataset: dict[str, Any]) -> str:
@@ -86,6 +92,7 @@ class _Variant:
         self.name = name
         self.bases: list[str] = []  # nearest first
         self.own_keys: set[str] = set()  # what the variant sets itself, and so does not inherit
+        self.base_values: dict[str, Any] = {}  # where a base class's file departs from its defaults
         content = read_config_file(f"model/{name}") or {}
         while base := _included_model(content):
             self.bases.append(base)
@@ -109,6 +116,8 @@ class _Variant:
                 given, defaults = model.get_params(), cls().get_params()
                 changed = {k for k, v in defaults.items() if k not in given or given[k] != v}
                 self.own_keys |= changed | dict(flatten(content)).keys()
+                base = read_config_file(f"model/{self.bases[-1]}") or {}
+                self.base_values = {k: v for k, v in base.items() if defaults.get(k, v) != v}
                 return
 
     def layered(
@@ -119,12 +128,15 @@ class _Variant:
             return config
         # A key that the command line adds may be there already, from a base model's file.
         overrides = [re.sub(r"^\+(?=\w+\.)", "++", item) for item in overrides]
+        # These change no layered key. Without them, the runs of a job share one composition.
+        overrides = [item for item in overrides if not re.match("(only|seed|fold)=", item)]
 
         def composed(models: list[str]) -> dict[str, Any]:
             layers = _choose_layers(choices, dataset, models)
             return _plain(_compose(name, *overrides, *layers) if layers else config, LAYERED_KEYS)
 
         own, layered = composed([self.name]), composed([self.name, *self.bases])
+        layered["model"] = self.base_values | layered["model"]
         self._restore(layered["model"], own["model"])
         self._restore(layered["protocol"].get("tuned", {}), own["protocol"].get("tuned", {}))
         return OmegaConf.create(_plain(config, [key for key in config if key != "hydra"]) | layered)
@@ -162,22 +174,42 @@ def _packaged_models() -> dict[str, str]:
     return models
 
 
-def _choose_layers(choices: Any, dataset: str, models: list[str]) -> list[str]:
-    """Return the overrides that give each layer the file of the first model that has one."""
+def _layer_files(choices: Any, dataset: str, models: list[str]) -> dict[str, str | None]:
+    """Map each layer to the file of the first model that has one, or to None.
+
+    Layers that the protocol or the user has chosen are left out.
+    """
     names = {group: choices[group] for group in CHOICES}
-    overrides = []
+    chosen = {}
     for layer, pattern in LAYERS.items():
-        default = pattern.format(**names)
-        if choices.get(layer) != default:  # the protocol or the user has chosen this layer
-            continue
-        group = layer.partition("@")[0]
-        options = [pattern.format(**names | {"dataset": dataset, "model": m}) for m in models]
-        found = [o for o in [*options, default] if read_config_file(f"{group}/{o}") is not None]
-        if found and found[0] not in options:  # the file is for a dataset of another name
+        if choices.get(layer) == pattern.format(**names):
+            options = (pattern.format(**names | {"dataset": dataset, "model": m}) for m in models)
+            chosen[layer] = next((option for option in options if _file_of(layer, option)), None)
+    return chosen
+
+
+def _file_of(layer: str, option: str) -> ConfigResult | None:
+    return _find(f"{layer.partition('@')[0]}/{option}")
+
+
+def _choose_layers(choices: Any, dataset: str, models: list[str]) -> list[str]:
+    """Return the overrides that select `_layer_files`, where Hydra would select others."""
+    overrides = []
+    for layer, option in _layer_files(choices, dataset, models).items():
+        if option is None and _file_of(layer, choices[layer]):  # for a dataset of another name
             overrides.append(f"{layer}=null")
-        elif found and found[0] != default:
-            overrides.append(f"{layer}={QuotedString(found[0], Quote.single).with_quotes()}")
+        elif option not in (None, choices[layer]):
+            overrides.append(f"{layer}={QuotedString(str(option), Quote.single).with_quotes()}")
     return overrides
+
+
+def _tuned_on(choices: Any, dataset: str, models: list[str]) -> dict[str, str]:
+    """Map the job's files of tuned values to the fingerprints in their `@data` lines."""
+    fingerprints = {}
+    for layer, option in _layer_files(choices, dataset, models).items():
+        if (file := option and _file_of(layer, option)) and (data := file.header.get("data")):
+            fingerprints[f"tuned/{option}.yaml"] = data
+    return fingerprints
 
 
 @cache

@@ -31,6 +31,7 @@ class Job(BaseModel, frozen=True):
     budget_name: str
     protocol_name: str
     preset: dict[str, Any]  # the config that these choices give when nothing else is set
+    tuned_on: dict[str, str] = {}  # for dataset=file: the data that each tuned file was made for
     dataset: dict[str, Any]
     model: dict[str, Any]
     protocol: dict[str, Any]

@@ -118,6 +118,7 @@ class Run:
 def plan_runs(job: Job) -> list[Run]:
     """List the runs that the job's protocol asks for, or raise Skip."""
     _check_installed(job)
+    _check_tuned_values(job)
     if load_dataset(job).task == "regression":
         preset = job.preset | {"model": _regressor(job.preset["model"], job.preset["regression"])}
         job = job.model_copy(
@@ -280,6 +281,16 @@ def _dotted_names(settings: dict[str, Any]) -> list[str]:
     keys = [key for key, _ in flatten(settings.get("regularizers") or {})]
     names = [*keys, *(str(value) for _, value in flatten(settings))]
     return [name for name in names if re.fullmatch(r"[^\W\d]\w*(\.\w+)+", name)]
+
+
+def _check_tuned_values(job: Job) -> None:
+    """Tuned values are found by the file's name, which another table or target may share."""
+    for path, fingerprint in job.tuned_on.items():
+        if fingerprint != load_dataset(job).fingerprint:
+            raise InputError(
+                f"{path} was tuned on other data with the name {job.dataset_name}; rename "
+                "your table, or tune again, or delete the line `@data` to use those values"
+            )
 
 
 def _check_installed(job: Job) -> None:

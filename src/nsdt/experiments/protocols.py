@@ -135,9 +135,9 @@ def leaderboard(
     changes = dict(flatten(job.entry(settings) or {}))
     if "class_weight" in job.model:
         changes["class_weight"] = None  # balanced classes lower the plain accuracy
-    is_network = {"max_epochs", "patience"} <= job.model.keys()
-    if is_network and max_epochs is not None:
-        changes["max_epochs"] = max_epochs
+    with suppress(InputError):  # a model that cannot be built fails in its own run
+        if max_epochs and {"max_epochs", "patience"} <= job.estimator().get_params().keys():
+            changes["max_epochs"] = max_epochs
 
     entries = {"leaderboard": changes}
     for name, more in (job.entry(further_entries) or {}).items():
