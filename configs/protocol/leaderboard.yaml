@@ -10,4 +10,4 @@ protocol:
     rforest: {estimator: {min_samples_leaf: 1, max_samples: null}}
     ft_transformer: {max_column_epochs: null}
   further_entries:
-    ramp_rules: {128_rules: {max_rules: 128}}
+    ramp_rules: {128_rules: {max_rules: 128, max_interactions: null}}
