@@ -150,8 +150,7 @@ def test_score_and_cross_validation_compare_counts_with_counts():
 def test_without_a_split_the_prediction_is_the_overall_rate(loss):
     constant = X.assign(size=1.0, kind="a")
     model = REGRESSORS["gnsdt"](loss=loss).fit(constant, CLAIMS + 1, exposure=YEARS)
-    rounding = 0 if loss == "squared_error" else 5e-5  # a log's intercept has four decimals
-    near = partial(pytest.approx, rel=1e-6 + rounding)
+    near = partial(pytest.approx, rel=1e-6)
     assert model.predict(constant) == near((CLAIMS + 1).sum() / YEARS.sum())
     assert model.fit(X, np.full(900, 7.5)).predict(X) == near(7.5)
 

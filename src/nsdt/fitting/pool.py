@@ -72,7 +72,7 @@ class Pool:
         return tuple(self.conditions[number] for number in term)
 
     def is_readable(self, term: Numbers) -> bool:
-        """Whether the rule covers at least one row, and says nothing twice."""
+        """Whether the rule covers a row, and has no two conditions of one column and side."""
         if len({_side(condition) for condition in self.conditions_of(term)}) < len(term):
             return False
         return bool(np.bitwise_and.reduce([self._covered[number] for number in term]).any())

@@ -156,12 +156,15 @@ def balanced(model: Model, rows: Rows) -> Model:
     if actual > 2 * (usual := rows.weight @ y):
         actual = usual
         warnings.warn(
-            f"the amount {rows.y.max():g} dwarfs the rest, so it counts as {y.max():g}, and the "
-            "predictions add up to less than the total; check that it is no error",
+            f"the amount {rows.y.max():g} is far above the rest, so it counts as {y.max():g}, and "
+            "the predictions add up to less than the total; check that it is no error",
             stacklevel=2,
         )
+    intercept = model.intercept + math.log(actual / predicted)
     decimals = 2 * DECIMALS - math.floor(math.log10(objective.score_spread(y, rows.weight)))
-    return replace(model, intercept=round(model.intercept + math.log(actual / predicted), decimals))
+    if round(model.intercept, decimals) == model.intercept:  # it prints in full
+        intercept = round(intercept, decimals)
+    return replace(model, intercept=intercept)
 
 
 def redescribed(model: Model, rows: Rows) -> Model:

@@ -73,7 +73,7 @@ class Sample:
         return rows, factors.astype(self.weight.dtype)
 
     def over(self, noise: float) -> Self:
-        """Return the sample with its weights divided by a noise."""
+        """Return the sample with its weights divided by `noise`, as `Sample.noise` gives it."""
         return replace(self, weight=self.weight / noise)
 
     def toward(self, predictions: Array, share: float) -> Self:
@@ -186,7 +186,7 @@ def draw_rows(importance: Array, n_rows: int, rng: np.random.Generator) -> tuple
 
 
 def without_outliers(y: Array, objective: Objective) -> Array:
-    """Under the gamma loss, lower the amounts that dwarf the rest to the largest of the rest.
+    """Under the gamma loss, lower the amounts far above the rest to the largest of the rest.
 
     One amount of over √n times the mean holds as much noise as n others, and hides every effect.
 

@@ -192,8 +192,8 @@ class _Candidates:
 
     def allowed(self, terms: Iterable[Numbers]) -> list[Numbers]:
         """Return the distinct terms that are readable and can be monotonic, in their order."""
-        # A condition alone says the same as its negation, so it stays as the model has it.
-        own = {(negation(number),): (number,) for number in self.numbers}
+        # A one-condition rule is equivalent to its negation, so the model's own is used.
+        own: dict[Numbers, Numbers] = {(negation(n),): (n,) for n in self.numbers}
         distinct = dict.fromkeys(own.get(term, term) for term in terms)
         return [t for t in distinct if self.pool.is_readable(t) and self.sign(t) is not None]
 

@@ -86,11 +86,10 @@ class Stepwise:
         while n_terms:
             swaps, exchanges = self.gains(selected)
             gains = np.concatenate([swaps.ravel(), exchanges])
-            moves = np.flatnonzero(
-                gains > -np.inf if self._spare(selected, budget) < 0 else gains > MIN_GAIN
-            )
+            spare = budget - int(sizes[selected].sum())
+            moves = np.flatnonzero(gains > (-np.inf if spare < 0 else MIN_GAIN))
             growth = np.append(sizes - sizes[[*selected, -1], None], exchange_growth)[moves]
-            if (spare := self._spare(selected, budget)) < 0:
+            if spare < 0:
                 # A move gets no credit for the size that it frees beyond the budget.
                 merits = np.where(growth < 0, gains[moves] / np.clip(-growth, 1, -spare), -np.inf)
             else:
@@ -197,9 +196,6 @@ class Stepwise:
         has_signs = (solved[0, :, 2:] * options.signs[entering] >= 0).all(axis=1)
         gains[is_open] = np.where(has_signs, net, -np.inf)
         return gains
-
-    def _spare(self, selected: list[int], budget: int) -> int:
-        return budget - int(self.options.sizes[selected].sum())
 
     def _regress(self, selected: list[int], cross: Array) -> _Regression:
         inverse = np.linalg.inv(

@@ -89,7 +89,7 @@ def test_one_huge_amount_leaves_the_rules_of_the_other_rows():
     X, rng = normal(300)
     mean = 1000 * np.exp(X.a > 0)
     y = np.where(X.index == 3, 4e9, rng.gamma(4, mean / 4))
-    with pytest.warns(UserWarning, match=r"4e\+09 dwarfs the rest"):
+    with pytest.warns(UserWarning, match=r"4e\+09 is far above the rest"):
         model = RampRulesRegressor(loss="gamma", random_state=0).fit(X, y)
     assert np.abs(model.predict(X) / mean - 1).mean() < 0.1
 
@@ -111,10 +111,21 @@ def test_gamma_predictions_add_up_to_the_training_total():
     assert model.predict(X).sum() == pytest.approx(y.sum(), rel=1e-3)
 
 
-def test_six_rows_of_counts_give_their_rates():
-    X = pd.DataFrame({"grade": list("aabbcc")})
-    model = RampRulesClassifier(random_state=0).fit(X, [1, 0] * 3, [10, 990, 30, 970, 100, 900])
-    np.testing.assert_allclose(model.predict_proba(X)[::2, 1], [0.01, 0.03, 0.1], atol=0.002)
+@pytest.mark.parametrize(
+    "counts", [[10, 990, 30, 970, 100, 900], [20, 980, 50, 450, 30, 70, 3, 2997]], ids=len
+)
+def test_a_few_rows_of_counts_give_their_rates(counts):
+    bad, good = np.reshape(counts, (-1, 2)).T
+    X = pd.DataFrame({"grade": list("aabbccdd")[: len(counts)]})
+    model = RampRulesClassifier(random_state=0).fit(X, [1, 0] * len(bad), counts)
+    np.testing.assert_allclose(model.predict_proba(X)[::2, 1], bad / (bad + good), 0.05, 0.002)
+
+
+def test_six_cells_of_claims_give_their_rates():
+    X = pd.DataFrame({"zone": list("abcdef")})
+    claims, years = np.array([[100, 300, 150, 40, 500, 80], [1000, 1000, 500, 800, 1000, 2000]])
+    model = RampRulesRegressor(loss="poisson", random_state=0).fit(X, claims, exposure=years)
+    np.testing.assert_allclose(model.predict(X), claims / years, rtol=0.02, atol=0.008)
 
 
 @pytest.mark.parametrize("seed", range(3))

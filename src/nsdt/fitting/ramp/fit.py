@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nsdt.fitting.ramp.search import Constraints, Penalties, Search
-from nsdt.fitting.ramp.teacher import TeacherFit, fit_teacher
+from nsdt.fitting.ramp.teacher import MIN_ROWS, TeacherFit, fit_teacher
 from nsdt.fitting.refit import with_rounded_weights
 from nsdt.fitting.sample import Array, Fit, Sample, without_outliers
 from nsdt.rules.conditions import Condition
@@ -19,7 +19,7 @@ from nsdt.table.columns import Column
 from nsdt.table.rows import Rows
 
 MAX_ROWS = 200_000
-MAX_COLUMNS = 256  # a wider table is screened for the columns that say most on their own
+MAX_COLUMNS = 256  # a wider table is screened for the columns most associated with y
 # A teacher's predictions hold less noise than labels, so fewer rows find the same rules.
 MAX_TAUGHT_ROWS, MAX_LABELLED_ROWS, MAX_SPARSE_ROWS = 12_000, 60_000, 8_000
 
@@ -32,9 +32,9 @@ LEVEL_SHARE = 0.003  # of a condition's cost, for each level of a set's column
 LABELLED_COST = 5.0  # without a teacher
 SPARSE_COST = 8.0  # plus 2·log(columns): about the most that the best condition gains on noise
 # Past BASE_RULES, costs fall as `max_rules` grows, while there are ROWS_PER_RULE rows for each:
-# many weak rules predict better than a few sure ones.
+# many weak rules predict better than a few strong ones.
 BASE_RULES, ROWS_PER_RULE, MAX_CAPACITY = 64, 32, 8
-SURE_L2_SHARE = 0.1  # of `l2`, for a teacher's rules and sparse ones, which fit little noise
+LIGHT_L2_SHARE = 0.1  # of `l2`, for a teacher's rules and sparse ones, which fit little noise
 TEACHER_SHARE = 0.6  # of the final weights' targets; the labels undo the teacher's shrinkage
 
 # A sparse fit follows the labels. It replaces the teacher if it is about as good.
@@ -42,8 +42,8 @@ MAX_SPARSE_RULES, MAX_RULES_WITHOUT_SIGNAL = 10, 5
 N_TRIAL_ROUNDS = 6
 FAR_BEHIND, AS_GOOD = 0.1, 0.02  # shares of the teacher's gain: after the trial, and at the end
 N_ZOOMS = 3
-SLIGHT_L2 = 0.01  # with more, a rule that separates the classes would look unsure
-# In standard errors. Early stopping chose the teacher on the same rows, which flatters it.
+SLIGHT_L2 = 0.01  # with more, a rule that separates the classes would keep much deviance
+# In standard errors. They are high, as early stopping chose the teacher on the same rows.
 MIN_SIGNAL, MIN_ADDED_SIGNAL = 4.0, 2.0
 CLEAR_SIGNAL = 0.3  # a share of the held-out deviance, for tables too small to reach MIN_SIGNAL
 
@@ -68,7 +68,7 @@ class Fitter:
     ) -> None:
         self.constraints, self.l2, self.seed, self.on_step = constraints, l2, seed, on_step
         self.rng, objective = np.random.default_rng(seed), rows.objective
-        self.sure_l2 = SURE_L2_SHARE * l2
+        self.light_l2 = LIGHT_L2_SHARE * l2
         repeats = rows.repeats()
         self.positions = np.arange(len(rows)).repeat(repeats)  # of the sample's rows in `rows`
         y, weight = rows.y[self.positions], (rows.weight / repeats)[self.positions]
@@ -91,6 +91,15 @@ class Fitter:
 
         self.columns = sorted(columns, key=rank)[:MAX_COLUMNS]
         self.labels = replace(labels, values={c.name: read(c) for c in self.columns})
+        # A few cells of counts cannot show their own noise, so it is at most a Poisson variable's.
+        self.max_noise = math.inf
+        is_cells = len(labels) < MIN_ROWS and rows.exposure is not None
+        if (
+            is_cells
+            and objective.name == "poisson"
+            and np.allclose(rows.amounts, rows.amounts.round())
+        ):
+            self.max_noise = float(labels.weight.sum() / rows.amounts.sum())
         self.n_special = sum(len(c.special) for c in self.columns if c.type == "numeric")
         groups, time = (None if v is None else v[self.positions] for v in (rows.groups, rows.time))
         frame = pd.DataFrame(self.labels.values, copy=False)
@@ -103,16 +112,16 @@ class Fitter:
             self.labels, self.columns, positions, self.constraints, self.seed, self.on_step
         )
         if teacher is None:
-            return self._on_labels(self._sparse(MAX_SPARSE_RULES), self.sure_l2)
+            return self._on_labels(self._sparse(MAX_SPARSE_RULES), self.light_l2)
         held_out = self.labels.take(teacher.held_out)
-        if not _has_signal(held_out, teacher.held_out_scores):
-            return self._on_labels(self._sparse(MAX_RULES_WITHOUT_SIGNAL), self.sure_l2)
+        if not _has_signal(held_out, teacher.held_out_scores, self.rows.units[teacher.held_out]):
+            return self._on_labels(self._sparse(MAX_RULES_WITHOUT_SIGNAL), self.light_l2)
         labels = self.labels.over(held_out.remaining_noise(teacher.held_out_scores))
         if (sparse := self._sparse_if_better(labels, teacher)) is not None:
-            return self._on_labels(sparse, self.sure_l2)
+            return self._on_labels(sparse, self.light_l2)
         fit = self._taught(labels.toward(teacher.targets, 1), teacher.additive_share)
         blend = labels.toward(teacher.targets, TEACHER_SHARE)
-        return self._finish(fit, blend, self.sure_l2, has_teacher=True)
+        return self._finish(fit, blend, self.light_l2, has_teacher=True)
 
     def from_predictions(self, predictions: Array) -> RampFit:
         """Follow (n_outputs, n_rows) predictions for the given rows, in the target's units."""
@@ -120,13 +129,13 @@ class Fitter:
         targets = objective.on_scale(predictions[:, self.positions], self.scale)
         noise = self.labels.remaining_noise(objective.link(targets))
         sample = self.labels.over(noise).toward(targets, 1)
-        return self._finish(self._taught(sample, 0), sample, self.sure_l2, has_teacher=True)
+        return self._finish(self._taught(sample, 0), sample, self.light_l2, has_teacher=True)
 
     def from_labels(self) -> RampFit:
         """Fit the labels. If a few rules find no signal in them, the model has no more."""
         search = self._sparse_search(MAX_RULES_WITHOUT_SIGNAL, MAX_LABELLED_ROWS)
         fit = search.run(self.on_step, n_rounds=N_TRIAL_ROUNDS)
-        if _has_signal(self.labels, self.labels.scores(fit)):
+        if _has_signal(self.labels, self.labels.scores(fit), self.rows.units):
             cost = LABELLED_COST / self._capacity(self.labels)
             search = self._labelled_search(self.constraints, self.l2, cost, MAX_LABELLED_ROWS)
             fit = self._refined(search, search.run(self.on_step), n_zooms=1)
@@ -137,7 +146,7 @@ class Fitter:
         cost = AMOUNT_COST if sample.objective.task == "regression" else CLASS_COST
         cost = max(cost, MIN_SHARE_OF_GAIN * gain) / self._capacity(sample) ** 1.5
         cost *= 1 - ADDITIVE_DISCOUNT * additive_share**2
-        penalties = Penalties(self.sure_l2, cost, LEVEL_SHARE * cost)
+        penalties = Penalties(self.light_l2, cost, LEVEL_SHARE * cost)
         rows = sample.subsample(MAX_TAUGHT_ROWS, self.rng)
         return Search(rows, self.columns, self.constraints, penalties, self.rng).run(self.on_step)
 
@@ -147,7 +156,7 @@ class Fitter:
         return self._refined(search, search.run(self.on_step))
 
     def _sparse_if_better(self, labels: Sample, teacher: TeacherFit) -> Fit | None:
-        """Return a sparse fit if it beats the teacher, which blurs steps and adds junk rules."""
+        """Return a sparse fit if it beats the teacher, which blurs steps and fits some noise."""
         search = self._sparse_search(MAX_SPARSE_RULES, MAX_SPARSE_ROWS)
         fit, held_out = (
             search.run(self.on_step, n_rounds=N_TRIAL_ROUNDS),
@@ -168,7 +177,9 @@ class Fitter:
         columns = [condition.column for term in fit.terms for condition in term]
         n_parameters = sum(3 if c.type == "numeric" else len(c.levels) for c in columns)
         optimism = 2 * n_parameters * len(held_out) / len(labels)
-        added = _added_signal(held_out, scores, teacher.held_out_scores)
+        added = _added_signal(
+            held_out, scores, teacher.held_out_scores, self.rows.units[teacher.held_out]
+        )
         is_as_good = deviance + optimism <= to_beat + AS_GOOD * gain
         return fit if is_as_good and added < MIN_ADDED_SIGNAL else None
 
@@ -176,7 +187,7 @@ class Fitter:
         max_rules = min(self.constraints.max_rules, max_rules + self.n_special)
         constraints = replace(self.constraints, max_rules=max_rules)
         cost = SPARSE_COST + 2 * math.log(len(self.columns))
-        return self._labelled_search(constraints, self.sure_l2, cost, max_rows)
+        return self._labelled_search(constraints, self.light_l2, cost, max_rows)
 
     def _labelled_search(
         self, constraints: Constraints, l2: float, cost: float, max_rows: int
@@ -187,13 +198,15 @@ class Fitter:
         n_further = max(self.labels.objective.n_outputs - 2, 0)
         penalties = Penalties(l2, (cost + 2 * n_further) * repetition, (1 + n_further) * repetition)
         rows = self.labels.subsample(max_rows, self.rng)
-        return Search(rows.over(rows.noise()), self.columns, constraints, penalties, self.rng)
+        rows = rows.over(min(rows.noise(), self.max_noise))
+        return Search(rows, self.columns, constraints, penalties, self.rng)
 
     def _refined(self, search: Search, fit: Fit, n_zooms: int = N_ZOOMS) -> Fit:
         """Search on with finer knots, and with a better estimate of an amount's noise."""
         rows = search.sample
         for _ in range(n_zooms if fit.terms else 0):
-            search.sample = rows.over(rows.remaining_noise(rows.scores(fit), 3 * len(fit.terms)))
+            noise = rows.noise() * rows.remaining_noise(rows.scores(fit), 3 * len(fit.terms))
+            search.sample = rows.over(min(noise, 1))
             search.zoom(fit)
             fit = search.run(self.on_step, fit, N_TRIAL_ROUNDS)
         return fit
@@ -235,21 +248,24 @@ def _reading_order(condition: Condition) -> tuple[str, str]:
     return condition.column.name, condition.operator
 
 
-def _has_signal(labels: Sample, scores: Array) -> bool:
+def _has_signal(labels: Sample, scores: Array, units: Array) -> bool:
     """Say whether the scores predict the labels clearly better than a constant."""
     constant = labels.scores(labels.constant())
     if labels.deviance(scores) < (1 - CLEAR_SIGNAL) * labels.deviance(constant):
         return True
-    return _added_signal(labels, constant, scores) > MIN_SIGNAL
+    return _added_signal(labels, constant, scores, units) > MIN_SIGNAL
 
 
-def _added_signal(labels: Sample, scores: Array, other_scores: Array) -> float:
-    """Return the score test's z for a step from `scores` toward the others."""
+def _added_signal(labels: Sample, scores: Array, other_scores: Array, units: Array) -> float:
+    """Return the score test's z for a step from `scores` toward the others.
+
+    Only rows of different `units` are independent.
+    """
     gradient, hessian = labels.derivatives(scores)
     step = other_scores - scores
     step -= (hessian * step).sum(axis=1, keepdims=True) / hessian.sum(axis=1, keepdims=True)
-    per_row = -(gradient * step).sum(axis=0)
-    return float(per_row.sum() / (np.sqrt((per_row**2).sum()) + 1e-30))
+    per_unit = np.bincount(units, -(gradient * step).sum(axis=0))
+    return float(per_unit.sum() / (np.sqrt((per_unit**2).sum()) + 1e-30))
 
 
 def _truncated(weight: Array, classes: Array) -> Array:

@@ -78,11 +78,8 @@ class NumericGrid:
         # A ramp is straight within a cell, so its mean truth is its truth at the cell's mean.
         clipped = np.where(is_amount, values, 0).clip(points[0], points[-1])
         means = np.bincount(self.codes, clipped, self.n_codes) / self.counts.clip(1)
-        self.centres = np.r_[
-            means[:-2].clip(np.r_[points[0], points], np.r_[points, points[-1]]),
-            column.special[:1] or points[0],
-            np.nan,
-        ]
+        means = means[:-2].clip(np.r_[points[0], points], np.r_[points, points[-1]])
+        self.centres = np.r_[means, column.special[:1] or points[0], np.nan]
         self.starts, self.ends = np.triu_indices(len(points), 1)
         low, high = points[self.starts, None], points[self.ends, None]
         typical = np.r_[self.centres[:-2], points[0], column.usual].clip(points[0], points[-1])
@@ -93,7 +90,7 @@ class NumericGrid:
     def zoomed(self, ramps: Sequence[Ramp]) -> "NumericGrid":
         """Return a grid that has the ends of these ramps, and more points around each end."""
         knots = [end for ramp in ramps for end in (ramp.low, ramp.high)]
-        points = [_quantile_points(self.amounts, self.column), knots]
+        points: list[Any] = [_quantile_points(self.amounts, self.column), knots]
         widths = np.repeat([ramp.high - ramp.low for ramp in ramps], 2)
         for place, width in zip(self.points.searchsorted(knots), widths, strict=True):
             low, high = self.points[np.clip([place - 1, place + 1], 0, len(self.points) - 1)]
@@ -214,13 +211,12 @@ class NumericGrid:
 
     def _gains(self, spans: Sequence[Any], others: list[Array], sums: Sums) -> Array:
         """Return what each ramp gains beside these segments, above the sign of its weight."""
+        # The place of each pair of ends in `np.triu_indices`.
         numbers = [low * (2 * len(self.points) - low - 3) // 2 + high - 1 for low, high in spans]
         basis = np.vstack([*others, self.tables[numbers]])  # (n_parts, n_codes)
         weighted = basis * sums.hessian[:, None]
-        inverse = np.linalg.inv(
-            weighted @ basis.T * (1 + 1e-9 * np.eye(len(basis)))
-            + 1e-3 * sums.ridge * np.eye(len(basis))
-        )
+        gram, identity = weighted @ basis.T, np.eye(len(basis))
+        inverse = np.linalg.inv(gram * (1 + 1e-9 * identity) + 1e-3 * sums.ridge * identity)
         cross = weighted @ self.tables.T  # (n_outputs, n_parts, n_ramps)
         loadings = inverse @ cross
         covariance = (

@@ -1,8 +1,8 @@
 """Intervals for the effects of ramp rules, from refits to the labels of reweighted rows.
 
 The search puts knots and joint rules where the noise favours them, so refits of the same rules
-would be too sure of a curve. They use knots at fixed quantiles instead, and keep only those of the
-model's segments and joint rules that gain more than noise could. Level groups are taken as given.
+would give too narrow intervals. They use knots at fixed quantiles instead, and keep only those of
+the model's segments and joint rules that are clearly significant. Level groups are taken as given.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from nsdt.table.columns import Column, NumericColumn
 LEVEL = 0.9
 N_REFITS = 80
 SLIGHT_L2 = 0.05  # keeps a weight finite where the classes separate
-SURE_GAIN = 18.0  # in deviance, for each output
+MIN_GAIN = 18.0  # in deviance, for each output
 
 
 def with_refitted_intervals(model: Model, frame: pd.DataFrame, fitter: Fitter) -> Model:
@@ -35,11 +35,11 @@ def with_refitted_intervals(model: Model, frame: pd.DataFrame, fitter: Fitter) -
     labels = replace(fitter.labels, values=model.read(frame).take(fitter.positions).values)
     own, joint = by_column(model)
     printed = [rule.conditions for rule in model]
-    fixed = [term for term in printed if len(term) == 1 and term[0].kind != "ramp"]
+    fixed: list[Term] = [term for term in printed if len(term) == 1 and term[0].kind != "ramp"]
     for name, rules in own.items():
         if (column := next(iter(rules.values())).conditions[0].column).type == "numeric":
             fixed += [t for t in _even_curve(column, labels.values[name]) if t not in fixed]
-    terms = _with_sure_terms(labels, fixed, [term for term in printed if term not in fixed])
+    terms = _with_significant(labels, fixed, [term for term in printed if term not in fixed])
     column_refits = _refits(labels, terms, fitter)
     joint_refits = _refits(labels, printed, fitter) if joint else np.empty(0)
 
@@ -68,11 +68,11 @@ def _even_curve(column: NumericColumn, values: Array) -> Iterator[Term]:
         yield (MissingTest(column, 1),)
 
 
-def _with_sure_terms(labels: Sample, fixed: list[Term], others: list[Term]) -> list[Term]:
+def _with_significant(labels: Sample, fixed: list[Term], others: list[Term]) -> list[Term]:
     terms = [*fixed, *others]
     scores = labels.scores(labels.fit(terms, SLIGHT_L2, {}))
     labels, ones = labels.over(labels.remaining_noise(scores)), np.ones(len(terms), dtype=int)
-    costs = SURE_GAIN * len(scores) * ones
+    costs = MIN_GAIN * len(scores) * ones
     options = Options(labels.outputs(terms), costs, ones, 0 * ones, 0, 1, n_fixed=len(fixed))
     stepwise = Stepwise(options, scores, *labels.derivatives(scores), SLIGHT_L2)
     return [terms[number] for number in stepwise.select(list(range(len(terms))), len(terms))]

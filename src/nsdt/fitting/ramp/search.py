@@ -7,8 +7,7 @@ A joint rule has conditions on two columns or more.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import combinations, islice, pairwise, product, starmap
+from itertools import combinations, pairwise, product, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +24,9 @@ MIN_ADDED = 6  # the rules that a round may add, or half of the model if that is
 N_ADDITIVE_ROUNDS = 3  # before any joint rule, so that the curves take the main effects
 MAX_ROUNDS = 20
 PATIENCE = 2  # rounds in a row that gain little
+MAX_SETBACK = 3  # in costs of a condition
+# These keep out copies of a rule. Neighbouring segments are rightly close to each other.
+MIN_UNEXPLAINED, MAX_CORRELATION = 0.002, 0.998
 MAX_SCANNED_ROWS = 4_000  # on which a round sums the histograms for joint rules
 MAX_SCANNED_COLUMNS = 24  # in a round: half by their last gain, and half at random
 MAX_PARENTS = 40  # of each kind, in a round
@@ -53,6 +55,8 @@ class Penalties(NamedTuple):
 
 
 class Search:
+    """Searches one sample, with a grid for each column."""
+
     def __init__(
         self,
         sample: Sample,
@@ -92,10 +96,17 @@ class Search:
         least, n_stalled = self._loss(fit, scores), 0
         first_joint_round = 0 if start else N_ADDITIVE_ROUNDS
         for number in range(n_rounds):
-            fit = self._round(fit, scores, with_joint=number >= first_joint_round)
+            # After a round that made the model worse, as when a Newton step overshoots, it is
+            # repeated with additions and splits alone. These cannot raise the deviance.
+            for only_grows in (False, True):
+                new = self._round(fit, scores, number >= first_joint_round, only_grows)
+                new_scores = self.sample.scores(new)
+                if (
+                    loss := self._loss(new, new_scores)
+                ) < least + MAX_SETBACK * self.penalties.condition:
+                    break
+            fit, scores = new, new_scores
             on_round()
-            scores = self.sample.scores(fit)
-            loss = self._loss(fit, scores)
             is_stalled = loss > least - self.penalties.condition
             if loss < least:
                 best, least = fit, loss
@@ -128,7 +139,7 @@ class Search:
         loss = self.sample.loss(scores) + huber_penalty(fit.weights, self.penalties.l2)
         return 2 * loss + sum(map(self.cost, fit.terms))
 
-    def _round(self, fit: Fit, scores: Array, *, with_joint: bool) -> Fit:
+    def _round(self, fit: Fit, scores: Array, with_joint: bool, only_grows: bool) -> Fit:
         gradient, hessian = self.sample.derivatives(scores)
         # The ridge that equals Huber's penalty on the largest weight. With more, a strong rule
         # would gain from being split in two.
@@ -154,18 +165,19 @@ class Search:
             costs=np.array([self.cost(term) for term in terms]),
             sizes=np.ones(len(terms), dtype=int),
             signs=np.array([required_sign(term, self.constraints.monotonic) for term in terms]),
-            min_unexplained=0.002,
-            max_correlation=0.998,
+            min_unexplained=MIN_UNEXPLAINED,
+            max_correlation=MAX_CORRELATION,
             conflicts=self._overlaps(terms),
-            exchanges=exchanges,
+            exchanges=[move for move in exchanges if len(move[0]) == 1 or not only_grows],
             is_limited=np.array([len(term) > 1 for term in terms]),
             max_limited=self.constraints.max_interactions,
-            n_fixed=len(self.special),
+            n_fixed=len(fit.terms if only_grows else self.special),
         )
         stepwise, size = Stepwise(options, scores, gradient, hessian, ridge), len(fit.terms)
         budget = size + max(MIN_ADDED, size // 2)
         # Growing past the limit and back lets a split in one curve replace a segment of another.
-        selected = stepwise.select(list(range(size)), min(budget, self.constraints.max_rules + 2))
+        most = self.constraints.max_rules + (0 if only_grows else 2)
+        selected = stepwise.select(list(range(size)), min(budget, most))
         if len(selected) > self.constraints.max_rules:
             selected = stepwise.select(selected, self.constraints.max_rules)
         return self._fit([terms[number] for number in selected], stepwise.weights(selected))
@@ -201,61 +213,60 @@ class Search:
     def _joint_rules(
         self, fit: Fit, gradient: Array, hessian: Array, ridge: float
     ) -> Iterator[Term]:
-        """Yield joint rules to try: a parent with one more condition, or with one negated.
+        """Yield joint rules to try: a parent with the best further condition, or a small change.
 
         A parent is a single condition, or a joint rule of the model, its source, either whole or
-        less one condition. The new rule is scored beside its parent, and in place of the source.
+        less one condition. A new rule is scored beside its parent, and in place of the source.
         """
         sources, parents = self._parents(fit)
         if not parents:
             return
-        ranked = np.argsort(-self.last_gains, kind="stable")
-        half = MAX_SCANNED_COLUMNS // 2
+        ranked, half = np.argsort(-self.last_gains, kind="stable"), MAX_SCANNED_COLUMNS // 2
         scanned = np.r_[ranked[:half], self.rng.permutation(ranked[half:])[:half]]
         names = [self.joinable[place] for place in scanned]
         histograms, source_gains = self._histograms(fit, sources, parents, gradient, hessian, names)
 
-        # Arrays over moves have all the additions, and then the replacements.
-        moves = [*parents, *parents[: len(sources)]]
-        signs = np.array([required_sign(parent, self.constraints.monotonic) for parent in moves])
-        gains, candidates = (
-            np.zeros((len(moves), len(names))),
-            np.zeros((len(moves), len(names)), int),
-        )
-        for place, (name, sums) in enumerate(zip(names, histograms, strict=True)):
-            if (column_gains := self.grids[name].joint_gains(sums, ridge, signs)).size:
-                candidates[:, place], gains[:, place] = column_gains.argmax(1), column_gains.max(1)
-        gains[gains <= 0] = -np.inf
-        gains -= [self._condition_cost(name) for name in names]
+        moves = [*parents, *parents[: len(sources)]]  # the additions, and then the replacements
+        gains, candidates = self._scan(moves, names, histograms, ridge)
         gains[len(parents) :] -= source_gains[:, None]
-        gains[
-            np.array(
-                [parent[0].column.name if len(parent) == 1 else None for parent in moves], object
-            )[:, None]
-            == np.array(names, object)
-        ] = -np.inf
         self.last_gains[scanned] = gains.max(axis=0)
-        gains[
-            (-gains).argsort(axis=1, kind="stable").argsort(axis=1) >= MAX_COLUMNS_PER_PARENT
-        ] = -np.inf
+        ranks = (-gains).argsort(axis=1, kind="stable").argsort(axis=1)
+        gains[ranks >= MAX_COLUMNS_PER_PARENT] = -np.inf
 
-        def best_first(first: int, last: int) -> Iterator[tuple[Term, Any]]:
+        def best(first: int, last: int) -> Iterator[tuple[Term, Any]]:
             part = gains[first:last]
-            for flat in np.argsort(-part, axis=None, kind="stable")[: np.isfinite(part).sum()]:
+            n_best = min(np.isfinite(part).sum(), N_PROPOSALS)
+            for flat in np.argsort(-part, axis=None, kind="stable")[:n_best]:
                 move, place = divmod(int(flat) + first * len(names), len(names))
                 grid, candidate = self.grids[names[place]], int(candidates[move, place])
                 yield moves[move], grid.joint_condition(histograms[place], move, candidate)
 
-        proposals = [*islice(best_first(len(parents), len(moves)), N_PROPOSALS)]
-        for parent, condition in islice(best_first(0, len(parents)), N_PROPOSALS):
+        proposals = list(best(len(parents), len(moves)))
+        for parent, condition in best(0, len(parents)):
             proposals += [(parent, condition), (parent, self._negated(condition))]
         for source, parent in zip(sources, parents, strict=False):
             for condition in (c for c in fit.terms[source] if c not in parent):
+                # The source without this condition, with its opposite, or with its ends moved.
                 proposals += [(parent[1:], parent[0]), (parent, self._negated(condition))]
                 grid = self.grids[condition.column.name]
                 if isinstance(grid, NumericGrid) and condition.kind == "ramp":
                     proposals += [(parent, ramp) for ramp in grid.nudged(condition, self.rng)]
         yield from filter(self._is_allowed, starmap(self._extended, proposals))
+
+    def _scan(
+        self, parents: list[Term], names: list[str], histograms: list[Histogram], ridge: float
+    ) -> tuple[Array, Array]:
+        """Return the (n_parents, n_columns) net gains of the best candidates, and their numbers."""
+        signs = np.array([required_sign(parent, self.constraints.monotonic) for parent in parents])
+        only_columns = [parent[0].column.name if len(parent) == 1 else None for parent in parents]
+        gains = np.full((len(parents), len(names)), -np.inf)
+        candidates = np.zeros(gains.shape, dtype=int)
+        for place, (name, sums) in enumerate(zip(names, histograms, strict=True)):
+            if (every := self.grids[name].joint_gains(sums, ridge, signs)).size:
+                candidates[:, place], best = every.argmax(axis=1), every.max(axis=1)
+                joins = (best > 0) & [only != name for only in only_columns]
+                gains[joins, place] = best[joins].astype(float) - self._condition_cost(name)
+        return gains, candidates
 
     def _products(self, fit: Fit) -> Iterator[tuple[list[int], Term]]:
         """In a small model, yield pairs of rules with a product that could replace both.
@@ -265,12 +276,15 @@ class Search:
         numbers = range(len(self.special), len(fit.terms))
         pairs = combinations(numbers, 2) if len(numbers) <= MAX_PAIRED_RULES else ()
         for pair, sign in product(pairs, (1, -1)):
-            conditions: list[Any] = []
+            joined: Term = ()
             for number in pair:
-                term, is_opposed = fit.terms[number], fit.weights[1 + number, -1] * sign < 0
-                conditions += [self._negated(term[0])] if is_opposed and len(term) == 1 else term
-            if self._is_allowed(term := reduce(self._extended, conditions, ())):
-                yield list(pair), term
+                term = fit.terms[number]
+                if len(term) == 1 and fit.weights[1 + number, -1] * sign < 0:
+                    term = (self._negated(term[0]),)
+                for condition in term:
+                    joined = self._extended(joined, condition)
+            if self._is_allowed(joined):
+                yield list(pair), joined
 
     def _is_allowed(self, term: Term) -> bool:
         """Say whether the term may be a joint rule."""

@@ -20,7 +20,7 @@ from nsdt.fitting.sample import Array, Sample
 from nsdt.table.columns import Column
 
 N_FOLDS = 5
-LARGE_ROWS, N_LARGE_FOLDS = 2_500, 3  # on larger tables, more folds only added time
+LARGE_ROWS, N_LARGE_FOLDS = 2_500, 3  # for classes on larger tables, more folds only added time
 MIN_ROWS = 50
 ROWS_FOR_ONE_FOLD = 100_000  # a smaller table gets more folds, so that together they see as many
 MAX_HELD_OUT_ROWS = 10_000  # in a fold
@@ -61,7 +61,7 @@ def fit_teacher(
 
     Each fold holds out another part of the rows. Return None if the rows are too few for that.
     """
-    folds = _held_out_masks(len(sample), positions)
+    folds = _held_out_masks(sample, positions)
     if len(sample) < MIN_ROWS or not all(_can_hold_out(sample, mask) for mask in folds):
         return None
     boosted = BoostedModel(sample, columns, constraints)
@@ -83,8 +83,11 @@ def _blend(pair: Array, additive_share: float) -> Array:
     return (1 - additive_share) * pair[0] + additive_share * pair[1]
 
 
-def _held_out_masks(n_rows: int, positions: Array) -> list[Array]:
-    most = N_FOLDS if n_rows < LARGE_ROWS else N_LARGE_FOLDS
+def _held_out_masks(sample: Sample, positions: Array) -> list[Array]:
+    n_rows = len(sample)
+    most = (
+        N_FOLDS if n_rows < LARGE_ROWS or sample.objective.task == "regression" else N_LARGE_FOLDS
+    )
     n_folds = int(np.clip(round(ROWS_FOR_ONE_FOLD / n_rows), 1, most))
     share = min(1 / N_FOLDS, MAX_HELD_OUT_ROWS / n_rows)
     return [(k * share <= positions) & (positions < (k + 1) * share) for k in range(n_folds)]
