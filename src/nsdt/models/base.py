@@ -167,8 +167,8 @@ class Regressor(RegressorMixin, TableEstimator):
     loss: str = "squared_error"
 
     # With metadata routing, cross-validation passes the exposure without being asked.
-    __metadata_request__fit: ClassVar = {"exposure": True}
-    __metadata_request__score: ClassVar = {"exposure": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"exposure": True}
+    __metadata_request__score: ClassVar[dict[str, bool]] = {"exposure": True}
 
     def fit(
         self,
@@ -189,7 +189,7 @@ class Regressor(RegressorMixin, TableEstimator):
         Parameters
         ----------
         X, sample_weight, groups, time, X_val, y_val, sample_weight_val
-            As for a classifier.
+            As in `RampRulesClassifier.fit`.
         y : array-like of shape (n_rows,)
             At least 0 for the Poisson loss, and above 0 for the gamma loss.
         exposure : array-like of shape (n_rows,) or str, optional
@@ -296,7 +296,7 @@ class NeuralClassifier(Classifier, EpochEstimator):
         Parameters
         ----------
         X, y, sample_weight, groups, time
-            As in `Classifier.fit`.
+            As in `RampRulesClassifier.fit`.
         X_val, y_val, sample_weight_val : optional
             The validation rows that choose the best epoch. Without them, 15% of the rows are held
             out, or 50,000 if that is fewer.
@@ -340,7 +340,7 @@ class NeuralRegressor(Regressor, EpochEstimator):
         Parameters
         ----------
         X, y, sample_weight, exposure, groups, time, exposure_val
-            As in `Regressor.fit`.
+            As in `RampRulesRegressor.fit`.
         X_val, y_val, sample_weight_val, callbacks, logger, checkpoint_dir
             As in `NSDTClassifier.fit`.
 
