@@ -10,6 +10,7 @@ from nsdt.errors import InputError
 from nsdt.files.options import ReadOptions
 from nsdt.files.reader import read_training
 from nsdt.files.scoring import read_scoring
+from nsdt.table.column_types import training_frame
 from nsdt.table.schema import encode, learn_columns
 
 NAN, INF = np.nan, np.inf
@@ -236,6 +237,15 @@ def test_a_summary_with_one_row_for_each_level_keeps_its_levels(write, role):
     rows = [f"{zone},{100 + i},{i}.5" for i, zone in enumerate("abcdef")]
     table = read_training(write("\n".join(["zone,n,y", *rows])), "y", **{role: "n"})
     assert table.X["zone"].tolist() == list("abcdef")
+
+
+@pytest.mark.parametrize("order", ["%d-%m-%y", "%y-%m-%d"])
+def test_dates_that_hide_which_part_is_the_year_are_refused(read_column, order):
+    cells = pd.date_range("1957-06-15", periods=30, freq="200D").strftime(order)
+    for read in (read_column, lambda cells: training_frame(pd.DataFrame({"x": cells}))):
+        with pytest.raises(InputError, match="write years with four digits"):
+            read(cells)
+    assert read_column([f"20-{n}-45" for n in range(40, 55)] * 2).X["x"].dtype == "category"
 
 
 def test_long_numbers_that_never_repeat_raise_a_question(read_column):

@@ -124,6 +124,7 @@ def decide(
     if personal := as_personal(candidate):
         return personal
     if kind is None:
+        candidate.check_not_dashed_dates()
         return _text(candidate, are_cells)
     cell_format, read = read_as(candidate, kind, marks, options)
     if read.is_unreadable.any():

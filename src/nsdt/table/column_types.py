@@ -144,6 +144,18 @@ class Candidate:
             return read_in(CellFormat(day_first=day_first, first_year=first_year))
         return replace(cell_format, first_year=first_year), read
 
+    def check_not_dashed_dates(self) -> None:
+        """Stop at text such as 15-06-21, in which either end may be the year."""
+        texts = text_of(self.present.iloc[:_N_SAMPLED_ROWS]).drop_duplicates()
+        if len(texts) <= FEW_LEVELS or not texts.str.fullmatch(r"\d\d?-\d\d?-\d\d").all():
+            return
+        orders = ("%d-%m-%y", "%m-%d-%y", "%y-%m-%d")
+        if any(pd.to_datetime(texts, format=o, errors="coerce").notna().all() for o in orders):
+            raise InputError(
+                f"{describe_cell(self.present)}, a date that does not show which part is the year; "
+                "write years with four digits, or leave the column out (--drop in a command)"
+            )
+
     def has_strays(self, read: Quantities) -> bool:
         """Whether the unreadable cells are errors among numbers or dates, and not levels.
 
@@ -272,6 +284,7 @@ def _with_final_type(cells: pd.Series, formats: SourceFormats) -> pd.Series:
         return pd.to_numeric(cells).astype(np.float64)  # as in an array of mixed columns
     candidate = Candidate.of(cells, ())
     if (kind := candidate.kind) is None or _are_codes(candidate):
+        candidate.check_not_dashed_dates()
         return to_categories(cells)
     cell_format, read = candidate.read(kind, CellFormat(decimal=shown_decimal(cells)))
     if read.conflicts and candidate.present.nunique() > FEW_LEVELS:
