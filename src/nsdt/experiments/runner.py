@@ -70,7 +70,9 @@ def _train(run: Run, verbose: bool) -> Record:
     run.failure_log.unlink(missing_ok=True)
     run.failure_note.unlink(missing_ok=True)
     job, is_refit = run.job, run.job.force or run.record_path.exists()
-    with Tracker(job.results_dir, job.logger, run.work_dir, is_refit=is_refit) as tracker:
+    # Changed code trains from the first epoch, so it must not continue the earlier curves.
+    state_dir = run.work_dir / f"wandb-{run.source_hash}"
+    with Tracker(job.results_dir, job.logger, state_dir, is_refit=is_refit) as tracker:
         with _reporting(run):
             record = fit_and_record(run, tracker, verbose=verbose)
         shutil.rmtree(run.work_dir)

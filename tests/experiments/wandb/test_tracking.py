@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import wandb
 
+from nsdt.experiments import plan
 from nsdt.experiments.wandb import tracking, writer
 from tests.experiments.wandb import fakes
 from tests.experiments.wandb.fakes import (
@@ -169,6 +170,23 @@ def test_an_offline_run_of_a_resumed_fit_has_every_epoch_once(lab, project, monk
     [second] = offline_runs(Path("out"))
     assert second.info.run_id == first.info.run_id
     assert [row["epoch"] for row in second.history[:-1]] == [0, 1, 2, 3]
+
+
+def test_code_that_was_edited_after_a_stop_gets_its_own_curves(lab, project, monkeypatch):
+    log_epoch = tracking.Tracker._log_epoch
+
+    def stop(self, metrics):
+        log_epoch(self, metrics | {"train_loss": -1.0})
+        raise RuntimeError("stopped")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tracking.Tracker, "_log_epoch", stop)
+        patch.setattr(plan, "source_hash", lambda *targets: "before the edit")
+        assert lab.run(f"{NETWORK} logger.mode=offline").status == 1
+    assert lab.run(f"{NETWORK} logger.mode=offline").status == 0
+    [run], [record] = offline_runs(Path("out")), lab.records()
+    losses = [epoch["train_loss"] for epoch in record.history]
+    assert [row["train_loss"] for row in run.history[:-1]] == pytest.approx(losses)
 
 
 def test_a_failure_during_the_fit_costs_no_fit_and_upload_completes_the_same_run(

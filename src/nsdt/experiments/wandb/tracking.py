@@ -33,19 +33,19 @@ class Tracker:
     results_dir : Path
     logger : mapping
         The config's `logger`. If it is empty, nothing is logged.
-    work_dir : Path
-        Keeps the run's id and epochs, so that a resumed fit goes on in the same run.
+    state_dir : Path
+        Stores the run's id and logged epochs, so that a resumed fit continues the same run.
     is_refit : bool
         Whether the fit may have been finished and logged before.
     """
 
     def __init__(
-        self, results_dir: Path, logger: Mapping[str, Any], work_dir: Path, *, is_refit: bool
+        self, results_dir: Path, logger: Mapping[str, Any], state_dir: Path, *, is_refit: bool
     ) -> None:
         self._results_dir, self._logger, self._is_refit = results_dir, logger, is_refit
-        self._state_file = work_dir / "wandb.json"
+        self._state_file = state_dir / "wandb.json"
         self._id: str | None = None
-        self._epochs: list[dict[str, float]] = []  # those that the run has
+        self._epochs: list[dict[str, float]] = []  # those logged so far
         with suppress(OSError, ValueError):
             self._id, self._epochs = json.loads(self._state_file.read_bytes())
         self._writer: Any = None
@@ -77,7 +77,7 @@ class Tracker:
         return CurveLogger(experiment=self._run)
 
     def finish(self, record: Record) -> None:
-        """Add what the run lacks of the record, and close it."""
+        """Log the record's scores and any epochs not logged yet, and close the run."""
         if not self._logger:
             return
         with self._guarded():
@@ -98,7 +98,7 @@ class Tracker:
         run_id = self._id or self._writer.new_id(view, is_used=self._is_refit)
         self._run, self._obstacle = self._writer.open(view, run_id, resume=self._id is not None)
         self._id = self._run.id
-        # An offline run starts again, and a killed process may not have sent its last epochs.
+        # Replay the saved epochs: an offline run cannot resume, and a kill may have lost some.
         self._writer.log_epochs(self._run, self._epochs, 0)
 
     def _log_epoch(self, metrics: dict[str, float]) -> None:
