@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from nsdt.errors import InputError
 from nsdt.reports.compare import Runs, Sweep, as_words, recorded_metrics
@@ -98,4 +99,6 @@ def _place(axes: Axes, values: pd.Series, is_setting: bool) -> pd.Series:
         return values.map(ticks.index)
     if 0 < LOG_RATIO * numbers.min() <= numbers.max():
         set_log_x(axes)
+        if numbers.max() < LOG_RATIO**2 * numbers.min():  # this may hold only one power of 10
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     return numbers
