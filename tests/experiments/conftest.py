@@ -24,6 +24,17 @@ OWN_CONFIGS = {
 }
 
 
+_composed_with = {}
+
+
+def clear_compositions_if_changed(own_configs):
+    """Composing is most of a test's time, so tests with the same conf/ share the results."""
+    if own_configs != _composed_with:
+        config._compose.cache_clear()
+        _composed_with.clear()
+        _composed_with.update(own_configs)
+
+
 class Lab:
     """A user's working folder, with configs of their own in conf/."""
 
@@ -46,7 +57,9 @@ class Lab:
 
     def run(self, line="", *more):
         """Run nsdt-experiment in this process. The arguments in `more` may hold spaces."""
-        config._compose.cache_clear()
+        clear_compositions_if_changed(
+            {path: path.read_bytes() for path in Path("conf").rglob("*.yaml")}
+        )
         plan._load.cache_clear()
         self.monkeypatch.setattr(sys, "argv", ["nsdt-experiment", *self.arguments(line), *more])
         code = 0
@@ -105,7 +118,7 @@ def lab(tmp_path, monkeypatch, capsys):
 
 def planned(*overrides):
     """The runs of a job, on planted unless it names a dataset, by name."""
-    config._compose.cache_clear()
+    clear_compositions_if_changed({})
     with initialize_config_module("nsdt.configs", version_base="1.3"):
         composed = compose("config", ["dataset=planted", *overrides], return_hydra_config=True)
         with mock.patch.object(HydraConfig.instance(), "cfg", composed):  # as in a running job

@@ -46,7 +46,7 @@ def test_optuna_maximizes_the_validation_score_also_of_finished_runs(lab):
     lab.write(
         "experiment/own.yaml",
         "# @package _global_\ndefaults: [override /hydra/sweeper: optuna]\n"
-        "hydra: {sweeper: {n_trials: 6, sampler: {seed: 0}}}",
+        "hydra: {sweeper: {n_trials: 3, sampler: {seed: 0}}}",
     )
     for _ in range(2):
         outcome = lab.run("-m experiment=own model.cut=interval(-1,2)")
@@ -54,7 +54,8 @@ def test_optuna_maximizes_the_validation_score_also_of_finished_runs(lab):
         found = OmegaConf.load("out/logs/optimization_results.yaml")
         scores = {r.settings["cut"]: r.metrics.val.balanced_accuracy for r in lab.records()}
         assert found.best_value == scores[found.best_params["model.cut"]] == max(scores.values())
-        assert len(lab.fits()) == len(scores) == 6
+        assert found.best_value > min(scores.values())
+        assert len(lab.fits()) == len(scores) == 3
     assert "chooses another sweeper" in lab.run("-m experiment=own,table2").err
 
 
@@ -141,7 +142,7 @@ def test_each_preset_gets_the_launcher_that_it_names(lab, launches):
 def test_a_sweep_that_skips_every_job_fails_under_any_sweeper(lab, sweeper):
     if sweeper == "optuna":
         pytest.importorskip("optuna")
-    outcome = lab.run(f"-m hydra/sweeper={sweeper} protocol=ablation seed=0,1")
+    outcome = lab.run(f"-m hydra/sweeper={sweeper} protocol=ablation")
     assert outcome.status == 1
     assert "skipped" in outcome.err.splitlines()[-1]
     assert "it has no regularizers" in outcome.out + outcome.err

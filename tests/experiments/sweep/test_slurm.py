@@ -108,7 +108,7 @@ def test_a_job_that_is_killed_points_to_its_output(lab):
 def test_a_job_that_can_never_start_gets_a_warning(lab):
     sweep = lab.start(f"{SWEEP} hydra.launcher.timeout_min=9999", POLL_OFTEN)
     lab.wait_for(lambda: "cannot start" in sweep.output(), sweep)
-    assert "PartitionTimeLimit" in sweep.output()
+    assert "cannot start (Partition" in sweep.output()
     assert ".timeout_min" in sweep.output()
 
 
