@@ -51,7 +51,7 @@ def run_job(config: DictConfig) -> float | None:
     """Do one job for Hydra, and return the validation score of its first fit, for a search."""
     hydra_config = HydraConfig.get()
     if hydra_config.mode == RunMode.RUN:
-        with exit_on_error():  # or Hydra adds lines of its own to the message
+        with exit_on_error():  # exit before Hydra adds its own lines to the message
             return _run_fits(config, in_sweep=False, print_results=True)
     if hydra_config.sweeper._target_ == RESUMING_SWEEPER:  # which prints the results itself
         return _run_fits(config, in_sweep=True, print_results=False)

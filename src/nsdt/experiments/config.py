@@ -83,7 +83,7 @@ def _dataset_name(choice: str, dataset: dict[str, Any]) -> str:
 
 
 class _Variant:
-    """What a model takes from the models that it is a variant of, if any.
+    """A model's base models, if any, and the settings that it inherits from them.
 
     A variant names another model in its `defaults`, or builds an instance of that model's class.
     """
@@ -92,7 +92,7 @@ class _Variant:
         self.name = name
         self.bases: list[str] = []  # nearest first
         self.own_keys: set[str] = set()  # what the variant sets itself, and so does not inherit
-        self.base_values: dict[str, Any] = {}  # where a base class's file departs from its defaults
+        self.base_values: dict[str, Any] = {}  # the base's config, where not its class's default
         content = read_config_file(f"model/{name}") or {}
         while base := _included_model(content):
             self.bases.append(base)
@@ -142,7 +142,7 @@ class _Variant:
         return OmegaConf.create(_plain(config, [key for key in config if key != "hydra"]) | layered)
 
     def _restore(self, settings: dict[str, Any], own: dict[str, Any], prefix: str = "") -> None:
-        """Undo what the base models' files did to the variant's own keys."""
+        """Reset the keys that the variant sets itself to their values in `own`."""
         for key, value in list(settings.items()):
             if prefix + key not in self.own_keys:
                 if isinstance(value, dict):

@@ -204,7 +204,7 @@ def _score(model: Any, full_model: Any, rows: Rows) -> tuple[Scores, Floats]:
 
 
 def _hits(data: Dataset, test: store.Probabilities | None) -> Hits | None:
-    """Intervals from hits take the rows to be independent and of equal weight."""
+    """Pack the correct predictions, unless rows have weights or groups, which intervals ignore."""
     is_plain = data.task == "binary" and data.sample_weight is None and data.groups is None
     return Hits.pack(test.y_true, test.y_proba.argmax(axis=1)) if test and is_plain else None
 

@@ -1,4 +1,4 @@
-"""What a protocol works with: the job that it is given, and the fits that it lists."""
+"""`Job`, the input of a protocol, and `Fit`, its output."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -76,7 +76,7 @@ class Fit:
     trial : Trial or None
         Set for a tuning trial, which is never scored on test rows.
     tuned : dict
-        Tuned values of this variant. Unlike `model`, they give way to the command line.
+        Tuned values of this variant. Unlike `model`, the command line overrides them.
     simplify_to : int or None
         Simplify the fitted rules to this many conditions, and score the result.
     max_train_rows : int or None

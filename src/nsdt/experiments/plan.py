@@ -171,7 +171,7 @@ def _plan_fit(job: Job, fit: Fit, dataset: Dataset) -> Run:
 
 
 def _with_stored_key(run: Run) -> Run:
-    """Point the run at its record, which may have another key, or the name of the config."""
+    """Use the key of the run's existing record. Older releases named a dataset by its config."""
     for name in dict.fromkeys([run.job.dataset_name, run.job.dataset_choice]):
         named = replace(run, job=run.job.model_copy(update={"dataset_name": name}))
         if key := stored_key(named.record_path, run.key):
@@ -190,7 +190,7 @@ def _recorded(settings: dict[str, Any]) -> dict[str, Any]:
 def _overrides(job: Job, fit: Fit) -> dict[str, Any]:
     """Return the config keys that affect this fit, and whose value is not the preset's."""
     actual, expected = _keys_that_affect(fit, dict(job)), _keys_that_affect(fit, job.preset)
-    # A preset has no value of its own where it asks for one (???) or refers to another key.
+    # Mandatory values (???) and interpolations have no preset value to compare with.
     open_keys = {key for key, value in expected.items() if str(value).startswith(("???", "${"))}
     return {
         key: actual.get(key)

@@ -218,7 +218,7 @@ def _read_values(name: str, values: Any) -> list[Any] | Interval:
 
 
 def _draw(space: Space, first: dict[str, Any], n: int) -> list[dict[str, Any]]:
-    """Return `first`, then distinct points of the space. A larger n only adds to the list."""
+    """Return `first`, then distinct random points. A larger `n` keeps the earlier points."""
     rng = random.Random(0)  # random() is the one method whose sequence Python promises to keep
     trials = [first]
     for _ in range(MAX_DRAWS_PER_TRIAL * n):

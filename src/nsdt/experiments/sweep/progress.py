@@ -63,7 +63,8 @@ class Progress:
         if measured := self._seconds[_kind(run)]:
             return fmean(measured)
         n_rows = min(run.n_rows, run.fit.max_train_rows or run.n_rows)
-        return GUESSED_SECONDS.get(run.job.model_name, 25) * n_rows / 100_000
+        seconds: float = run.job.entry(GUESSED_SECONDS) or 25
+        return seconds * n_rows / 100_000
 
     def is_waiting(self, run: Run) -> bool:
         return run.record_path in self.waiting

@@ -72,7 +72,7 @@ class SlurmDispatcher:
         """Return when each of the runs has finished, failed or lost its job."""
         lock = runs[0].job.results_dir / ".work" / "slurm.lock"
         lock.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock):  # or two sweeps that start together would both submit
+        with FileLock(lock):  # keeps two simultaneous sweeps from submitting the same runs
             jobs = self._find_queued(runs)
             self.progress.poll()  # a job may have finished since the sweep was planned
             queued = {run.record_path for run in jobs.values()}
@@ -157,7 +157,7 @@ class SlurmDispatcher:
 
 
 def _read_settled_queue(job_ids: list[str]) -> dict[str, JobStatus]:
-    """Wait for jobs that are stopping: only then does SLURM say if they end or are requeued."""
+    """Read the queue once no job is COMPLETING, since such a job may still be requeued."""
     deadline = time.monotonic() + STOPPING_SECONDS
     while True:
         statuses = read_queue(job_ids)
@@ -181,8 +181,8 @@ def submit(
 ) -> list[str]:
     """Submit one job for each list of overrides, and return the jobs' ids.
 
-    `launcher.launch` would submit the same jobs, but it keeps their ids to itself and then waits
-    on `sacct`. So this gives the launcher to submitit directly.
+    `launcher.launch` would submit the same jobs, but it does not return their ids, and it waits
+    on `sacct`. So this calls submitit directly.
     """
     import submitit
     from submitit.core.utils import FailedJobError
@@ -211,7 +211,7 @@ def submit(
 
 
 def _submitit_name(key: str) -> str:
-    """submitit wants a prefix on the options that only SLURM has."""
+    """Add the prefix that submitit requires on SLURM-only options."""
     from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
 
     return key if hasattr(BaseQueueConf, key) else f"slurm_{key}"

@@ -71,7 +71,7 @@ def sweep(
         name, batch_size = _launcher_name(group.launcher), max_batch_size or len(group.runs)
         if name == JOBLIB:
             group.launcher.n_jobs = group.n_workers
-            group.launcher.batch_size = "1"  # or one worker gets several runs, and one none
+            group.launcher.batch_size = "1"  # automatic batches leave workers idle
         elif name == LOCAL:  # it starts all the jobs of a batch at once
             batch_size = min(batch_size, group.n_workers)
         with open_dict(config.hydra):
@@ -122,7 +122,7 @@ def _plan(loader: ConfigLoader, config: DictConfig, arguments: list[str]) -> Pla
 
 
 def _read_progress(runs: list[Run]) -> Progress:
-    """Find which runs have a record, and warn of records that other code made."""
+    """Find which runs have a record, and warn of records with another source hash."""
     progress = Progress()
     n_stale = 0
     for run in runs:

@@ -62,7 +62,7 @@ SETTINGS: dict[str, Any] = {
 
 
 class Server:
-    """What this process has learned of W&B's server."""
+    """Whether W&B's server is usable. `server()` checks it once for each process."""
 
     def __init__(self) -> None:
         self.obstacle: str | None = None  # why runs stay offline
@@ -70,14 +70,14 @@ class Server:
         self._n_failures = 0
         try:
             if wandb.login(prompt=False, verify=False):
-                wandb.Api(timeout=PROBE_SECONDS)  # asks the server whose key this is
+                wandb.Api(timeout=PROBE_SECONDS)  # verifies the API key with the server
             else:
                 self.obstacle = "not logged in"
         except wandb.Error as error:
             self.obstacle = _first_line(error)
 
     def note(self, *, success: bool) -> None:
-        """Give up on a server that keeps failing, rather than wait for it at every fit."""
+        """Count consecutive failures. After `MAX_FAILURES`, the process stays offline."""
         self._n_failures = 0 if success else self._n_failures + 1
         if self._n_failures >= MAX_FAILURES:
             self.obstacle = f"{MAX_FAILURES} runs in a row failed online"
@@ -132,7 +132,7 @@ class Writer:
         return self._receipt(view) in self._receipts(view)
 
     def new_id(self, view: View, *, is_used: bool) -> str:
-        """Return the view's id, with a suffix if the caller or a local run says that it is used."""
+        """Return the view's id, with a random suffix if another revision was logged under it."""
         revisions = {receipt.split()[-1] for receipt in self._receipts(view)}
         return _with_new_suffix(view.id) if is_used or revisions - {view.revision} else view.id
 
@@ -177,7 +177,7 @@ class Writer:
         try:
             return self._init(view, run_id, "online", "allow" if resume else "never")
         except wandb.Error as error:
-            # Only the text tells these two from other errors.
+            # W&B has no error class for a deleted id or for a used one.
             if re.search("previously created and deleted|HTTP 409", str(error)):
                 server().has_deleted_runs = True
             elif "already exists" not in str(error):
@@ -193,7 +193,8 @@ class Writer:
     ) -> wandb.Run:
         if not self.folder.exists():
             write_text(self.folder / ".gitignore", "*\n")
-        for copy in self.folder.glob(f"*run-*-{view.id}*"):  # or `wandb sync` would send it too
+        # Remove earlier local copies, which `wandb sync` would send as duplicates.
+        for copy in self.folder.glob(f"*run-*-{view.id}*"):
             shutil.rmtree(copy)
         with _restart_on_failure():
             run = wandb.init(
@@ -330,7 +331,7 @@ def _table(frame: pd.DataFrame) -> wandb.Table:
 
 @contextmanager
 def _restart_on_failure() -> Iterator[None]:
-    """After a failure W&B's service may be dead, or refuse the run's id as still in use."""
+    """Restart W&B's service after an error: it may have died, or still hold the run's id."""
     try:
         yield
     except Exception:
