@@ -44,8 +44,8 @@ def scores_from_text(text, X):
             scores += joint_rule(lines, X, usual)
         elif not title.startswith(("Joint rules: ", "Where a table has ", "≈")):
             name = unquoted(re.match(rf"({WORD})  +(effect|points)", title)[1])
-            rows = table_rows(lines)
-            scores += [table_effect(rows, cell, usual.get(name)) for cell in X[name]]
+            rows, has_gaps = table_rows(lines), "between two rows" in head
+            scores += [table_effect(rows, cell, usual.get(name), has_gaps) for cell in X[name]]
     return scores
 
 
@@ -62,7 +62,7 @@ def table_rows(lines):
     return rows
 
 
-def table_effect(rows, cell, usual):
+def table_effect(rows, cell, usual, has_gaps):
     if pd.isna(cell):
         label, first, _, alias = rows[-1]
         if label == "missing" and not alias:
@@ -72,14 +72,19 @@ def table_effect(rows, cell, usual):
     if others := [first for names, first in groups if "any other" in names]:
         listed = (first for names, first in groups if str(cell) in map(unquoted, names))
         return next(listed, others[0])
+    below, above = [], []  # the ends of the other ranges, with their effects
     for label, first, last, _ in rows[::-1]:  # codes come before ranges
         for pattern, holds in RANGES.items():
             if found := re.fullmatch(pattern, label):
                 x, ends = number(cell), [number(end) for end in found.groups()]
                 if holds(x, *ends):
                     return np.interp(x, ends, [first, last]) if len(ends) == 2 else first
+                if not label.startswith("code"):
+                    below += [(ends[-1], last)] * (ends[-1] < x)
+                    above += [(ends[0], first)] * (ends[0] > x)
                 break
-    raise AssertionError(f"no row holds {cell}")
+    assert has_gaps, f"no row holds {cell}"
+    return np.interp(x, *zip(max(below), min(above), strict=True))
 
 
 def joint_rule(lines, X, usual):

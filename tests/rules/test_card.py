@@ -1,6 +1,7 @@
 """The card of a ramp-rule model: its tables, statistics, points and text."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -48,7 +49,8 @@ def with_bounds(model):
 
     def of_column(column, values, base):
         effects = curve(model, column.name, values) - curve(model, column.name, np.array([base]))
-        return effects - 0.1, effects + 0.2
+        is_free = (values != base)[:, None]
+        return effects - 0.1 * is_free, effects + 0.2 * is_free
 
     return with_intervals(model, 0.9, of_column, lambda r: (r.weights - 0.1, r.weights + 0.2))
 
@@ -169,8 +171,10 @@ def test_statistics_and_intervals_are_saved_and_a_refit_drops_the_intervals(obje
     mixed = [random_rules(frame, n, k, kinds=(1,)) for n, k in [(10, 1), (2, 2)]]
     model, y = with_objective(replace(mixed[0], rules=(*mixed[0], *mixed[1])), objective, frame)
     model = with_bounds(model)
-    for row in (row for table in card(model).tables for row in table.rows):
-        np.testing.assert_allclose(row.statistics.upper, row.effects + 0.2)
+    for table in card(model).tables:
+        for row in table.rows:
+            is_free = (row.values != table.base)[:, None]
+            np.testing.assert_allclose(row.statistics.upper, row.effects + 0.2 * is_free)
     model.save(tmp_path / "model.json")
     assert RuleSet.load(tmp_path / "model.json") == model
     assert "90% interval" in str(model)
@@ -210,3 +214,27 @@ def test_a_range_prints_the_interval_of_its_end_away_from_the_base():
     text = " ".join(str(with_bounds(MODEL)).split())
     assert "20 to 40 +1.00 → 0 +0.90 to +1.20" in text
     assert "60 to 70 0 → +0.50 +0.40 to +0.70" in text
+
+
+@pytest.mark.parametrize(
+    ("usual", "rows"),
+    [
+        (0, ["up to 0 (base) 0", "1 or more +0.80 +0.70 to +1.00 1"]),
+        (1, ["up to 0 -0.80 -0.90 to -0.60 1", "1 or more (base) 0"]),
+    ],
+)
+def test_a_column_of_0_and_1_has_two_rows_and_stays_exact_between_them(usual, rows):
+    flag = NumericColumn("flag", (), 0, 1, usual=usual)
+    rule = Rule(0.8, (Ramp(flag, "above", 0, 1, usual),))
+    model = RuleSet((flag,), "churn", ("no", "yes"), -0.2, (rule,))
+    model = model.refit({"flag": [0, 1] * 10}, ["no", "no", "yes", "yes"] * 5, keep_weights=True)
+    text = str(with_bounds(model))
+    lines = [re.sub(r" +10  .*%", "", line) for line in text.split("\n\n")[1].splitlines()[1:]]
+    assert [" ".join(line.split()) for line in lines] == rows
+    grid = pd.DataFrame({"flag": [-1, 0, 0.25, 1, 2, None]})
+    assert scores_from_text(text, grid) == pytest.approx(model.decision_function(grid))
+    assert "0 to under 1" in str(model.refit({"flag": [0, 0.5]}, ["no", "yes"], keep_weights=True))
+
+
+def test_a_shortened_card_names_the_joint_rules_that_it_leaves_out():
+    assert "(also in joint rule 5)" in BARE.describe(1)

@@ -32,6 +32,7 @@ class Row:
     numbers: tuple[int, ...]  # of the rules that set this row apart
     statistics: RowStatistics | None = None
     far_end: int = 1  # the end that is farther from the base, whose interval is printed
+    is_gap: bool = False  # an empty range that only joins its neighbours, and is not printed
 
     @property
     def label(self) -> str:
@@ -114,7 +115,7 @@ def card(model: RuleModel, points: Sequence[float] | None = None) -> Card:
             replace(row, statistics=known, far_end=int(row.values[1] > table.base))
             for row, known in zip(table.rows, statistics, strict=True)
         )
-        tables.append(replace(table, rows=tuple(rows)))
+        tables.append(_with_gap(replace(table, rows=tuple(rows))))
     joint = map(Joint, joint_rules, joint_rules.values(), _matching(stored.joint, len(joint_rules)))
     exact = Card(start, tuple(tables), tuple(joint), weight_decimals(model), stored.interval_level)
     return exact if points is None else _in_points(exact, _checked(points, model))
@@ -159,6 +160,25 @@ def _sum(rules: Numbered, values: NDArray[Any]) -> Any:
 
 def _matching(stored: Sequence[RowStatistics], n_rows: int) -> Sequence[RowStatistics | None]:
     return stored if len(stored) == n_rows else [None] * n_rows
+
+
+def _with_gap(table: Table) -> Table:
+    """Mark a last slope that no training row is on, such as "0 to under 1" in a 0/1 column.
+
+    Its rule numbers go to the neighbour that is farther from the base.
+    """
+    place, rows = len(table.lookup) - 2, list(table.rows)
+    if table.column.type == "categorical" or place < 1:
+        return table
+    before, gap, after = rows[place - 1 : place + 2]
+    is_empty = gap.statistics is not None and not gap.statistics.n_rows
+    is_joined = before.values[1] == gap.values[0] and gap.values[1] == after.values[0]
+    if not (is_empty and is_joined and gap.numbers):
+        return table
+    rows[place] = replace(gap, numbers=(), is_gap=True)
+    far = place + (1 if gap.far_end else -1)
+    rows[far] = replace(rows[far], numbers=tuple(sorted({*rows[far].numbers, *gap.numbers})))
+    return replace(table, rows=tuple(rows))
 
 
 def _table(rules: Numbered) -> Table:

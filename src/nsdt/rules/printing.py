@@ -42,7 +42,7 @@ def describe(model: RuleModel, max_rules: int | None, points: Sequence[float] | 
             tables=tuple(table for table in whole.tables if table.numbers[0] in numbers),
             joint=tuple(joint for joint in whole.joint if joint.number in numbers),
         )
-        paragraphs = ["\n".join(card_notes(model, whole)), *_card_paragraphs(model, shown)]
+        paragraphs = ["\n".join(card_notes(model, whole)), *_card_paragraphs(model, shown, whole)]
         n_shown = sum(len(table.numbers) for table in shown.tables) + len(shown.joint)
     else:
         paragraphs, n_shown = _rule_paragraphs(model, len(numbers)), len(numbers)
@@ -68,11 +68,11 @@ def _rule_paragraphs(model: RuleModel, n_rules: int) -> list[str]:
     ]
 
 
-def _card_paragraphs(model: RuleModel, shown: Card) -> list[str]:
+def _card_paragraphs(model: RuleModel, shown: Card, whole: Card) -> list[str]:
     tables = _aligned([_wrapped(model, shown, table) for table in shown.tables])
     for place, table in enumerate(shown.tables):
         if numbers := [
-            str(j.number) for j in shown.joint if table.column.name in used_columns([j.rule])
+            str(j.number) for j in whole.joint if table.column.name in used_columns([j.rule])
         ]:
             tables[place] += (
                 f"\n  (also in joint rule{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
@@ -107,6 +107,7 @@ def card_notes(model: RuleModel, shown: Card) -> list[str]:
         meaning = {
             "logit": f"A positive effect makes {outcome} more likely than at the table's base.",
             "log": "An effect multiplies the prediction by its relativity, against the base's ×1.",
+            "softmax": "A class's chance is exp(its score), divided by the sum of all of these.",
         }
         notes = [f"{score_name(model)}: start at {start}, {rest}."]
         notes += [meaning.get(link, "An effect is measured from its table's base.")] * bool(parts)
@@ -116,12 +117,14 @@ def card_notes(model: RuleModel, shown: Card) -> list[str]:
 
 
 def _table_notes(model: RuleModel, shown: Card) -> list[str]:
-    rows = [row for table in shown.tables for row in table.rows]
+    rows = [row for table in shown.tables for row in printed_rows(table)]
     notes = []
     if any(map(_slopes, rows)):
         notes.append(
             "A range includes its upper end. If it has two effects, a straight line joins them."
         )
+    if any(row.is_gap for table in shown.tables for row in table.rows):
+        notes.append("A number between two rows of a table is on the straight line between them.")
     if shown.interval_level:
         notes.append("The interval of a range is for its end that is farther from the base.")
     if any(row.statistics for row in rows) or any(joint.statistics for joint in shown.joint):
@@ -146,16 +149,17 @@ def missing_notes(shown: Card) -> list[str]:
 
 
 def printed_rows(table: Table) -> tuple[Row, ...]:
-    """Leave out the row for missing if no row was missing, and it counts as the usual value."""
+    """Leave out a gap, and the row for missing if it is empty and counts as the usual value."""
     statistics = table.rows[-1].statistics
     has_missing = statistics.share if statistics else table.column.missing_share
-    return table.rows[:-1] if table.missing_is_usual and not has_missing else table.rows
+    rows = table.rows[:-1] if table.missing_is_usual and not has_missing else table.rows
+    return tuple(row for row in rows if not row.is_gap)
 
 
 def row_names(table: Table, row: Row) -> tuple[str, ...]:
     """Return a row's names, with a mark on the last one if the row holds the base."""
     mark = ""
-    if row is min((r for r in table.rows if table.base in r.values), key=_slopes):
+    if row is min((r for r in table.rows if table.base in r.values and not r.is_gap), key=_slopes):
         end = "lower" if table.base == row.values[0] else "upper"
         mark = f" (base at its {end} end)" if _slopes(row) else " (base)"
     elif row is table.rows[-1] and table.missing_is_usual:
@@ -237,6 +241,8 @@ def _interval(
     if statistics is None or not statistics.lower:
         return ""
     bounds = statistics.lower[end][output], statistics.upper[end][output]
+    if not any(bounds):  # the base
+        return ""
     if model.objective.link_name == "log":
         return " to ".join(multiplier_text(bound, shown.decimals) for bound in bounds)
     return " to ".join(_signed(round(bound, shown.decimals), shown.decimals) for bound in bounds)

@@ -189,7 +189,8 @@ def effect(shape: Shape, feature: Histogram | LevelBars) -> Effect:
 def interval_chart(table: Table, feature: Histogram | LevelBars) -> Effect:
     """Draw a table of the card with its intervals: a curve over the ranges, and the other rows."""
     is_numeric = isinstance(feature, Histogram)
-    rows = printed_rows(table)[len(table.lookup) if is_numeric else 0 :]
+    ranges = table.rows[: len(table.lookup)] if is_numeric else ()
+    rows = [row for row in printed_rows(table) if row not in ranges]
     values = np.array([row.values[0] for row in rows], dtype=float if is_numeric else np.intp)
     grid = feature.grid if isinstance(feature, Histogram) else values[:0]
     labels = [textwrap.shorten(row.label, MAX_LABEL, placeholder=" …") for row in rows]
