@@ -22,6 +22,8 @@ def test_the_workbook_holds_the_card_as_numbers_and_names_as_text(tmp_path):
     means = (Y[inside] == "yes").mean(), MODEL.predict_proba(X[inside])[:, 1].mean()
     expected = [1, 0, 0.9, 1.2, inside.sum(), inside.mean(), *means]
     assert lines["20 to 40"][:8] == pytest.approx(expected)
+    assert lines["plus, pro, any other (base)"][:4] == (0, None, None, None)
+    assert "age (also in joint rule 5)" in lines
     assert lines["every row"][0] == -1.2
     assert lines["age below 30…30 and plan in {pro}"][0] == 0.3
     assert f"Model digest: {MODEL.digest}" in lines

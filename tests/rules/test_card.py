@@ -159,7 +159,7 @@ def test_a_log_link_prints_relativities_and_every_digit_of_small_weights():
     small = (Rule(0.00399, RULES[3].conditions), Rule(-0.0012, RULES[4].conditions))
     model = replace(BARE, labels=(), objective=Gamma(), intercept=6.9077553, rules=small)
     text = " ".join(str(model).split())
-    assert "start at +6.9077553 (1000)" in text
+    assert "start at +6.9077553 (a prediction of 1000)" in text
     assert '"=1+1" +0.00399 ×1.004 1 plus, pro, any other (base) 0 ×1' in text
     assert "-0.00120 (×0.998801)" in text
     assert str(small[0]).split()[0] == "+0.00399"
@@ -236,5 +236,6 @@ def test_a_column_of_0_and_1_has_two_rows_and_stays_exact_between_them(usual, ro
     assert "0 to under 1" in str(model.refit({"flag": [0, 0.5]}, ["no", "yes"], keep_weights=True))
 
 
-def test_a_shortened_card_names_the_joint_rules_that_it_leaves_out():
+def test_a_table_names_its_joint_rules_in_a_shortened_card_and_a_notebook():
+    assert "age (also in joint rule 5)" in BARE._repr_html_()
     assert "(also in joint rule 5)" in BARE.describe(1)

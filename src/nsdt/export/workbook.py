@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,14 @@ from nsdt.atomic import atomic_path
 from nsdt.errors import InputError
 from nsdt.rules.card import Card, card
 from nsdt.rules.model import RowStatistics, RuleModel
-from nsdt.rules.printing import card_notes, legend, missing_notes, printed_rows, row_names
+from nsdt.rules.printing import (
+    card_notes,
+    legend,
+    missing_notes,
+    printed_rows,
+    row_names,
+    table_title,
+)
 from nsdt.rules.text import quoted
 from nsdt.table.columns import Floats
 
@@ -81,7 +89,7 @@ def _blocks(model: RuleModel, shown: Card) -> Iterator[tuple[str, list[Line]]]:
             lines += _lines(
                 model, shown, label, row.effects, row.statistics, row.numbers, row.far_end
             )
-        yield quoted(table.column.name), lines
+        yield table_title(shown, table), lines
     lines = []
     for joint in shown.joint:
         label, effects = " and ".join(map(str, joint.rule.conditions)), [joint.rule.weights] * 2
@@ -114,8 +122,8 @@ def _lines(
             line["relativity"] = np.exp(first), digits
             line["relativity at upper end"] = None if last == first else np.exp(last), digits
         if shown.interval_level:
-            for side, bounds in (("from", known.lower), ("to", known.upper)):
-                bound = bounds[far_end][output] if bounds else None
+            bounds = [side[far_end][output] for side in (known.lower, known.upper) if side]
+            for side, bound in zip_longest(("from", "to"), bounds if any(bounds) else ()):
                 cell = (np.exp(bound), digits) if is_log and bound is not None else (bound, signed)
                 line[f"{shown.interval_level:.0%} interval {side}"] = cell
         if statistics:

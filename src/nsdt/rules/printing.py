@@ -71,18 +71,25 @@ def _rule_paragraphs(model: RuleModel, n_rules: int) -> list[str]:
 def _card_paragraphs(model: RuleModel, shown: Card, whole: Card) -> list[str]:
     tables = _aligned([_wrapped(model, shown, table) for table in shown.tables])
     for place, table in enumerate(shown.tables):
-        if numbers := [
-            str(j.number) for j in whole.joint if table.column.name in used_columns([j.rule])
-        ]:
-            tables[place] += (
-                f"\n  (also in joint rule{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
-            )
+        if note := _joint_note(whole, table):
+            tables[place] += f"\n  {note}"
     notes = missing_notes(shown) + [_ROUNDED] * any("≈" in text for text in tables)
     paragraphs = tables + ["\n".join(notes)] * bool(notes)
     if shown.joint:
         title = "Joint rules: each adds its weight times its truth."
         paragraphs.append("\n".join([title, *legend([joint.rule for joint in shown.joint])]))
     return paragraphs + [_joint_text(model, shown, joint) for joint in shown.joint]
+
+
+def _joint_note(shown: Card, table: Table) -> str:
+    numbers = [str(j.number) for j in shown.joint if table.column.name in used_columns([j.rule])]
+    rules = "rules" if len(numbers) > 1 else "rule"
+    return f"(also in joint {rules} {', '.join(numbers)})" if numbers else ""
+
+
+def table_title(shown: Card, table: Table) -> str:
+    """Name the column, and the joint rules that hold the rest of its effect."""
+    return f"{quoted(table.column.name)} {_joint_note(shown, table)}".rstrip()
 
 
 def card_notes(model: RuleModel, shown: Card) -> list[str]:
@@ -103,7 +110,8 @@ def card_notes(model: RuleModel, shown: Card) -> list[str]:
         ]
     else:
         prediction = _outcome(model, model.objective.inverse_link(shown.start)[0], shown.decimals)
-        start += {"logit": f" (a chance of {prediction})", "log": f" ({prediction})"}.get(link, "")
+        if noun := {"logit": "chance", "log": "prediction"}.get(link):
+            start += f" (a {noun} of {prediction})"
         meaning = {
             "logit": f"A positive effect makes {outcome} more likely than at the table's base.",
             "log": "An effect multiplies the prediction by its relativity, against the base's ×1.",
@@ -170,7 +178,7 @@ def row_names(table: Table, row: Row) -> tuple[str, ...]:
 def card_cells(model: RuleModel, shown: Card, table: Table) -> list[list[str]]:
     """Return a table as text: its header, then a line for each row, or for each row and class."""
     rows = [replace(row, names=row_names(table, row)) for row in printed_rows(table)]
-    return _with_header(model, shown, quoted(table.column.name), rows)
+    return _with_header(model, shown, table_title(shown, table), rows)
 
 
 def joint_cells(model: RuleModel, shown: Card) -> list[list[str]]:
@@ -250,7 +258,7 @@ def _interval(
 
 def _wrapped(model: RuleModel, shown: Card, table: Table) -> list[list[str]]:
     """Return `card_cells` with indented names, and long groups of levels over several lines."""
-    lines = card_cells(model, shown, table)[:1]
+    lines = [[quoted(table.column.name), *card_cells(model, shown, table)[0][1:]]]
     for row in printed_rows(table):
         first, *others = row_names(table, row)
         labels = [f"  {first}"]

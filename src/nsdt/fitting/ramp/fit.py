@@ -23,8 +23,8 @@ MAX_COLUMNS = 256  # a wider table is screened for the columns most associated w
 # A teacher's predictions hold less noise than labels, so fewer rows find the same rules.
 MAX_TAUGHT_ROWS, MAX_LABELLED_ROWS, MAX_SPARSE_ROWS = 12_000, 60_000, 8_000
 
-# Costs are in deviance. A teacher has smoothed the noise away, so a condition has only to be
-# worth reading. The values were chosen on the benchmark's validation fold.
+# Costs are in deviance. A teacher's predictions hold little noise, so these costs limit the
+# model's size and need not guard against overfitting. They were chosen on validation rows.
 CLASS_COST, AMOUNT_COST = 1.5, 0.6
 MIN_SHARE_OF_GAIN = 7e-5  # that a condition must add, of all that the teacher explains
 ADDITIVE_DISCOUNT = 0.85  # for a wholly additive teacher, which keeps the least noise
