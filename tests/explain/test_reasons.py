@@ -134,7 +134,7 @@ def test_the_digest_follows_the_scores_and_nothing_else(rules, tmp_path):
 
 def test_the_digest_follows_every_way_of_reading_a_cell(rules):
     ways = {"missing_codes": ("99",), "decimal": ",", "day_first": True, "unit": "%"}
-    ways |= {"is_recorded": False}
+    ways |= {"is_recorded": False, "first_year": 1930, "has_suffixes": True}
     assert set(ways) == {field.name for field in fields(CellFormat)}
     others = [with_formats(rules, age=CellFormat(**{name: way})) for name, way in ways.items()]
     assert len({model.digest for model in (rules, *others)}) == 1 + len(ways)
