@@ -16,6 +16,7 @@ nav:
       - paper/verdicts.md
       - paper/leaderboard.md
       - Published leaderboard: published/leaderboard/REPORT.md
+      - paper/ingredients.md
       - paper/sweeps.md
       - paper/wandb.md
   - Your own table:
