@@ -30,9 +30,13 @@ def described(model: Model, rows: Rows, sample: Rows | None = None) -> Model:
 
     If a sample of them is given, it serves for everything but the card.
     """
-    model = _with_distributions(model, rows if sample is None else sample)
-    statistics = _card_statistics(model, rows) if has_card(model) else CardStatistics()
-    return replace(model, card_statistics=statistics)
+    some = rows if sample is None else sample
+    reading = model.read(some.frame)
+    model = _with_distributions(model, reading, some)
+    if not has_card(model):
+        return replace(model, card_statistics=CardStatistics())
+    reading = reading if sample is None else model.read(rows.frame)
+    return replace(model, card_statistics=_card_statistics(model, reading, rows))
 
 
 def with_intervals(
@@ -77,29 +81,28 @@ def without_rare_values(model: Model, rows: Rows) -> Model:
     return model.with_columns(columns)
 
 
-def _with_distributions(model: Model, rows: Rows) -> Model:
-    reading, weight = model.read(rows.frame), rows.sample_weight
+def _with_distributions(model: Model, reading: Reading, rows: Rows) -> Model:
     scores = model.decision_function(reading).reshape(len(rows), -1)
     measured = replace(
         model,
         rules=_with_statistics(model, reading, rows),
-        score_bins=tuple(ScoreBins.of(output, weight) for output in scores.T),
+        score_bins=tuple(ScoreBins.of(output, rows.sample_weight) for output in scores.T),
         n_reference_rows=len(rows),
     )
     return measured.with_columns(_with_shares(column, reading, rows) for column in model.columns)
 
 
-def _card_statistics(model: RuleModel, rows: Rows) -> CardStatistics:
-    reading, view = model.read(rows.frame), card(model)
-    weight, size = (
-        np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight,
-        rows.score_weight,
-    )
-    expected = model.objective.targets_from(model.predictions(reading))
-    summed = np.vstack(
-        [size > 0, weight, size, rows.objective.targets(rows.y) * size, expected * size]
-    )
-    total = float(weight.sum())
+def _summands(rows: Rows) -> Floats:
+    """Return (3 + n_outputs, n_rows): each row's count, weight, size and size times its targets."""
+    weight = np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight
+    size = rows.score_weight
+    return np.vstack([size > 0, weight, size, rows.objective.targets(rows.y) * size])
+
+
+def _card_statistics(model: RuleModel, reading: Reading, rows: Rows) -> CardStatistics:
+    view, expected = card(model), model.objective.targets_from(model.predictions(reading))
+    summed = np.vstack([_summands(rows), expected * rows.score_weight])
+    total = float(summed[1].sum())
 
     def statistics(sums: Floats) -> RowStatistics:
         count, n_rows, exposure = sums[:3].tolist()
@@ -148,8 +151,8 @@ def _with_shares(column: Column, reading: Reading, rows: Rows) -> Column:
 
 def _with_statistics(model: RuleModel, reading: Reading, rows: Rows) -> tuple[Rule, ...]:
     """Return the rules described on these rows, the most important first."""
-    rules = model.rules
-    weight = np.ones(len(rows)) if rows.sample_weight is None else rows.sample_weight
+    rules, summed = model.rules, _summands(rows)
+    weight = summed[1]
     total, squares = np.zeros((2, len(rules)))
     for chunk, indices, outputs in Scorer.of_truths(rules, model.tnorm).contributions(reading):
         total[indices] += weight[chunk] @ outputs
@@ -157,8 +160,6 @@ def _with_statistics(model: RuleModel, reading: Reading, rows: Rows) -> tuple[Ru
     mean = (total / weight.sum()).clip(0, 1)
     std = np.sqrt(np.maximum(squares / weight.sum() - mean**2, 0))
 
-    size = rows.score_weight
-    summed = np.vstack([size > 0, weight, size, rows.objective.targets(rows.y) * size])
     sums = _covered_sums(rules, reading, summed)
 
     outcome_field = "positive_rate" if len(rows.target.labels) == 2 else "mean_target"

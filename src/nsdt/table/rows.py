@@ -124,8 +124,9 @@ class Rows:
     def without_zero_weights(self) -> Self:
         return self if self.score_weight.all() else self.take(self.score_weight > 0)
 
+    @cached_property
     def repeats(self) -> NDArray[np.intp]:
-        """Return how many rows each row stands for in `ungrouped`.
+        """How many rows each row stands for in `ungrouped`.
 
         Whole-number weights are counts, unless each row is one observation. A split that divided
         a surveyed person would train on the very answer that it scores.
@@ -157,7 +158,7 @@ class Rows:
 
     def ungrouped(self) -> Self:
         """Return the rows with each one repeated as often as its count says."""
-        repeats = self.repeats()
+        repeats = self.repeats
         if self.sample_weight is None or (repeats <= 1).all():
             return self
         shared = replace(self, sample_weight=self.sample_weight / repeats.clip(1))

@@ -56,8 +56,8 @@ def shared_rows(training: Rows, test: Rows) -> Mask:
     """
     kinds, distinct = pd.factorize(_hashes(training, test))
     known, new = kinds[: len(training)], kinds[len(training) :]
-    before = np.bincount(known, training.repeats(), len(distinct))
-    after = np.bincount(new, test.repeats(), len(distinct))
+    before = np.bincount(known, training.repeats, len(distinct))
+    after = np.bincount(new, test.repeats, len(distinct))
     is_equal = before[new] > 0
     if not is_equal.any():
         return is_equal
@@ -77,7 +77,7 @@ def shared_rows(training: Rows, test: Rows) -> Mask:
 
 def _hashes(training: Rows, test: Rows) -> NDArray[np.uint64]:
     """Hash the training rows and then the test rows. Weights count, unless they are counts."""
-    has_weights = test.sample_weight is not None and (training.repeats() <= 1).all()
+    has_weights = test.sample_weight is not None and (training.repeats <= 1).all()
     hashes = []
     for rows in (training, test):
         sizes = rows.score_weight if has_weights else rows.exposure

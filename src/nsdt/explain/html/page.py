@@ -160,7 +160,7 @@ def build_page(
     is_known, scores, actual = np.zeros(len(frame), dtype=bool), None, None
     if y is not None:
         labelled, is_known = labelled_rows(model, frame, y, weight, exposure)
-        n_rows[is_known] *= labelled.repeats()
+        n_rows[is_known] *= labelled.repeats
         if n_rows[is_known].sum() >= MIN_SHARED_ROWS:
             scores = quality(labelled, n_rows[is_known], predictions[is_known], crisp[is_known])
         if is_known[position]:

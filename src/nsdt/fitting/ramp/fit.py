@@ -69,7 +69,7 @@ class Fitter:
         self.constraints, self.l2, self.seed, self.on_step = constraints, l2, seed, on_step
         self.rng, objective = np.random.default_rng(seed), rows.objective
         self.light_l2 = LIGHT_L2_SHARE * l2
-        repeats = rows.repeats()
+        repeats = rows.repeats
         self.positions = np.arange(len(rows)).repeat(repeats)  # of the sample's rows in `rows`
         y, weight = rows.y[self.positions], (rows.weight / repeats)[self.positions]
         weight = _truncated(weight / weight.max(), objective.strata(y))
