@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from hydra import compose, initialize_config_module
 from omegaconf import OmegaConf
 
 from nsdt.errors import InputError
@@ -34,8 +35,15 @@ def test_the_ablation_changes_one_thing_at_a_time():
 
 def test_the_ablation_of_nsdt_varies_its_shared_sets():
     runs = planned("model=nsdt", "protocol=ablation", "protocol.vary_sets_on=[planted]")
-    assert runs.keys() == {"default", "set_per_branch"}
+    assert runs.keys() == {"default", "paper_to_the_letter", "set_per_branch"}
     assert runs["set_per_branch"].settings == runs["default"].settings | {"set_per_branch": True}
+
+
+@pytest.mark.parametrize("dataset", ["higgs", "census", "credit", "insurance"])
+def test_nsdt_to_the_letter_takes_the_values_tuned_for_gnsdt(dataset):
+    with initialize_config_module("nsdt.configs", version_base=None):
+        config = compose("config", [f"dataset={dataset}", "model=nsdt", "protocol=ablation"])
+    assert config.protocol.tuned == OmegaConf.load(CONFIGS / f"tuned/{dataset}/gnsdt_ablation.yaml")
 
 
 def test_the_variant_to_the_letter_has_tuned_values_of_its_own(lab):

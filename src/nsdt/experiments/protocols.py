@@ -17,7 +17,7 @@ from nsdt.experiments.job import Fit, Job, Skip, flatten
 from nsdt.experiments.plan import plan_fits
 from nsdt.records.record import Trial
 
-TO_THE_LETTER = {"start": "random", "binning": "equal_width"}
+TO_THE_LETTER = {"start": "random", "binning": "equal_width"}  # our literal reading of the paper
 MAX_DRAWS_PER_TRIAL = 100  # a space may have fewer points than there are trials
 
 
@@ -45,16 +45,18 @@ def ablation(
     vary_sets_on: Sequence[str] = (),
     tuned: dict[str, Any] | None = None,
 ) -> list[Fit]:
-    """Table 3: the model without its regularizers, and without each departure from the paper."""
+    """Table 3: the model without its regularizers, and under other readings of the paper."""
     varies_sets = job.dataset_name in vary_sets_on
+    literal = Fit("paper_to_the_letter", TO_THE_LETTER, tuned=tuned or {})
     if "set_per_branch" in _regularized_parameters(job):  # NSDT, whose rules share their nodes
-        return [Fit(), Fit("set_per_branch", {"set_per_branch": True})] if varies_sets else [Fit()]
+        per_branch = Fit("set_per_branch", {"set_per_branch": True})
+        return [Fit(), literal, per_branch] if varies_sets else [Fit(), literal]
     fits = [
         Fit(),
         Fit("no_regularizers", {"regularizer_weight": 0.0}),
         Fit("random_start", {"start": "random"}),
         Fit("random_start_no_regularizers", {"start": "random", "regularizer_weight": 0.0}),
-        Fit("paper_to_the_letter", TO_THE_LETTER, tuned=tuned or {}),
+        literal,
     ]
     if varies_sets:
         fits.append(Fit("no_set_shift", {"set_shift": 0.0}))
@@ -157,8 +159,7 @@ def tune(job: Job) -> list[Fit]:
 
 def tune_to_the_letter(job: Job) -> list[Fit]:
     """Random search for the ablation's variant `paper_to_the_letter`."""
-    if "set_per_branch" in _regularized_parameters(job):
-        raise Skip("its ablation has no such variant")
+    _regularized_parameters(job)  # skips the models that have no ablation
     return _search(job, "tune_paper_to_the_letter", TO_THE_LETTER)
 
 

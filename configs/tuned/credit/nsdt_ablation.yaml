@@ -1,0 +1,4 @@
+# @package protocol.tuned
+# NSDT has had no search of its own for paper_to_the_letter, and takes G-NSDT's values.
+defaults:
+  - /tuned/credit/gnsdt_ablation@_here_
