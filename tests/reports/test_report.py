@@ -231,7 +231,8 @@ def test_a_cell_that_mixes_source_code_is_named(render):
     (notice,) = written.mixed_source
     assert notice.startswith("gnsdt (default) on higgs")
     assert "(2 of a, 1 of b)" in notice
-    assert f"## Mixed source code\n\n- {notice}" in written.path.read_text(encoding="utf-8")
+    text = written.path.read_text(encoding="utf-8")
+    assert text.endswith(f"## Mixed source code\n\n- {notice}\n")
 
 
 def test_a_variant_of_gnsdt_appears_under_its_own_name(render):

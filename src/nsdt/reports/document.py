@@ -119,14 +119,14 @@ def _markdown(block: Block) -> str:
 def write_document(
     folder: Path, head: str, sections: dict[str, list[Block]], left_out: list[str], mixed: list[str]
 ) -> Report:
-    """Write the tables, the figures and REPORT.md. The notices follow the section Verdicts."""
+    """Write the tables, the figures and REPORT.md. The notices come last."""
     notices: dict[str, list[Block]] = {
         heading: ["".join(f"- {escape_markdown(line)}\n" for line in lines)]
         for heading, lines in {"Left out": left_out, "Mixed source code": mixed}.items()
         if lines
     }
     texts, tables = [head], {}
-    for heading, blocks in {"Verdicts": [], **notices, **sections}.items():
+    for heading, blocks in (sections | notices).items():
         if blocks:
             texts += [f"## {heading}\n", *filter(None, map(_markdown, blocks))]
         for block in blocks:

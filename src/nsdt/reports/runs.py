@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Pair = tuple[Record, Record]
 
-LEADERBOARD = "leaderboard"  # the variant; further entries add to it, as in leaderboard_128_rules
+LEADERBOARD = "leaderboard"  # the variant; further entries add to it, as in leaderboard_256_rules
 
 # What can be measured. A score is on the test rows, or with the prefix val_ on the validation rows.
 SCORES = tuple(Scores.model_fields)
@@ -41,7 +41,9 @@ PAPER_MODELS = {
 MODEL_LABELS = PAPER_MODELS | {
     "linear": "Linear",
     "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
     "ebm": "EBM",
+    "aplr": "APLR",
     "tabm": "TabM",
     "ramp_rules": "Ramp rules",
     "figs": "FIGS",
