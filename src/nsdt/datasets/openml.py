@@ -2,11 +2,11 @@
 
 import csv
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import pandas as pd
 
-from nsdt.datasets.dataset import Dataset, as_levels, as_numbers, check_classes
+from nsdt.datasets.dataset import Dataset
 from nsdt.datasets.download import (
     DownloadError,
     TemporaryError,
@@ -14,10 +14,9 @@ from nsdt.datasets.download import (
     read_or_fetch,
     summarize,
 )
+from nsdt.datasets.frame import as_dataset
 from nsdt.errors import InputError, quote_all
-from nsdt.table.objectives import SquaredError, Task
-from nsdt.table.rows import Rows
-from nsdt.table.target import Target
+from nsdt.table.objectives import Task
 
 TASKS = get_args(Task)
 
@@ -62,17 +61,8 @@ def load(
     else:
         table, source = _read_download(id, folder / "openml"), f"OpenML {id}"
     target = _choose_target(table, target, source)
-    labelled = table[table[target].notna()].reset_index(drop=True)
-    unused = [target, *table.attrs["targets"], *table.attrs["ignored"]]
-    features = labelled.drop(columns=unused, errors="ignore")
-    if features.columns.empty:
-        raise InputError(f"{source} has no feature besides its target; choose another table")
-    try:
-        X = pd.DataFrame({name: _as_feature(column) for name, column in features.items()})
-        rows = Rows.check(X, *_as_target(labelled[target], task), name=target)
-    except ValueError as error:
-        raise InputError(f"{source}: {summarize(error)}") from None
-    return Dataset.of_rows(rows, source=source, n_dropped=len(table) - len(labelled))
+    unused = [*table.attrs["targets"], *table.attrs["ignored"]]
+    return as_dataset(table, target, unused, task, source)
 
 
 def _read_local(path: Path) -> pd.DataFrame:
@@ -136,24 +126,3 @@ def _choose_target(table: pd.DataFrame, given: str | None, source: str) -> str:
             f"{source} {cause}; give dataset.target=NAME, one of {quote_all(list(table.columns))}"
         )
     return str(targets[0])
-
-
-def _as_feature(column: pd.Series) -> Any:
-    return as_numbers(column) if column.dtype.kind in "iuf" else as_levels(column)
-
-
-def _as_target(column: pd.Series, task: Task | None) -> tuple[Target, Any]:
-    """Return the target, and its amounts or labels."""
-    name = str(column.name)
-    if task == "regression" or (task is None and column.dtype.kind in "iuf"):
-        if pd.to_numeric(column.astype(object), errors="coerce").isna().any():
-            raise ValueError(f"its target {name!r} is not a number; check dataset.task")
-        return Target(name, SquaredError()), as_numbers(column)
-    labels = as_levels(column)
-    n_classes = len(labels.categories)
-    check_classes(n_classes)
-    if n_classes < 2 or task not in (None, "binary" if n_classes == 2 else "multiclass"):
-        raise ValueError(
-            f"its target {name!r} has {n_classes} classes; check dataset.target and dataset.task"
-        )
-    return Target.of_classes(name, list(labels.categories)), labels
