@@ -31,3 +31,11 @@ interpret.glassbox.ExplainableBoostingClassifier:
   by_loss:
     poisson: {objective: poisson_deviance}
     gamma: {objective: gamma_deviance}
+catboost.CatBoostClassifier:
+  by_loss:
+    poisson: {loss_function: Poisson}
+    gamma: {loss_function: "Tweedie:variance_power=1.99"}  # CatBoost lacks gamma, which is 2
+aplr.APLRClassifier:
+  by_loss:
+    poisson: {loss_function: poisson, link_function: log}
+    gamma: {loss_function: gamma, link_function: log}

@@ -12,6 +12,8 @@ hydra:
         sick,
         maternal_health_risk, students_dropout, splice, satimage, segment,
         diamonds, concrete, airfoil, wine_quality, abalone, medical_insurance, protein
-      model: dtree,rforest,linear,lightgbm,ebm,ft_transformer,tabm,gnsdt,ramp_rules
+      model: >-
+        dtree, rforest, linear, lightgbm, catboost, ebm_defaults, aplr, ft_transformer, tabm,
+        gnsdt, ramp_rules
       seed: 0,1,2
       fold: seed

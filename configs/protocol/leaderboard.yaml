@@ -10,4 +10,5 @@ protocol:
     rforest: {estimator: {min_samples_leaf: 1, max_samples: null}}
     ft_transformer: {max_column_epochs: null}
   further_entries:
-    ramp_rules: {128_rules: {max_rules: 128, max_interactions: null}}
+    ramp_rules: {256_rules: {max_rules: 256, max_interactions: null}}
+    gnsdt: {boosted_start: {start: boosting, max_leaves: 256, leaves_per_tree: 8, n_bins: 48}}

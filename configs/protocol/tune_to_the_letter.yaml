@@ -1,5 +1,5 @@
 # @package _global_
-# Tunes G-NSDT with the paper's random start and equal-width bins.
+# Tunes G-NSDT as we read the paper: with a random start and equal-width bins.
 defaults:
   - override /tuned@model: null  # a search starts from the untuned model
 

@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 
 from nsdt.datasets import openml
 from nsdt.datasets.catalog import OPENML_TABLES
+from nsdt.experiments.fitting import model_size
 from nsdt.experiments.wandb.views import fit_view, tables_view
 from nsdt.reports.report import write_report
 from tests.experiments.conftest import planned
@@ -19,8 +20,14 @@ from tests.experiments.conftest import planned
 CONFIGS = files("nsdt.configs")
 GRID = OmegaConf.load(CONFIGS / "experiment/leaderboard.yaml").hydra.sweeper.params
 SUITE = [name.strip() for name in GRID.dataset.split(",")]
-PEERS = {"lightgbm": "lightgbm", "ebm": "interpret"}
-MODELS = [m for m in GRID.model.split(",") if importlib.util.find_spec(PEERS.get(m, "nsdt"))]
+PEERS = {
+    "lightgbm": "lightgbm",
+    "ebm_defaults": "interpret",
+    "catboost": "catboost",
+    "aplr": "aplr",
+}
+MODELS = [name.strip() for name in GRID.model.split(",")]
+MODELS = [name for name in MODELS if importlib.util.find_spec(PEERS.get(name, "nsdt"))]
 SWEEP = "-m experiment=leaderboard budget=smoke data_dir=data"
 
 
@@ -41,7 +48,7 @@ def test_every_model_is_ranked_on_each_task(lab, copies):
     outcome = lab.run(line)
     assert outcome.status == 0, outcome.err
     records = lab.records()
-    assert len(records) == 3 * (len(MODELS) + 1)
+    assert len(records) == 3 * (len(MODELS) + 2)
     for record in records:
         assert (record.fold, record.data.n_train, record.overrides) == (1, 300, {})
         assert record.data.source.startswith("local copy of OpenML 469")
@@ -53,8 +60,8 @@ def test_every_model_is_ranked_on_each_task(lab, copies):
     assert report.left_out == []
     for task in ("binary", "multiclass", "regression"):
         ranks = report.tables[f"ranks_{task}"]
-        assert len(ranks.rows) == len(MODELS) + 1
-        assert "Ramp rules, 128 rules †" in ranks.column(0)
+        assert len(ranks.rows) == len(MODELS) + 2
+        assert "Ramp rules, 256 rules †" in ranks.column(0)
     assert f"{len(records)} done, 0 left" in lab.run(line).out
 
 
@@ -72,6 +79,19 @@ def test_sizes_are_counted_in_each_models_unit(lab, copies):
     assert by_model["linear"].size == 1 + 3
     assert by_model["dtree"].size == by_model["dtree"].n_splits
     assert by_model["gnsdt"].size == by_model["gnsdt"].rules.n_conditions
+
+
+def test_aplr_counts_each_factor_of_a_term_and_catboost_each_split():
+    aplr, catboost = pytest.importorskip("aplr"), pytest.importorskip("catboost")
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = (X > 0).all(axis=1)
+    amounts = aplr.APLRRegressor(m=40, n_jobs=1, cv_folds=2).fit(X, y.astype(float))
+    terms = amounts.get_term_names()  # such as max(X1-0.2,0) * I(min(X2+0.1,0)!=0)
+    assert model_size(amounts) == "".join(terms).count("X") > len(terms)
+    classes = aplr.APLRClassifier(m=40, n_jobs=1, cv_folds=2).fit(X, y)
+    assert model_size(classes) == model_size(classes.get_logit_model("True"))
+    stumps = catboost.CatBoostClassifier(7, depth=1, verbose=False, allow_writing_files=False)
+    assert model_size(stumps.fit(X, y)) == 7
 
 
 def test_a_fit_that_fails_reaches_the_report(lab, copies):

@@ -1,5 +1,5 @@
 # @package model
-# InterpretML's defaults, with one bag.
+# The defaults of InterpretML's classifier, with one bag. Its regressor's differ: see ebm_defaults.
 estimator:
   learning_rate: 0.015
   interactions: 3x

@@ -254,7 +254,11 @@ def n_splits(model: Any) -> int | None:
 
 
 def model_size(model: Any) -> int | None:
-    """Count a rule model's conditions, the splits of trees, or the parameters of the others."""
+    """Count one for each time the model tests or weighs a column; for a network, its parameters.
+
+    That is a rule's condition, a tree's split, a coefficient, a factor of an APLR term, or a
+    cell of an EBM's table.
+    """
     if (rules := _rule_set(model)) is not None:
         return sum(len(rule.conditions) for rule in rules.rules)
     if hasattr(getattr(model, "network_", None), "parameters"):
@@ -262,6 +266,14 @@ def model_size(model: Any) -> int | None:
     estimator = getattr(model, "estimator_", model)
     if hasattr(estimator, "booster_"):  # LightGBM; the dump ends at the best round
         return sum(tree["num_leaves"] - 1 for tree in estimator.booster_.dump_model()["tree_info"])
+    if hasattr(estimator, "get_tree_leaf_counts"):  # CatBoost
+        return int((estimator.get_tree_leaf_counts() - 1).sum())
+    if hasattr(estimator, "get_logit_model"):  # APLR; with two classes, one mirrors the other
+        classes = estimator.get_categories()
+        classes = classes[:1] if len(classes) == 2 else classes
+        return sum(model_size(estimator.get_logit_model(name)) or 0 for name in classes)
+    if hasattr(estimator, "get_term_names"):  # APLR; the first term is the intercept
+        return sum(term.count(" * ") + 1 for term in estimator.get_term_names()[1:])
     if hasattr(estimator, "term_scores_"):  # EBM
         return sum(scores.size for scores in estimator.term_scores_)
     if hasattr(estimator, "coef_"):

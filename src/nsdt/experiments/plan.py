@@ -25,7 +25,13 @@ from nsdt.records.migration import current_settings
 from nsdt.records.record import Record
 from nsdt.ruleset import RuleSet
 
-EXTRAS = {"lightgbm": "peers", "interpret": "peers", "imodels": "figs"}  # by package
+EXTRAS = {  # by package
+    "lightgbm": "peers",
+    "interpret": "peers",
+    "catboost": "leaderboard",
+    "aplr": "leaderboard",
+    "imodels": "figs",
+}
 PATH_KEYS = {"dataset.data_dir", "dataset.path"}  # the data's fingerprint stands for these
 CLASSIFIER_ARGUMENTS = ("class_weight", "majority_ratio")  # no regressor has them
 ADAPTER = "nsdt.models.baselines.adapter.Adapter"

@@ -17,6 +17,8 @@ from nsdt.records.record import Environment
 
 PACKAGES = (
     "nsdt",
+    "aplr",
+    "catboost",
     "interpret-core",
     "lightgbm",
     "numpy",

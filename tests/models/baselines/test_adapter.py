@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from nsdt.errors import InputError
-from nsdt.models.baselines.adapter import Adapter, oversample
+from nsdt.models.baselines.adapter import Adapter, AdapterRegressor, oversample
 
 X = pd.DataFrame({"a": np.arange(400.0)})
 y = (np.arange(400) >= 300).astype(int)
@@ -45,12 +45,16 @@ def ebm():
     )
 
 
+def aplr():
+    return pytest.importorskip("aplr").APLRClassifier(m=300, v=0.1)
+
+
 def sklearn():
     return HistGradientBoostingClassifier(early_stopping=True, n_iter_no_change=1)
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("make", [lightgbm, ebm, sklearn])
+@pytest.mark.parametrize("make", [lightgbm, ebm, aplr, sklearn])
 def test_validation_rows_stop_the_boosting(make):
     model = Adapter(make(), encoding="native", validation=make.__name__, class_weight="balanced")
     model.set_params(random_state=0, n_jobs=1)
@@ -107,3 +111,25 @@ def test_its_cross_validated_subclass_still_is():
 def test_a_config_that_cannot_work_is_explained(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(X, y)
+
+
+class ClassesAsText(LogisticRegression):
+    def fit(self, X, y):
+        return super().fit(X, y.astype(str))
+
+
+def test_probabilities_keep_their_classes_if_the_estimator_sorts_them_as_text():
+    labels = np.arange(240) % 12
+    towns = pd.DataFrame({"town": [f"t{label}" for label in labels]})
+    assert Adapter(ClassesAsText()).fit(towns, labels).predict(towns).tolist() == labels.tolist()
+
+
+def test_catboost_gets_the_levels_the_seed_and_the_threads():
+    library = pytest.importorskip("catboost")
+    quiet = {"verbose": False, "allow_writing_files": False}
+    boost = library.CatBoostRegressor(iterations=5, random_state=0, thread_count=1, **quiet)
+    model = AdapterRegressor(boost, encoding="native", random_state=1, n_jobs=2)
+    fitted = model.fit(X.assign(town=list("ab") * 200), X["a"]).estimator_
+    assert fitted.get_cat_feature_indices() == [1]
+    assert fitted.get_params()["thread_count"] == 2
+    assert fitted.random_seed_ != 0

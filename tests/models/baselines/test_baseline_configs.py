@@ -12,7 +12,7 @@ from nsdt.experiments.job import flatten
 
 NETWORKS = ["snn", "autoint", "ft_transformer"]
 NAMES = ["knn", "dtree", "rforest", *NETWORKS, "lightgbm", "ebm"]
-PEERS = {"lightgbm": "lightgbm", "ebm": "interpret"}
+PEERS = {"lightgbm": "lightgbm", "ebm": "interpret", "catboost": "catboost", "aplr": "aplr"}
 
 
 def read(name, *groups):
@@ -24,7 +24,7 @@ def keys(config):
     return dict(flatten(OmegaConf.to_container(config)))
 
 
-@pytest.mark.parametrize("name", [*NAMES, "linear"])
+@pytest.mark.parametrize("name", [*NAMES, "linear", "catboost", "aplr"])
 def test_learns_a_rare_class_from_an_untidy_table_in_silence(name, capfd, recwarn):
     pytest.importorskip(PEERS.get(name, "sklearn"))
     rng = np.random.default_rng(0)

@@ -21,14 +21,21 @@ from nsdt.models.training import GLOBAL_STATE_LOCK
 from nsdt.table.columns import Floats
 from nsdt.table.rows import Rows
 
-VALIDATION_KEYWORDS = {"sklearn": "X_val", "lightgbm": "eval_X", "ebm": "bags"}
+VALIDATION_KEYWORDS = {
+    "sklearn": "X_val",
+    "lightgbm": "eval_X",
+    "ebm": "bags",
+    "aplr": "cv_observations",
+}
+THREAD_ARGUMENTS = ("n_jobs", "thread_count")
 MAX_OVERSAMPLING = 10  # times the rows; balancing two classes needs less than 2
 CLASSIFIER = Allowed(
     "a scikit-learn classifier with predict_proba",
     lambda value: hasattr(value, "predict_proba") and not isinstance(value, type),
 )
 REGRESSOR = Allowed(
-    "a scikit-learn regressor", lambda v: isinstance(v, BaseEstimator) and is_regressor(v)
+    "a scikit-learn regressor",
+    lambda v: hasattr(v, "__sklearn_tags__") and not isinstance(v, type) and is_regressor(v),
 )
 
 
@@ -57,7 +64,7 @@ class _Wrapper(TableEstimator):
             owner = params.get(parent, estimator)
             if name == "random_state":
                 estimator.set_params(**{path: seed})
-            elif name == "n_jobs" and self.n_jobs is not None and not _deprecates_n_jobs(owner):
+            elif name in THREAD_ARGUMENTS and self.n_jobs and not _deprecates_n_jobs(owner):
                 estimator.set_params(**{path: self.n_jobs})
         return estimator
 
@@ -72,15 +79,17 @@ class _Wrapper(TableEstimator):
                 options = {"X_val": X_val, "y_val": val.y, "sample_weight_val": val.weight}
             elif self.validation == "lightgbm":
                 options = {"eval_X": X_val, "eval_y": val.y, "eval_sample_weight": [val.weight]}
-            else:  # EBM takes one table, in which each bag marks its validation rows with -1
+            else:  # one table, in which each bag or fold marks its validation rows with -1
                 X = pd.concat([X, X_val]) if self.encoding == "native" else np.vstack([X, X_val])
                 y, weight = np.r_[y, val.y], np.r_[weight, val.weight]
                 bag = np.repeat(np.array([1, -1], dtype=np.int8), [len(rows), len(val)])
-                options = {"bags": np.tile(bag[:, None], estimator.outer_bags)}
+                options = {keyword: np.tile(bag[:, None], getattr(estimator, "outer_bags", 1))}
+        if self.encoding == "native" and has_fit_parameter(estimator, "cat_features"):
+            options["cat_features"] = list(X.select_dtypes("category"))
         if (weight != 1).any():
             _require(estimator, "sample_weight", "set balancing to 'oversampling'")
             options["sample_weight"] = weight
-        if self.validation == "ebm":
+        if hasattr(estimator, "outer_bags"):  # EBM
             with GLOBAL_STATE_LOCK, warnings.catch_warnings():
                 # These are about EBM's plots, which nothing here draws.
                 warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")
@@ -112,7 +121,7 @@ class Adapter(_Wrapper, Classifier):
         and flag missing values; "native" leaves them as NaN.
     balancing : {"weights", "oversampling"}
         How class and sample weights reach the estimator: as `sample_weight`, or as repeated rows.
-    validation : {"sklearn", "lightgbm", "ebm"}, optional
+    validation : {"sklearn", "lightgbm", "ebm", "aplr"}, optional
         The library whose convention the estimator's `fit` follows for a validation set. With None,
         it gets none and trains on all rows.
     class_weight : dict or "balanced", optional
@@ -121,7 +130,7 @@ class Adapter(_Wrapper, Classifier):
         Seeds the validation split and oversampling. A seed derived from it replaces every
         `random_state` in the estimator.
     n_jobs : int, optional
-        Unless it is None, it replaces every `n_jobs` in the estimator.
+        Unless it is None, it replaces every `n_jobs` or `thread_count` in the estimator.
 
     Attributes
     ----------
@@ -143,7 +152,10 @@ class Adapter(_Wrapper, Classifier):
     def _predict_proba(self, frame: pd.DataFrame) -> Floats:
         if len(frame) == 0:
             return np.empty((0, len(self.classes_)))
-        return np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+        proba = np.asarray(self.estimator_.predict_proba(self._encode(frame)), dtype=np.float64)
+        # APLR sorts the class numbers as text, which puts 10 before 2.
+        classes = getattr(self.estimator_, "classes_", range(proba.shape[1]))
+        return proba[:, np.argsort(np.asarray(classes, dtype=float))]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -1,0 +1,3 @@
+# @package model
+# One fit, stopped on the validation rows.
+validation: aplr

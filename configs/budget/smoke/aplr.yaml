@@ -1,0 +1,4 @@
+# @package model
+estimator:
+  m: 30
+validation: aplr

@@ -1,0 +1,3 @@
+# @package model
+estimator:
+  iterations: 30
