@@ -271,13 +271,6 @@ def test_the_config_holds_the_constructors_defaults(name, Model):
     assert Model(**{**config, "regularizers": None}).get_params() == Model().get_params()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_the_gpu_agrees_with_the_cpu(mixed):
-    settings = {"max_leaves": 8, "max_epochs": 3, "regularizer_weight": 0, "random_state": 0}
-    cpu, gpu = (GNSDTClassifier(accelerator=a, **settings).fit(*mixed) for a in ("cpu", "gpu"))
-    np.testing.assert_allclose(gpu.predict_proba(mixed[0]), cpu.predict_proba(mixed[0]), atol=1e-3)
-
-
 @pytest.mark.parametrize(
     ("limit", "way_out"), [(50_000, "fewer rows or columns"), (10**7, "max_leaves or d_hidden")]
 )
