@@ -74,5 +74,8 @@ SOURCE = Source(
 
 
 def load(data_dir: str | Path) -> Dataset:
-    """Read and clean Census from ``data_dir/census``, or download it there from OpenML."""
+    """Read and clean Census from ``data_dir/census``, or download it there from OpenML.
+
+    ``?`` and ``NA`` are levels, and five columns of numeric codes are categorical.
+    """
     return SOURCE.load(data_dir)

@@ -30,7 +30,7 @@ def load(
     data_dir: str | Path | None = None,
     **options: Any,
 ) -> Dataset:
-    """Load a table of your own. Dates become seconds since 1970.
+    """Load a table of your own. Dates become seconds since 1970; classes are numbered in order.
 
     Parameters
     ----------
