@@ -14,7 +14,8 @@ def test_a_whole_sweep_fills_every_cell_and_renders_the_same_anywhere(tmp_path):
     records = sweep("higgs", data={"partial": True}) + sweep("insurance", validity=(0.9, 0.8))
     first = save(tmp_path / "first", records, rule_set("$\\frac{ <b>"))
     second = shutil.copytree(first, tmp_path / "elsewhere" / "second")
-    text = write_report(first).path.read_text(encoding="utf-8")
+    report = write_report(first)
+    text = report.path.read_text(encoding="utf-8")
     write_report(second)
 
     names = {path.name for path in (first / "tables").iterdir()}
@@ -28,6 +29,8 @@ def test_a_whole_sweep_fills_every_cell_and_renders_the_same_anywhere(tmp_path):
     assert "<b>" not in text
     assert "Runs: seeds 0, 1, 2; cpu budget" in text
     assert "Higgs is a sample of 10,000 rows." in text
+    assert report.summary.startswith("Averaged over Higgs (sample) and Insurance, at a reduced")
+    assert text.split("\n\n")[1:3] == [report.summary, "## Verdicts"]
     assert text.split("\n## ")[1].startswith("Verdicts\n\n**The paper's claims.**")
     assert "Mixed source" not in text
 
@@ -191,13 +194,19 @@ def test_table_3_has_the_set_variants_where_they_ran(render):
     records = [record("insurance"), record("insurance", variant="no_set_shift", accuracy=0.69)]
     records += [record("insurance", "nsdt", accuracy=0.65), record(), record(model="nsdt")]
     records.append(record("insurance", "nsdt", "set_per_branch", accuracy=0.68))
+    records.append(record("insurance", "nsdt", "paper_to_the_letter", accuracy=0.6))
     rows = lines(render(records), "table3")
-    assert len(rows) == 1 + 5 + (5 + 3)
-    assert rows[-3:] == [
+    assert len(rows) == 1 + 5 + (5 + 4)
+    assert rows[-4:] == [
         "Insurance|Tree start, no set shift|0.690|90.0|n/a|n/a|n/a",
         "Insurance|NSDT, one set per split|0.650|90.0|n/a|0.851|−0.201",
         "Insurance|NSDT, one set per branch|0.680|90.0|n/a|n/a|n/a",
+        "Insurance|NSDT, our literal reading|0.600|90.0|n/a|0.851|−0.251",
     ]
+
+
+def test_table_3_is_empty_without_an_ablation(render):
+    assert render([record(), record(model="nsdt")]).tables["table3"].rows == []
 
 
 def test_a_drop_is_the_mean_over_patterns_each_against_its_own_fold(render):

@@ -82,6 +82,8 @@ def tables(
 
     report = write_report(results_dir, published_dir=published, budget=budget)
     _print_notices(report.left_out, report.mixed_source)
+    if report.summary:
+        print(f"{one_line(report.summary)}\n")
     for name in ("claims", "table2", "table2b", "failures", "ranks"):
         table = report.tables.get(name)
         if table and table.rows:

@@ -58,12 +58,15 @@ class Report:
         The runs and files that no table uses, and why.
     mixed_source : list of str
         The cells that average runs made by different source code.
+    summary : str
+        The two sentences that open the paper's report: what reproduces, and what does not.
     """
 
     path: Path
     tables: dict[str, Table]
     left_out: list[str]
     mixed_source: list[str]
+    summary: str = ""
 
 
 def write_figure(draw: Callable[[], Figure], path: Path) -> None:

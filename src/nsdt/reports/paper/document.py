@@ -1,5 +1,6 @@
 """The figures of the paper's report, and the order of its tables."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -13,6 +14,7 @@ from nsdt.reports.document import BLUE, GREY, ORANGE, Block, Picture, Report, pa
 from nsdt.reports.paper import claims, noise, rules, scores
 from nsdt.reports.paper.results import Results
 from nsdt.reports.paper.rules import OPERATORS, SHOWN_FIT, RuleSets, nodes
+from nsdt.reports.paper.summary import summarize
 from nsdt.reports.paper.values import PAPER_ACCURACY, PAPER_DATASETS
 from nsdt.reports.runs import PAPER_MODELS, main_metric, mixed_source_notices, model_label
 from nsdt.reports.table import Number, escape_markdown
@@ -124,14 +126,26 @@ def _operator_figure(results: Results, rule_sets: RuleSets) -> Figure:
     return figure
 
 
+def _provenance(results: Results) -> str:
+    machines = "; ".join(sorted({run.environment.hardware for run in results.records}))
+    return (
+        f"Rendered by `nsdt tables` from {len(results.records):,} of the records in `runs/`: "
+        f"{escape_markdown(results.describe_runs())}. Hardware: {escape_markdown(machines)}. "
+        "Figures labelled as the paper's are from arXiv 2305.04518. A mean that lacks some of the "
+        "seeds says how many it has. The [intervals](#intervals) behind the verdicts are at the "
+        "end.\n"
+    )
+
+
 def write_paper_report(folder: Path, results: Results, notices: list[str]) -> Report:
     full, full_notices = rules.read_rule_sets(results, folder, "default")
     simplified, simplified_notices = rules.read_rule_sets(results, folder, rules.SIMPLIFIED)
     printed = rules.printed_rule_sets(results, full, simplified)
-    intervals, verdicts = claims.claim_tables(results)
+    judgements = claims.judge(results)
     runs = f"Runs: {results.describe_runs()}."
     sections: dict[str, list[Block]] = {
-        "Verdicts": [verdicts],
+        "Verdicts": [claims.verdict_table(results, judgements)],
+        "Runs": [_provenance(results)],
         "Datasets": [scores.datasets_table(results)],
         "Performance": [
             scores.accuracy_table(results),
@@ -178,15 +192,11 @@ def write_paper_report(folder: Path, results: Results, notices: list[str]) -> Re
             rules.simplified_table(results),
             rules.softness_table(results, printed),
         ],
-        "Intervals": [intervals],
+        "Intervals": [claims.interval_table(results, judgements)],
     }
-    head = (
-        "# Neural Symbolic Decision Trees: results\n\n"
-        f"Rendered by `nsdt tables` from {len(results.records):,} of the records in `runs/`: "
-        f"{escape_markdown(results.describe_runs())}. Figures labelled as the paper's are from "
-        "arXiv 2305.04518. A mean that lacks some of the seeds says how many it has. "
-        "The [intervals](#intervals) behind the verdicts are at the end.\n"
-    )
+    summary = summarize(results, judgements)
+    head = f"# Neural Symbolic Decision Trees: results\n\n{escape_markdown(summary)}\n"
     left_out = notices + full_notices + simplified_notices
     mixed = mixed_source_notices(results.cells.values())
-    return document.write_document(folder, head, sections, left_out, mixed)
+    report = document.write_document(folder, head, sections, left_out, mixed)
+    return replace(report, summary=summary)

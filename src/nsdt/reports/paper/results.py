@@ -135,6 +135,7 @@ UNITS: dict[str | None, tuple[int, int]] = {
 }
 BUDGET_NOTES = {
     "cpu": " (short training, and a small FT-Transformer)",
+    "paper": " (full-size networks, and longer training)",
     "smoke": " (barely trained)",
 }
 
@@ -224,6 +225,18 @@ class Results:
             if others := [self.label(name) for name in self.datasets if name not in with_folds]:
                 text += f" (one split for {', '.join(others)})"
         return f"{text}; {self.budget} budget{BUDGET_NOTES.get(self.budget, '')}"
+
+    def describe_literal_reading(self) -> str:
+        """What the variant paper_to_the_letter is, and whether NSDT has settings of its own."""
+        text = "Our literal reading of the paper has a random start and equal-width bins."
+        text += " The paper itself prescribes neither."
+        for dataset in self.datasets:
+            runs = (self.runs(dataset, model, "paper_to_the_letter") for model in ("nsdt", "gnsdt"))
+            for nsdt, gnsdt in zip(*runs, strict=False):
+                differences = flat_settings(nsdt).items() ^ flat_settings(gnsdt).items()
+                if {key for key, _ in differences} <= {"model._target_", "model.set_per_branch"}:
+                    return f"{text} NSDT has G-NSDT's settings there, which may suit it less."
+        return text
 
     def table(
         self, title: str, caption: str, header: list[str], rows: list[list[Cell]], name: str = ""

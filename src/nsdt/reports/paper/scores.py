@@ -38,7 +38,7 @@ VARIANTS = {
     "no_regularizers": "Tree start, no regularizers",
     "random_start": "Random start",
     "random_start_no_regularizers": "Random start, no regularizers",
-    "paper_to_the_letter": "Paper to the letter",
+    "paper_to_the_letter": "Our literal reading",
 }
 REGULARIZERS = (
     "reflexivity",
@@ -52,7 +52,9 @@ REGULARIZERS = (
 NSDT_VARIANTS = {
     "default": "NSDT, one set per split",
     "set_per_branch": "NSDT, one set per branch",
+    "paper_to_the_letter": "NSDT, our literal reading",
 }
+ABLATIONS = {*VARIANTS, *NSDT_VARIANTS, "no_set_shift"} - {"default"}
 
 Figures = Sequence[Number | Blank]
 
@@ -252,7 +254,7 @@ def _ablation_rows(
     results: Results, dataset: str, model: str, labels: dict[str, str]
 ) -> list[list[Cell]]:
     scores = [results.mean(dataset, model, variant) for variant in labels]
-    if labels is not NSDT_VARIANTS:
+    if model != "nsdt":
         scores = bold_best(scores)
     rows: list[list[Cell]] = []
     for (variant, label), score in zip(labels.items(), scores, strict=True):
@@ -266,22 +268,26 @@ def _ablation_rows(
 
 def ablation_table(results: Results) -> Table:
     rows = []
-    for dataset in results.datasets:
+    has_ablation = any(
+        run.variant.startswith("without_") or run.variant in ABLATIONS for run in results.records
+    )
+    for dataset in results.datasets if has_ablation else []:
         for model in results.node_models:
             labels = _ablation_labels(results, dataset, model)
             rows += _ablation_rows(results, dataset, model, labels)
-        if results.runs(dataset, "nsdt", "set_per_branch"):
-            rows += _ablation_rows(results, dataset, "nsdt", NSDT_VARIANTS)
+        labels = {v: text for v, text in NSDT_VARIANTS.items() if results.runs(dataset, "nsdt", v)}
+        if labels.keys() - {"default"}:
+            rows += _ablation_rows(results, dataset, "nsdt", labels)
     caption = (
         "Balanced accuracy on the test rows, G-NSDT's best in bold, and the share of valid nodes: "
         "mean ± standard deviation over seeds. The tree start, the default here, makes each "
         "node a soft copy of its split, valid before any training. The paper describes no such "
-        "step. To the letter is our reading of it: a random start with equal-width bins."
+        f"step. {results.describe_literal_reading()}"
     )
     if "no_set_shift" in results.variants("gnsdt"):
         caption += " The set shift, which makes sets start a little too true, is our addition too."
     if "set_per_branch" in results.variants("nsdt"):
-        caption += " The paper's NSDT has one set per split, shared by its two branches."
+        caption += " As we read the paper, the two branches of an NSDT split share one set."
     header = ["Dataset", "Variant", "Accuracy", "Valid numeric %", "Valid categorical %"]
     header += ["Paper", "Difference", "Published"]
     return results.table("Table 3. G-NSDT with and without its regularizers", caption, header, rows)
