@@ -221,6 +221,7 @@ def test_a_drop_is_the_mean_over_patterns_each_against_its_own_fold(render):
     caption = written.tables["table4"].caption
     assert "Noise patterns: 3." in caption
     assert "seeds 0, 1, each testing its own fold (one split for Census)" in caption
+    assert "They test 2 of the 5 folds." in written.path.read_text(encoding="utf-8")
     assert [cell.value for cell in written.tables["table5d"].column(1)[::3]] == [0, 1, 5]
 
 

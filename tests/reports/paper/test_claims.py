@@ -2,7 +2,7 @@ import pytest
 
 from nsdt.reports.paper import claims
 from nsdt.reports.paper.results import Results
-from nsdt.reports.table import MISSING, Number
+from nsdt.reports.table import MISSING
 from tests.reports.made_up import record
 
 
@@ -62,10 +62,10 @@ def test_few_test_rows_or_scattered_seeds_leave_it_undecided():
 
 def test_only_shared_seeds_are_compared_and_a_single_one_gives_no_verdict():
     intervals, verdicts = claim_tables(runs("nsdt", [0.82, 0.5]) + runs("dtree", [0.8]))
-    _, figure, n_seeds, estimate, low, high, *_ = intervals.rows[0]
+    _, figure, n_seeds, estimate, *_ = intervals.rows[0]
     assert (figure, n_seeds.value, estimate.rounded) == ("NSDT − DTree", 1, 0.02)
     assert verdicts.rows[0] == ["NSDT beats DTree", "one seed"]
-    assert not any(isinstance(cell, Number) for cell in (low, high))
+    assert not {"Low", "High"} & set(intervals.header)
 
 
 def test_only_a_claim_to_beat_another_model_can_tie():

@@ -46,7 +46,8 @@ def test_failures_ties_undecided_claims_and_readings_are_in_the_second_sentence(
     assert second == (
         "But G-NSDT only ties with NSDT, the regularizers cost accuracy, and it is undecided "
         "whether deep models beat the best traditional one; under our literal reading of the paper "
-        "(a random start and equal-width bins), NSDT loses to a decision tree and G-NSDT beats NSDT."
+        "(a random start and equal-width bins), NSDT loses to a decision tree and G-NSDT beats "
+        "NSDT."
     )
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from nsdt.datasets.splits import N_FOLDS
 from nsdt.reports import document
 from nsdt.reports.document import BLUE, GREY, ORANGE, Block, Picture, Report, panel_grid, short
 from nsdt.reports.paper import claims, noise, rules, scores
@@ -128,12 +129,14 @@ def _operator_figure(results: Results, rule_sets: RuleSets) -> Figure:
 
 def _provenance(results: Results) -> str:
     machines = "; ".join(sorted({run.environment.hardware for run in results.records}))
+    n_folds = len({run.fold for run in results.records} - {None})
+    folds = f" They test {n_folds} of the {N_FOLDS} folds." if 0 < n_folds < N_FOLDS else ""
     return (
         f"Rendered by `nsdt tables` from {len(results.records):,} of the records in `runs/`: "
-        f"{escape_markdown(results.describe_runs())}. Hardware: {escape_markdown(machines)}. "
-        "Figures labelled as the paper's are from arXiv 2305.04518. A mean that lacks some of the "
-        "seeds says how many it has. The [intervals](#intervals) behind the verdicts are at the "
-        "end.\n"
+        f"{escape_markdown(results.describe_runs())}.{folds} "
+        f"Hardware: {escape_markdown(machines)}. Figures labelled as the paper's are from "
+        "arXiv 2305.04518. A mean that lacks some of the seeds says how many it has. "
+        "The [intervals](#intervals) behind the verdicts are at the end.\n"
     )
 
 

@@ -134,10 +134,11 @@ def auc_table(results: Results) -> Table:
         bold_best([results.mean(dataset, model, metric="auc") for model in models])
         for dataset in datasets
     ]
+    source = "Table 2" if set(models) <= PAPER_MODELS.keys() else "Tables 2 and 2b"
     return results.table(
         "Table 2e. AUC",
         "On the test rows: mean ± standard deviation over seeds, the best in bold. The paper "
-        "reports no AUC. The fits are those of Tables 2 and 2b.",
+        f"reports no AUC. The fits are those of {source}.",
         ["Model", *map(results.label, datasets)],
         [list(row) for row in zip(map(model_label, models), *columns, strict=True)],
     )
