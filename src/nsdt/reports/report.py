@@ -5,7 +5,7 @@ from pathlib import Path
 from nsdt.errors import InputError
 from nsdt.records.record import Record
 from nsdt.reports.document import Report
-from nsdt.reports.leaderboard import write_leaderboard
+from nsdt.reports.leaderboard.document import write_leaderboard
 from nsdt.reports.paper.document import write_paper_report
 from nsdt.reports.paper.results import Results, is_preset, select
 from nsdt.reports.runs import is_leaderboard_run, read_folder, require_records, split_of

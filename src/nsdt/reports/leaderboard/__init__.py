@@ -1,0 +1,1 @@
+"""The leaderboard: untuned models, ranked over a suite of tables."""
