@@ -16,7 +16,7 @@ PUBLISHED = Path(__file__).parents[1] / "results/published"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    for folder in (PUBLISHED, PUBLISHED / "leaderboard"):
+    for folder in sorted(report.parent for report in PUBLISHED.rglob("REPORT.md")):
         for path in [folder / "REPORT.md", *sorted((folder / "tables").iterdir())]:
             uri = f"published/{path.relative_to(PUBLISHED).as_posix()}"
             files.append(File.generated(config, uri, abs_src_path=str(path)))

@@ -6,10 +6,16 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.records.key import current_key
 from nsdt.records.store import read_record, read_records, rules_path, write_record
+from nsdt.reports.document import Picture
 from scripts.publish import publish
 from scripts.verify import faults
 
 PUBLISHED = Path(__file__).parents[1] / "results" / "published"
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr(Picture, "write", lambda *_: None)
 
 
 def published_on_census(model, seed):
@@ -41,6 +47,34 @@ def test_publishing_replaces_a_cell_whose_settings_changed(tree, tmp_path):
     write_record(tmp_path / "mine", changed)
     publish(tmp_path / "mine", tmp_path / "published")
     assert read_records(tmp_path / "published") == ([changed], [])
+
+
+def test_a_superseded_run_goes_when_its_model_has_run_again(tree, tmp_path):
+    mine, published = tmp_path / "mine", tmp_path / "published"
+    outdated = tree.model_copy(update={"superseded": True, "variant": "size_8"})
+    other = outdated.model_copy(update={"model": "figs"})
+    for folder, record in [
+        (published, outdated),
+        (published, other),
+        (mine, outdated),
+        (mine, tree),
+    ]:
+        write_record(folder, record)
+    publish(mine, published)
+    assert read_records(published) == ([tree, other], [])
+
+
+def test_the_paper_budget_is_published_apart(tree, tmp_path):
+    mine, published = tmp_path / "mine", tmp_path / "published"
+    larger = tree.model_copy(update={"budget": "paper", "key": "larger"})
+    write_record(published, tree)
+    write_record(mine, larger)
+    publish(mine, published)
+    assert read_records(published) == ([tree], [])
+    assert read_records(published / "paper_budget") == ([larger], [])
+    assert [path.parent.name for path in published.rglob("REPORT.md")] == ["paper_budget"]
+    with pytest.raises(InputError, match="run `nsdt tables"):
+        publish(published / "paper_budget", published)
 
 
 @pytest.mark.parametrize(

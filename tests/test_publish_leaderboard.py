@@ -3,10 +3,10 @@ import pytest
 from nsdt.errors import InputError
 from nsdt.records.store import read_records
 from nsdt.reports.document import Picture
-from nsdt.reports.leaderboard import load_board
+from nsdt.reports.leaderboard.board import load_boards
 from scripts.publish import publish_leaderboard
 from tests.reports.made_up import save
-from tests.reports.test_leaderboard import fail, run
+from tests.reports.test_leaderboard import UNSEEN, fail, run
 
 
 def runs(table, model, score, seeds=(0, 1), **changes):
@@ -36,6 +36,24 @@ def test_a_model_that_ran_again_is_replaced_and_a_private_table_stays_out(publis
     ]
 
 
+def test_the_unseen_tables_are_added(published, tmp_path):
+    mine = runs("loan_status", "gnsdt", 0.8, data=UNSEEN)
+    publish_leaderboard(save(tmp_path / "mine", mine), published)
+    assert [name for name, *_ in scores(published)] == ["heloc"] * 4 + ["loan_status"] * 2
+    assert (published / "tables/unseen_scores_binary.md").exists()
+
+
+def test_outdated_runs_and_figures_go_when_their_model_has_run_again(published, tmp_path):
+    outdated = runs("heloc", "ramp_rules", 0.1, seeds=(0, 1, 2), superseded=True)
+    outdated += runs("heloc", "ramp_rules", 0.2, variant="leaderboard_128_rules")
+    save(published, outdated)
+    (published / "tables/cost_binary.png").touch()
+    mine = runs("heloc", "ramp_rules", 0.9) + outdated
+    publish_leaderboard(save(tmp_path / "mine", mine), published)
+    assert [score for *_, score in scores(published)] == [0.6, 0.6, 0.7, 0.7, 0.9, 0.9]
+    assert not (published / "tables/cost_binary.png").exists()
+
+
 def test_an_unfinished_or_failed_sweep_changes_nothing(published, tmp_path):
     before = scores(published)
     mine = save(tmp_path / "mine", runs("heloc", "gnsdt", 0.8, seeds=[0]))
@@ -60,4 +78,4 @@ def test_runs_on_other_folds_replace_nothing_and_are_not_ranked_with_the_rest(pu
     with pytest.raises(InputError, match="other data or folds"):
         publish_leaderboard(save(tmp_path / "mine", moved), published)
     with pytest.raises(InputError, match="DTree has not run with seed 0 on the newest"):
-        load_board(tmp_path, runs("heloc", "dtree", 0.6) + moved, None)
+        load_boards(tmp_path, runs("heloc", "dtree", 0.6) + moved, None)

@@ -4,9 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from nsdt.records.store import read_records
 from nsdt.reports.report import write_report
 
 PUBLISHED = Path(__file__).parents[1] / "results" / "published"
+FOLDERS = [PUBLISHED, PUBLISHED / "leaderboard", *PUBLISHED.glob("paper_budget")]
+
+each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
 def texts(folder):
@@ -15,11 +19,26 @@ def texts(folder):
     return {path.name: path.read_text(encoding="utf-8") for path in files if path.suffix != ".png"}
 
 
-@pytest.mark.parametrize("folder", [PUBLISHED, PUBLISHED / "leaderboard"], ids=["paper", "board"])
+@each_folder
 def test_the_published_tables_are_those_of_the_published_records(tmp_path, folder):
     shutil.copytree(folder / "runs", tmp_path / "runs")
     assert write_report(tmp_path).left_out == []
     assert texts(tmp_path) == texts(folder)
+
+
+@each_folder
+def test_no_report_mixes_source_code(folder):
+    assert "## Mixed source code" not in (folder / "REPORT.md").read_text(encoding="utf-8")
+
+
+def test_no_published_record_is_superseded():
+    records = [run for runs in PUBLISHED.rglob("runs") for run in read_records(runs.parent)[0]]
+    assert records
+    assert {(run.dataset, run.model) for run in records if run.superseded} == set()
+
+
+def test_the_published_results_are_under_30_mb():
+    assert sum(path.stat().st_size for path in PUBLISHED.rglob("*") if path.is_file()) < 30e6
 
 
 @pytest.mark.parametrize("name", ["table2", "claims"])
