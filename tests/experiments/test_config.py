@@ -135,7 +135,7 @@ def test_a_run_that_was_recorded_under_the_name_file_stays_finished(lab):
 
 @pytest.mark.parametrize(
     ("target", "task", "model", "n_fits"),
-    [("kind", "multiclass", "gnsdt", 7), ("amount", "regression", "nsdt", 3)],
+    [("kind", "multiclass", "gnsdt", 7), ("amount", "regression", "nsdt", 4)],
 )
 def test_a_file_passes_every_protocol_whatever_its_target(lab, target, task, model, n_fits):
     write_table("a.csv")
