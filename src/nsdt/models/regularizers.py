@@ -127,7 +127,7 @@ def consistency(operators: Operators) -> Tensor:
     """
     p, n = operators.curves, operators.n_bins[:, None]
     c = (p - 0.5).abs().argmin(1, keepdim=True)
-    k = torch.arange(p.shape[1], device=p.device)
+    k = torch.arange(p.shape[1], device=p.device, dtype=p.dtype)
     violations = ((p - p.gather(1, c)) * (k - c).sign()).relu()
     return _mean((violations * (k < n)).sum(1))
 

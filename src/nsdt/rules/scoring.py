@@ -68,7 +68,9 @@ class JointTables:
         for rule in rules.values():
             for name, table in _tables(rule):
                 by_column[name].append(table)
-        self.merges = {name: _Merge.of(tables) for name, tables in by_column.items()}
+        # Groups are packed in this order, the most used columns first, so that blocks share them.
+        names = sorted(by_column, key=lambda name: -len(by_column[name]))
+        self.merges = {name: _Merge.of(by_column[name]) for name in names}
         order = sorted(rules, key=lambda index: [name for name, _ in _tables(rules[index])])
         blocks = [order[start : start + BLOCK_RULES] for start in range(0, len(order), BLOCK_RULES)]
         self.blocks = [(np.array(b), self._groups([rules[index] for index in b])) for b in blocks]
@@ -101,7 +103,7 @@ class JointTables:
                 kept = table[self.merges[name].kept]
                 tables.setdefault(name, np.ones((len(kept), len(rules))))[:, i] *= kept
         groups: list[_Group] = []
-        for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
+        for name, table in ((name, tables[name]) for name in self.merges if name in tables):
             fitting = [i for i, g in enumerate(groups) if len(g.table) * len(table) <= JOINT_CODES]
             if fitting:
                 groups[fitting[0]] = groups[fitting[0]].joined(name, table)
@@ -119,10 +121,11 @@ class _Merge(NamedTuple):
 
     @classmethod
     def of(cls, tables: list[Floats]) -> "_Merge":
-        _, kept, codes = np.unique(tables, axis=1, return_index=True, return_inverse=True)
+        truths = [of_code.tobytes() for of_code in np.transpose(tables)]  # quicker than axis=1
+        _, kept, codes = np.unique(truths, return_index=True, return_inverse=True)
         if 4 * len(kept) > 3 * codes.size:  # too little gain to pay for a lookup per cell
             return cls(np.arange(codes.size), None)
-        return cls(kept, codes.ravel().astype(np.uint16))
+        return cls(kept, codes.astype(np.uint16))
 
     def apply(self, codes: NDArray[Any]) -> NDArray[np.uint16]:
         return codes.astype(np.uint16) if self.new_codes is None else self.new_codes.take(codes)

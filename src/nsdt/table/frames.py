@@ -46,11 +46,12 @@ def as_frame(X: Any) -> pd.DataFrame:
     frame = named_frame(X)
     if frame is None:
         return _array_frame(X)
-    names = [str(name) for name in frame.columns.tolist()]
+    given = frame.columns.tolist()
+    names = list(map(str, given))
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"more than one column is named {quote_all(repeated)}; rename them")
-    return frame if names == frame.columns.tolist() else frame.set_axis(names, axis="columns")
+    return frame if names == given else frame.set_axis(names, axis="columns")
 
 
 def matching_frame(

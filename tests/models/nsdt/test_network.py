@@ -100,6 +100,12 @@ def test_another_operator_is_pretrained_to_take_the_trees_sides(mixed, generaliz
     assert (truths("bilinear") - truths("mlp")).abs().mean() < 0.03
 
 
+def test_bags_scatter_to_more_table_rows_than_an_int32_key_holds():
+    index = torch.arange(2**16).flip(0)[:, None]
+    per_bag = torch.arange(2.0**16)[:, None]
+    assert torch.equal(Bags(index, 2**16).scatter(per_bag), per_bag.flip(0))
+
+
 def test_bag_sums_have_the_right_gradient_with_repeated_and_unused_rows():
     bags = Bags(torch.tensor([[0, 0], [3, 1], [1, 0]], dtype=torch.int16), n_table_rows=5)
     assert torch.autograd.gradcheck(bags.sum, torch.randn(5, 2).double().requires_grad_())

@@ -36,7 +36,7 @@ class MLP(nn.Module):
         return self.head(self.left(a) + self.right(b))
 
     def head(self, hidden: Tensor) -> Tensor:
-        return torch.matmul(hidden.relu_(), self.output.weight[0]) + self.output.bias
+        return torch.matmul(hidden.relu_(), self.output.weight.view(-1)) + self.output.bias
 
 
 class Bilinear(nn.Module):
@@ -97,22 +97,37 @@ class Bags:
         self.index, self.n_table_rows = index, n_table_rows  # (n_bags, indices per bag)
 
     def sum(self, table: Tensor) -> Tensor:
-        if table.is_cpu and table.requires_grad:
+        if not table.is_cpu:
+            return embedding_bag(self.index.to(table.device, torch.int32), table, mode="sum")
+        if table.requires_grad:
             return _BagSum.apply(table, self)
-        return embedding_bag(self.index.to(table.device, torch.int32), table, mode="sum")
+        return _segment_sums(table, *self._flat)
 
     def scatter(self, per_bag: Tensor) -> Tensor:
         """The transpose of `sum`: each table row gets the sum over the bags that hold it."""
-        bags, offsets = self._transposed
-        return embedding_bag(bags, per_bag.contiguous(), offsets, mode="sum")
+        return _segment_sums(per_bag.contiguous(), *self._transposed)
+
+    @cached_property
+    def _flat(self) -> tuple[Tensor, Tensor]:
+        """The table rows of each bag, concatenated, and each bag's offset in them."""
+        offsets = torch.arange(0, self.index.numel() + 1, self.index.shape[1], device="cpu")
+        return self.index.int().flatten(), offsets.int()
 
     @cached_property
     def _transposed(self) -> tuple[Tensor, Tensor]:
         """The bags that hold each table row, concatenated, and each table row's offset in them."""
-        index = self.index.numpy()
-        bags = index.argsort(axis=None, kind="stable") // index.shape[1]  # radix sort for int16
-        counts = np.bincount(index.ravel(), minlength=self.n_table_rows)
-        return torch.from_numpy(bags), torch.from_numpy(counts.cumsum() - counts)
+        # Sorting keys of (table row, bag) is quicker than a stable argsort.
+        n_bits = len(self.index).bit_length()
+        dtype: Any = np.int32 if self.n_table_rows << n_bits < 2**31 else np.int64
+        keys = self.index.numpy().astype(dtype) << n_bits
+        keys = np.sort(keys | np.arange(len(keys), dtype=dtype)[:, None], axis=None)
+        offsets = keys.searchsorted(np.arange(self.n_table_rows + 1, dtype=dtype) << n_bits)
+        return torch.from_numpy(keys & (2**n_bits - 1)), torch.from_numpy(offsets.astype(dtype))
+
+
+def _segment_sums(table: Tensor, rows: Tensor, offsets: Tensor) -> Tensor:
+    """Row i of the result is `table[rows[offsets[i] : offsets[i + 1]]].sum(0)`."""
+    return embedding_bag(rows, table, offsets, mode="sum", include_last_offset=True)
 
 
 class _BagSum(torch.autograd.Function):

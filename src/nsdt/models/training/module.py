@@ -10,6 +10,7 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.optim import Optimizer
 
 from nsdt.errors import InputError
 from nsdt.models.training.devices import seed_device
@@ -124,12 +125,21 @@ class TrainingModule(LightningModule):
         gain = loss(small, y, weight) - loss(torch.zeros_like(small), y, weight)
         return (gain / unit**2).float().to(scores.device)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> Optimizer:
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
         groups = [group for group in self.network.parameter_groups(rate) if group["params"]]
         for group in groups:
             group["initial_lr"] = group.get("lr", rate)
         return torch.optim.AdamW(groups, lr=rate, weight_decay=decay, fused=True)
+
+    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: Optimizer) -> None:
+        for group in optimizer.param_groups:  # `zero_grad` without its profiler and compiler hooks
+            for parameter in group["params"]:
+                parameter.grad = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning sets this around every hook, and `nn.Module` is slow to set an attribute.
+        (object if name == "_current_fx_name" else LightningModule).__setattr__(self, name, value)
 
     def on_train_epoch_start(self) -> None:
         # Seeding by epoch makes a resumed fit equal an uninterrupted one.
@@ -171,7 +181,9 @@ class TrainingModule(LightningModule):
                     f"lower learning_rate from {self.schedule.learning_rate}"
                 )
         means.update(self._validation_scores())
-        self.log_dict(means, prog_bar=False)
+        # Logging takes 2% of a fit, so it is skipped if nothing reads it.
+        if self.loggers or self.trainer.callbacks:  # type: ignore[attr-defined]
+            self.log_dict(means, prog_bar=False)
         self.history.append({"epoch": epoch, **means})
 
         is_eligible = epoch + 1 >= min(self.schedule.min_epochs, self.schedule.max_epochs)
