@@ -7,13 +7,15 @@ import yaml
 
 from scripts.benchmark import accuracy, intervals, limits, reasons, scale, spark, speed, tables
 
-PARTS = ["speed", "scale", "limits", "accuracy", "spread", "intervals", "reasons", "spark"]
+DEFAULT_PARTS = ["speed", "fast_path", "scale", "limits"]
+PARTS = [*DEFAULT_PARTS, "spark", "accuracy", "spread", "intervals", "reasons"]
+DEFAULT_MODELS = [name for name in speed.MODELS if name != "catboost"]
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS[:3])
+parser.add_argument("--parts", nargs="+", choices=PARTS, default=DEFAULT_PARTS)
 parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
 parser.add_argument("--datasets", nargs="+", choices=speed.DATASETS, default=speed.DATASETS)
-parser.add_argument("--models", nargs="+", choices=speed.MODELS, default=speed.MODELS)
+parser.add_argument("--models", nargs="+", choices=speed.MODELS, default=DEFAULT_MODELS)
 parser.add_argument("--tasks", nargs="+", choices=tables.METRICS, default=list(tables.METRICS))
 parser.add_argument(
     "--folds", nargs="+", type=int, default=tables.TEST_FOLDS, help="choose among designs on fold 0"
@@ -27,10 +29,10 @@ parser.add_argument("--data-dir", default=os.environ.get("NSDT_DATA_DIR", "data"
 if __name__ == "__main__":
     arguments = parser.parse_args()
     if "speed" in arguments.parts:
-        for threads in arguments.threads:
-            speed.report(
-                arguments.data_dir, arguments.datasets, arguments.models, threads, arguments.repeats
-            )
+        chosen = arguments.datasets, arguments.models, arguments.threads
+        speed.report(arguments.data_dir, *chosen, arguments.repeats)
+    if "fast_path" in arguments.parts:
+        speed.report_fast_path(arguments.data_dir, arguments.datasets, arguments.repeats)
     if "scale" in arguments.parts:
         scale.report(arguments.data_dir, arguments.repeats)
     if "limits" in arguments.parts:

@@ -1,11 +1,9 @@
 """`nsdt fit` from start to finish on generated files, beside a script that fits LightGBM."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -13,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from scripts.benchmark.measure import LONG_SECONDS, print_table
+from scripts.benchmark.measure import print_table, seconds
 
-SHAPES = [(500, 20), (100_000, 20), (1_000_000, 20), (10_000, 5_000)]
+SHAPES = [(500, 20), (100_000, 20), (1_000_000, 20), (10_000, 1_000)]
 LIGHTGBM_SCRIPT = """
 import sys, lightgbm, pandas
 from sklearn.model_selection import train_test_split
@@ -64,12 +62,9 @@ def _write_table(path: Path, n_rows: int, n_columns: int) -> None:
 
 
 def _time_and_memory(command: list[str], repeats: int) -> tuple[float, float]:
-    times: list[float] = []
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    while len(times) < repeats and max(times, default=0) < LONG_SECONDS:
-        start = time.perf_counter()
-        kilobytes = subprocess.check_output(
-            [sys.executable, "-c", MEASURE_SCRIPT, *command], env=one_thread
-        )
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), int(kilobytes) * 1024 / 1e6
+    measured, kilobytes = [sys.executable, "-c", MEASURE_SCRIPT, *command], []
+    time = seconds(
+        lambda: kilobytes.append(subprocess.check_output(measured, env=one_thread)), repeats
+    )
+    return time, int(kilobytes[-1]) * 1024 / 1e6

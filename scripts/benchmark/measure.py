@@ -4,13 +4,13 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 
-LONG_SECONDS = 20  # something that takes longer is timed once
+ENOUGH_SECONDS = 10  # repeats stop once they have taken this long together
 
 
 def seconds(action: Callable[[], object], repeats: int) -> float:
     """Return the median wall time."""
     times: list[float] = []
-    while len(times) < repeats and max(times, default=0) < LONG_SECONDS:
+    while len(times) < repeats and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
         action()
         times.append(time.perf_counter() - start)

@@ -18,7 +18,7 @@ from scripts.benchmark.tables import Table, fit_lightgbm, fit_ramp_rules
 
 N_TRAINING_ROWS = 50_000
 ADVISED_METHOD_LIMIT, DEFAULT_METHOD_LIMIT = 8000, 65535  # bytes of Java in one method
-ROW_COUNTS = (1_000_000, 10_000_000)
+N_ROWS, N_ROWS_AT_LIMIT = 1_000_000, 10_000
 NUMBERS, CATEGORIES, LEVELS = [f"x{i}" for i in range(8)], ["c0", "c1"], list("abcdef")
 
 
@@ -47,25 +47,27 @@ def report(repeats: int) -> None:
         scores = spark.table("cells").select(lightgbm_udf(*NUMBERS, *CATEGORIES).alias("p_1"))
         scores.agg({"p_1": "sum"}).collect()
 
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
 
         def use_rows(n_rows: int) -> None:
             _generated(spark, n_rows).write.parquet(folder, mode="overwrite")
             spark.read.parquet(folder).createOrReplaceTempView("cells")
 
-        for n_rows in ROW_COUNTS:
-            use_rows(n_rows)
-            ours, theirs = seconds(partial(in_sql, rules), repeats), seconds(in_udf, repeats)
-            unset = seconds(partial(in_sql, rules, DEFAULT_METHOD_LIMIT), 1)
-            times = [f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×", f"{unset:.1f}"]
-            rows.append([f"{len(rules)}", f"{n_rows:,}", *times])
-        title = f"Seconds in Spark on two cores; LightGBM has {booster.num_trees()} trees"
-        header = ["rules", "rows", "SQL", "LightGBM in a UDF", "ratio", "SQL without the SET"]
-        print_table(title, header, rows)
-        use_rows(10_000)
+        use_rows(N_ROWS_AT_LIMIT)
+        in_sql(rules)  # these two warm up the JVM and the Python workers
+        in_udf()
         at_limit = seconds(partial(in_sql, _at_rule_limit(rules)), 1)
-        print(f"\n{MAX_RULES:,} rules on 10,000 rows: {at_limit:.0f} s")
+        use_rows(N_ROWS)
+        ours, theirs = seconds(partial(in_sql, rules), repeats), seconds(in_udf, repeats)
+        unset = seconds(partial(in_sql, rules, DEFAULT_METHOD_LIMIT), 1)
+    rows = [
+        [f"SQL of {len(rules)} ramp rules", N_ROWS, ours],
+        ["the same without the `SET`", N_ROWS, unset],
+        [f"LightGBM's {booster.num_trees()} trees in a pandas UDF", N_ROWS, theirs],
+        [f"SQL of {MAX_RULES:,} rules, the limit", N_ROWS_AT_LIMIT, at_limit],
+    ]
+    cells = [[name, f"{n_rows:,}", f"{time:.1f}"] for name, n_rows, time in rows]
+    print_table("Spark, on two cores", ["", "rows", "seconds"], cells)
     spark.stop()
 
 
