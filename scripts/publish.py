@@ -103,7 +103,7 @@ def publish_leaderboard(source: Path, published: Path) -> None:
     old, new = _read_old_and_new(source, published)
     grids = (OmegaConf.load(CONFIGS / f"experiment/{name}.yaml").hydra.sweeper for name in SUITES)
     tables = {name.strip() for grid in grids for name in grid.params.dataset.split(",")}
-    further = OmegaConf.load(CONFIGS / "protocol/leaderboard.yaml").protocol.further_entries
+    further = OmegaConf.load(CONFIGS / "experiment/leaderboard.yaml").protocol.further_entries
 
     def is_outdated(run: Record) -> bool:
         variants = [f"{LEADERBOARD}_{name}" for name in further.get(run.model, ())]

@@ -1,5 +1,12 @@
 # @package _global_
 # The leaderboard's suite: 18 tables with two classes, 5 with more, and 7 for regression.
+protocol:
+  further_entries:
+    ramp_rules:
+      256_rules: {max_rules: 256, max_interactions: null}
+    gnsdt:  # the best variant of the study of ingredients
+      boosted_32x8: {start: boosting, max_leaves: 256, leaves_per_tree: 8, n_bins: 48}
+
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -9,6 +9,4 @@ protocol:
   settings:  # these undo short cuts of model/ that suit only the paper's large tables
     rforest: {estimator: {min_samples_leaf: 1, max_samples: null}}
     ft_transformer: {max_column_epochs: null}
-  further_entries:
-    ramp_rules: {256_rules: {max_rules: 256, max_interactions: null}}
-    gnsdt: {boosted_start: {start: boosting, max_leaves: 256, leaves_per_tree: 8, n_bins: 48}}
+  further_entries: {}  # by model: the name of an entry, and the arguments that it changes

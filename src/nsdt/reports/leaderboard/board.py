@@ -50,7 +50,7 @@ class Entry:
         return ORANGE if self.model in ("nsdt", "gnsdt", "ramp_rules") else BLUE
 
 
-GNSDT, BOOSTED = Entry("gnsdt"), Entry("gnsdt", f"{LEADERBOARD}_boosted_start")
+GNSDT, BOOSTED = Entry("gnsdt"), Entry("gnsdt", f"{LEADERBOARD}_boosted_32x8")
 PEERS = (Entry("catboost"), Entry("lightgbm"))  # the strongest first
 
 
