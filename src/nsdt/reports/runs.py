@@ -43,6 +43,7 @@ MODEL_LABELS = PAPER_MODELS | {
     "lightgbm": "LightGBM",
     "catboost": "CatBoost",
     "ebm": "EBM",
+    "ebm_defaults": "Default EBM",
     "aplr": "APLR",
     "tabm": "TabM",
     "ramp_rules": "Ramp rules",

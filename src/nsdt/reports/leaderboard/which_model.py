@@ -16,7 +16,8 @@ from nsdt.reports.leaderboard.board import Board, Entry, footnote
 from nsdt.reports.runs import measure
 from nsdt.reports.table import FAILED, NOT_APPLICABLE, Cell, Number, Table, number
 
-ADDITIVE = ("linear", "ebm", "aplr")  # readable, though they have neither rules nor splits
+# Readable, though they have neither rules nor splits.
+ADDITIVE = ("linear", "ebm", "ebm_defaults", "aplr")
 LINE_HEIGHT = 11  # of a label, in points
 # Where a point's label is tried, in order: distances in points, and directions.
 DISTANCES = range(10, 120, 5)
