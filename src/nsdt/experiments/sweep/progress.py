@@ -27,6 +27,9 @@ GUESSED_SECONDS = {
     "knn": 10,
     "autoint": 30,
     "ft_transformer": 50,
+    "ebm_defaults": 250,
+    "catboost": 350,
+    "aplr": 400,
     "tabm": 1000,
 }
 OVERHEAD_SECONDS = 1  # per run, apart from the fit: composing, scoring and logging
