@@ -44,15 +44,12 @@ def _has_published_data(name: str, published: list[Record]) -> bool:
 
 
 def main() -> None:
-    published = [record for record in read_records("results/published")[0] if not record.superseded]
-    models = [name for name in MODELS if any(record.model == name for record in published)]
-    for name in sorted(set(MODELS) - set(models)):
-        print(f"{name} is left out: its published runs are of an earlier algorithm")
+    published = read_records("results/published")[0]
     datasets = [name for name in DATASETS if _has_published_data(name, published)]
     if not datasets:
         sys.exit("error: no dataset here is a published one; fetch Credit with `nsdt data credit`")
     with tempfile.TemporaryDirectory() as folder:
-        grid = [f"dataset={','.join(datasets)}", f"model={','.join(models)}", "seed=0", "fold=0"]
+        grid = [f"dataset={','.join(datasets)}", f"model={','.join(MODELS)}", "seed=0", "fold=0"]
         options = ["hydra/launcher=joblib", "accelerator=cpu", "logger=none"]
         command = Path(sys.executable).with_name("nsdt-experiment")
         subprocess.run([command, "-m", *grid, *options, f"results_dir='{folder}'"], check=True)

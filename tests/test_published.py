@@ -41,6 +41,12 @@ def test_the_published_results_are_under_30_mb():
     assert sum(path.stat().st_size for path in PUBLISHED.rglob("*") if path.is_file()) < 30e6
 
 
+def test_the_readme_opens_with_the_reports_summary():
+    readme = (PUBLISHED.parents[1] / "README.md").read_text(encoding="utf-8")
+    summary = (PUBLISHED / "REPORT.md").read_text(encoding="utf-8").split("\n\n")[1]
+    assert readme.split("\n\n")[2] == summary
+
+
 @pytest.mark.parametrize("name", ["table2", "claims"])
 def test_the_readme_repeats_the_published_table(name):
     readme = (PUBLISHED.parents[1] / "README.md").read_text(encoding="utf-8")
