@@ -28,3 +28,8 @@ def test_it_refuses_in_one_line_and_writes_nothing(nsdt, tmp_path):
         assert cause in outcome.err
         assert "\n" not in outcome.err
     assert not list(tmp_path.rglob("REPORT.md"))
+
+
+def test_it_prints_the_ranks_of_a_leaderboard_with_one_task(nsdt, tmp_path):
+    runs = [record(model=model, variant="leaderboard") for model in ("dtree", "gnsdt")]
+    assert nsdt("tables", save(tmp_path, runs)).out.count("Mean rank") == 1

@@ -84,7 +84,12 @@ def tables(
     _print_notices(report.left_out, report.mixed_source)
     if report.summary:
         print(f"{one_line(report.summary)}\n")
-    for name in ("claims", "table2", "table2b", "failures", "ranks", "unseen_ranks"):
+    # A leaderboard's first table of ranks is of all its tasks, and is named for the task if one.
+    ranks = [
+        next((name for name in report.tables if name.startswith(stem)), stem)
+        for stem in ("ranks", "unseen_ranks")
+    ]
+    for name in ("claims", "table2", "table2b", "failures", *ranks):
         table = report.tables.get(name)
         if table and table.rows:
             print(f"{table.title}. {one_line(table.caption)}\n\n{to_text(table)}\n")

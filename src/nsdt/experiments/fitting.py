@@ -266,7 +266,7 @@ def model_size(model: Any) -> int | None:
     estimator = getattr(model, "estimator_", model)
     if hasattr(estimator, "booster_"):  # LightGBM; the dump ends at the best round
         return sum(tree["num_leaves"] - 1 for tree in estimator.booster_.dump_model()["tree_info"])
-    if hasattr(estimator, "get_tree_leaf_counts"):  # CatBoost
+    if hasattr(estimator, "get_tree_leaf_counts"):  # CatBoost, its symmetric trees unfolded
         return int((estimator.get_tree_leaf_counts() - 1).sum())
     if hasattr(estimator, "get_logit_model"):  # APLR; with two classes, one mirrors the other
         classes = estimator.get_categories()

@@ -88,3 +88,9 @@ def test_a_claim_in_the_summary_has_a_clause_for_each_verdict_that_it_can_get():
     for claim in CLAIMS:
         can_tie = any(figure.bar == 0 for figure in claim.figures)
         assert len(claim.clauses) in (0, 2 + can_tie)
+
+
+def test_a_reading_that_fails_on_average_names_the_dataset_behind_it():
+    records = runs(AS_IN_THE_PAPER | {"nsdt:paper_to_the_letter": 0.7}, "census")
+    records += runs(AS_IN_THE_PAPER | {"nsdt:paper_to_the_letter": 0.3}, "credit")
+    assert summary(records).endswith("NSDT loses to a decision tree, mainly because of Credit.")

@@ -52,10 +52,10 @@ def _describe_runs(boards: list[Board]) -> str:
         )
     favoured = {entry for board in boards for entry in board.entries if board.is_favoured(entry)}
     if favoured - {BOOSTED}:
-        lines.append("† Ramp rules were designed on the packaged tables, which favours them there.")
+        lines.append("† Ramp rules were designed on the design tables, which favours them there.")
     if BOOSTED in favoured:
         lines.append(
-            "† The boosted start of G-NSDT was chosen on the validation rows of the packaged "
+            "† The boosted start of G-NSDT was chosen on the validation rows of the design "
             "tables, which favours it there."
         )
     if any(board.is_unseen for board in boards):

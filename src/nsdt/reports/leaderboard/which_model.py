@@ -25,7 +25,8 @@ DIRECTIONS = [(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (1, 1), (-1, -1), (-1, 
 SIZE_RULE = (
     "Size counts one for each time the model tests or weighs a column: a rule's condition, a "
     "tree's split, a linear coefficient, each hinge or factor of an APLR term, or a cell of an EBM "
-    "table. It is the median over the tables."
+    "table. It is the median over the tables. An EBM is read as plots, so its count overstates the "
+    "effort."
 )
 
 

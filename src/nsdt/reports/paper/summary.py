@@ -71,7 +71,16 @@ def _other_readings(judgements: list[Judgement]) -> list[str]:
             if each.reading is LITERAL:
                 phrase += " of the paper (a random start and equal-width bins)"
             changed.setdefault(phrase, []).append(each)
-    return [f"{phrase}, {_findings(same)}" for phrase, same in changed.items()]
+    return [f"{phrase}, {_findings(same)}{_cause(same)}" for phrase, same in changed.items()]
+
+
+def _cause(judgements: list[Judgement]) -> str:
+    """Name the datasets behind claims that all fail on average, unless they fail on every one."""
+    datasets = list(judgements[0].verdicts)[:-1]
+    failing = [d for d in datasets if any(each.verdicts[d] == FAILS for each in judgements)]
+    if all(each.overall == FAILS for each in judgements) and 0 < len(failing) < len(datasets):
+        return f", mainly because of {_listed(failing)}"
+    return ""
 
 
 def summarize(results: Results, judgements: list[Judgement]) -> str:
