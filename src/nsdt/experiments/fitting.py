@@ -273,7 +273,7 @@ def model_size(model: Any) -> int | None:
         classes = classes[:1] if len(classes) == 2 else classes
         return sum(model_size(estimator.get_logit_model(name)) or 0 for name in classes)
     if hasattr(estimator, "get_term_names"):  # APLR; the first term is the intercept
-        return sum(term.count(" * ") + 1 for term in estimator.get_term_names()[1:])
+        return sum(term.count("*") + 1 for term in estimator.get_term_names()[1:])
     if hasattr(estimator, "term_scores_"):  # EBM
         return sum(scores.size for scores in estimator.term_scores_)
     if hasattr(estimator, "coef_"):
